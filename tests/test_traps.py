@@ -153,11 +153,12 @@ def test_degenerate_fits_are_undefined(data, undefined):
 
 @pytest.mark.parametrize("name", ["truncated_nb", "hurdle_nb"])
 def test_a_stalled_optimiser_that_reports_success_is_marked(name):
-    good = fitted(name)
-    options = {"dist": "negbin"} if name == "hurdle_nb" else {}
-    model = type(good.model).from_formula(COUNT, visits, **options)
-    stalled = quiet(model.fit, method="lbfgs", maxiter=2000, disp=0)
-    assert np.all(stalled.mle_retvals["converged"]) and stalled.llf < good.llf - 50
+    good, stalled = fitted(name), quiet(MODELS[name])
+    counts = getattr(stalled, "results_count", stalled)._results
+    counts.params[-1] *= 3  # α, as if the optimiser had stopped there and kept its flag
+    stalled._results.params[-1] = counts.params[-1]
+    counts.mle_retvals["fopt"] = -counts.model.loglike(counts.params) / len(counts.model.endog)
+    assert np.all(stalled.mle_retvals["converged"])
     printed = words(smr.table({"Good": good, "Stalled": stalled}))
     assert "Stalled†" in printed and "Good†" not in printed
 
