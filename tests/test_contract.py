@@ -70,10 +70,34 @@ def test_no_verb_changes_the_result(name):
     assert state(result) == before
 
 
+def own_estimates(result):
+    """statsmodels' numbers, by its name for each parameter; MNLogit's have the outcome too."""
+    names = list(result.model.data.param_names)
+    if "results_count" in vars(result._results):  # a hurdle renames its columns x1, x2, …
+        columns = list(result.model.data.orig_exog.columns)
+        names = [*(f"zm_{column}" for column in columns), *columns, "alpha"]
+    elif np.ndim(result.params) > 1:
+        outcomes = range(1, result.model.J)
+        names = [f"{outcome}:{name}" for outcome in outcomes for name in result.model.exog_names]
+    columns = [np.ravel(v, order="F") for v in (result.params, result.bse, result.pvalues)]
+    numbers = np.column_stack([*columns, np.reshape(result.conf_int(), (-1, 2))])
+    return dict(zip(names, numbers, strict=False))
+
+
+PREFIXES = {"Zero inflation": "inflate_", "Hurdle": "zm_"}
+
+
+def their_name(row):
+    if " against " in row.equation:
+        return f"{row.equation.split()[0]}:{row.term}"
+    if row.equation.startswith("Precision"):
+        return "precision"
+    return PREFIXES.get(row.equation, "") + row.term
+
+
 @every_model
 def test_coefficients_are_the_fits_own(name):
-    result = fitted(name)
-    frame = smr.table(result).to_frame()
+    frame = smr.table(fitted(name)).to_frame()
     frame = frame[
         ~frame.equation.isin(["Thresholds", "Variance components", "Effective degrees of freedom"])
     ]
@@ -81,16 +105,11 @@ def test_coefficients_are_the_fits_own(name):
     if name.startswith("lasso"):
         assert frame.empty
         return
-    theirs = quiet(
-        lambda: [np.ravel(v, order="F") for v in (result.params, result.bse, result.pvalues)]
-    )
-    bounds = np.asarray(quiet(result.conf_int)).reshape(-1, 2)
+    theirs = quiet(own_estimates, fitted(name))
     assert len(frame) >= 2
     for ours in frame.itertuples():
-        place = np.abs(theirs[0] - ours.estimate).argmin()
-        expected = [*(values[place] for values in theirs), *bounds[place]]
         found = [ours.estimate, ours.std_error, ours.p_value, ours.lower, ours.upper]
-        assert found == pytest.approx(expected, rel=1e-6, abs=1e-12)
+        assert found == pytest.approx(theirs[their_name(ours)], rel=1e-6, abs=1e-12), ours.term
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in ("mixed", "reml")])
