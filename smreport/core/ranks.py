@@ -15,29 +15,6 @@ def rounding_error(low: float, high: float) -> float:
     return max(1e-11 * (high - low), 1e-13 * max(abs(low), abs(high)))
 
 
-def _sort(values: Array, low: float, high: float) -> tuple[Index, Array]:
-    """The order, and the values in it.
-
-    NumPy sorts 16-bit keys by radix, so two such passes nearly sort a long array in linear time,
-    and its merge sort has little left to do.
-    """
-    if len(values) < 4000 or not 0 < high - low < np.inf:
-        order = values.argsort()
-        return order, values[order]
-    keys = ((values - low) / (high - low) * (2**32 - 1)).astype(np.uint32)
-    order = keys.astype(np.uint16).argsort(kind="stable")
-    order = order[(keys >> 16).astype(np.uint16)[order].argsort(kind="stable")]
-    ordered = values[order]
-    # Only rows that share a key with a neighbour can still be out of order.
-    keys = keys[order]
-    shared = np.append(keys[1:] == keys[:-1], False)
-    shared[1:] |= shared[:-1].copy()
-    unsettled = np.flatnonzero(shared)
-    settled = unsettled[ordered[unsettled].argsort(kind="stable")]
-    order[unsettled], ordered[unsettled] = order[settled], ordered[settled]
-    return order, ordered
-
-
 @dataclass(frozen=True, eq=False)
 class Ties:
     """Each row's place among the distinct values, from the lowest."""
@@ -107,7 +84,8 @@ def arrange(values: Array, low: float, high: float, *, merge_near: bool = False)
         steps = (values - low).astype(np.intp)
         if (steps + low == values).all():  # counts need no sort
             return Ties(steps, int(high - low) + 1)
-    order, ordered = _sort(values, low, high)
+    order = values.argsort()
+    ordered = values[order]
     gaps = ordered[1:] - ordered[:-1]
     (tied,) = (gaps <= (rounding_error(low, high) if merge_near else 0.0)).nonzero()
     if merge_near and 0 <= low < 1e-2 * high:  # tiny probabilities and rates are still precise
