@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula
@@ -47,6 +48,38 @@ def test_another_reference_level_gets_its_own_rows():
 def test_levels_that_look_like_syntax(engine):
     d = simulated().assign(g=lambda d: d.g.map({"a": "(0, 1]", "b": "T.x:y", "c": "[z]"}))
     assert terms(smr.table(ols("y ~ g", d)))[1:] == ["g (ref. (0, 1])", "T.x:y", "[z]"]
+
+
+def test_intervals_and_dates_are_levels_like_any_other(engine):
+    d = simulated().assign(
+        band=lambda d: pd.cut(d.w, [0, 1, 2]),
+        day=lambda d: pd.Timestamp("2020-01-01") + pd.to_timedelta(d.f, unit="D"),
+    )
+    assert terms(smr.table(ols("y ~ band + C(day)", d)))[1:] == [
+        "band (ref. (0, 1])", "(1, 2]", "day (ref. 2020-01-02)", "2020-01-03", "2020-01-04",
+    ]  # fmt: skip
+    codings = [ols("y ~ band", d.assign(band=pd.cut(d.w, [low, 1, 2]))) for low in (0, -1)]
+    assert terms(smr.table(codings)).count("(1, 2]") == 2
+
+
+def test_whole_numbers_are_the_same_levels_in_any_dtype(engine):
+    d = simulated()
+    table = smr.table([ols("y ~ C(f)", d), ols("y ~ C(f)", d.astype({"f": float}))])
+    assert terms(table)[1:] == ["f (ref. 1)", "2", "3"]
+
+
+def test_a_dropped_level_joins_the_reference(engine):
+    result = smf.ols("y ~ g", simulated(), drop_cols=["g[T.b]"]).fit()
+    assert terms(smr.table(result))[1:] == ["g (ref. a and b)", "c"]
+
+
+def test_interactions_without_main_effects_and_powers_of_powers(engine):
+    d = simulated().assign(h=lambda d: np.where(d.hit, "v", "u"))
+    assert terms(smr.table(ols("y ~ g:h", d.query("g < 'c'"))))[1:] == [
+        "h (ref. u)", "v", "g (b) × h (u)", "g (b) × h (v)",
+    ]  # fmt: skip
+    powers = ols("y ~ I((x**2)**3) + z.pow(2) + np.square(w)", d)
+    assert terms(smr.table(powers))[1:] == ["(x²)³", "z²", "w²"]
 
 
 def test_every_number_stays_with_its_name():

@@ -17,8 +17,8 @@ from smreport.adapters.penalised import reads
 from smreport.adapters.recipe import Recipe, optimiser_options
 from smreport.adapters.source import Source
 from smreport.core.arrays import Array, floats
+from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Fit
-from smreport.core.terms import Coefficients
 from smreport.errors import DataError, listed
 
 

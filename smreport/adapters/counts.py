@@ -13,13 +13,13 @@ from statsmodels.othermod.betareg import BetaModel
 from smreport.adapters.distributions import link_of
 from smreport.adapters.maximum_likelihood import Equation, Model, read_maximum_likelihood
 from smreport.adapters.penalised import reads
+from smreport.adapters.quiet import quietly
 from smreport.adapters.recipe import (
     Recipe,
     linear_mean,
     linear_predictor,
     log_linear_mean,
     optimiser_options,
-    quietly,
 )
 from smreport.adapters.source import Source
 from smreport.core.arrays import Array, floats

@@ -1,60 +1,57 @@
-"""The one place that reads a formula's structure, from patsy or from formulaic."""
+"""Turns a formula engine's records into Terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
-from smreport.core.terms import Factor, Term
+import numpy as np
+
+from smreport.adapters.engines import Layout, layout_of
+from smreport.core.rows import column_names
+from smreport.core.terms import Expression, Factor, Term, Terms, level_label
+from smreport.errors import listed
 
 _UNSPACED = str.maketrans("", "", " \t\n'\"`")
 
 
-def model_spec(holder: Any, suffix: str = "") -> Any:
-    """`design_info` in statsmodels 0.14 and `model_spec` in 0.15; None without a formula."""
-    found = vars(holder)
-    return found.get(f"model_spec{suffix}") or found.get(f"design_info{suffix}")
+def _is_part(suffix: str, expression: Expression) -> bool:
+    if expression.coding is not None:
+        return suffix in expression.coding
+    return not suffix or (suffix[0], suffix[-1]) == ("[", "]")
 
 
-def is_patsy(spec: Any) -> bool:
-    return hasattr(spec, "factor_infos")
+def _split(name: str, codes: Sequence[str], layout: Layout) -> dict[str, str]:
+    """Each factor's part in a column name: "g[T.b]:x" has "[T.b]" of g, and "" of x.
+
+    A level may hold a colon, and `g:h` has columns in which g takes no part.
+    """
+    parts = {}
+    for code in codes:
+        if name.startswith(code):
+            ends = (end for end in range(len(code), len(name) + 1) if name[end : end + 1] in ":")
+            for end in ends:
+                if _is_part(name[len(code) : end], layout.expressions[code]):
+                    parts[code], name = name[len(code) : end], name[end + 1 :]
+                    break
+    return {} if name else parts
 
 
-def _layout(spec: Any) -> Iterator[tuple[list[tuple[str, Any]], Sequence[str]]]:
-    """Each formula term's factors, with their categories, and its column names."""
-    names = list(spec.column_names)
-    if is_patsy(spec):
-        infos = spec.factor_infos
-        for term, columns in spec.term_slices.items():
-            yield [(f.name(), infos[f].categories) for f in term.factors], names[columns]
-    else:
-        state = spec.encoder_state
-        for term, columns in spec.term_indices.items():
-            codes = [factor.expr for factor in term.factors if factor.expr != "1"]
-            factors = [(code, state.get(code, (0, {}))[1].get("categories")) for code in codes]
-            yield factors, [names[column] for column in columns]
-
-
-def _suffixes(name: str, codes: Sequence[str]) -> list[str] | None:
-    """What follows each factor's code in a column name: "g[T.b]:x" gives "[T.b]" and ""."""
-    if not name.startswith(codes[0]):
-        return None
-    rest, suffixes = name[len(codes[0]) :], []
-    for code in codes[1:]:
-        suffix, found, rest = rest.partition(f":{code}")
-        if not found:
-            return None
-        suffixes.append(suffix)
-    return [*suffixes, rest]
-
-
-def _factors(code: str, categories: Any, suffixes: Sequence[str]) -> list[Factor]:
-    levels = [suffix[1:-1] if suffix[:1] == "[" else suffix.lstrip(".") for suffix in suffixes]
+def _factors(code: str, parts: Sequence[str], layout: Layout) -> dict[str, Factor]:
+    """By part. The levels that no column stands for are the reference."""
+    _, _, levels, coding = layout.expressions[code]
+    labels = {part: part[1:-1] if part[:1] == "[" else part.lstrip(".") for part in parts}
     reference = None
-    if categories is not None and all(level.startswith("T.") for level in levels):
-        coded = {level[2:] for level in levels}
-        omitted = [str(category) for category in categories if str(category) not in coded]
-        if len(omitted) == 1:
-            levels, reference = [level[2:] for level in levels], omitted[0]
-    return [Factor(code, True, level or None, reference) for level in levels]
+    if levels is not None and coding is not None:
+        columns = np.array([coding[part] for part in labels])
+        if np.isin(columns, (0, 1)).all() and (columns.sum(axis=1) == 1).all():
+            places = zip(labels, columns.argmax(axis=1), strict=True)
+            labels = {part: level_label(levels[place]) for part, place in places}
+            omitted = np.flatnonzero(~columns.any(axis=0)).tolist()
+            reference = listed(level_label(levels[place]) for place in omitted) or None
+    computed, categorical = code not in layout.looked_up, levels is not None
+    return {
+        part: Factor(code, computed, part, label or None, reference, categorical)
+        for part, label in labels.items()
+    }
 
 
 def _positions(formula: str, terms: Sequence[Sequence[str]]) -> list[int]:
@@ -77,21 +74,28 @@ def _positions(formula: str, terms: Sequence[Sequence[str]]) -> list[int]:
     return [position(term) * 16 + len(term) for term in terms]
 
 
-def read_terms(names: Sequence[str], spec: Any, formula: str | None) -> list[Term]:
-    """A Term for each column name. Names that no formula made stay as they are."""
-    found: dict[str, Term] = {}
-    layout = [] if spec is None else list(_layout(spec))
-    codes = [[code for code, _ in factors] for factors, _ in layout]
-    positions = _positions(formula or "", codes)
-    for (factors, columns), term, position in zip(layout, codes, positions, strict=True):
-        if list(columns) == term or not term:  # one numeric variable, or the intercept
-            found[columns[0]] = Term(columns[0], tuple(Factor(c, True) for c in term), position)
+def _columns(layout: Layout, formula: str, used: Container[str]) -> Iterator[Term]:
+    positions = _positions(formula, [codes for codes, _ in layout.terms])
+    for (codes, names), position in zip(layout.terms, positions, strict=True):
+        if not codes or tuple(names) == codes:  # the intercept, or one number for each row
+            factors = tuple(Factor(code, code not in layout.looked_up) for code in codes)
+            yield Term(names[0], factors, position)
             continue
-        split = {name: parts for name in columns if (parts := _suffixes(name, term))}
-        by_factor = [
-            _factors(code, categories, [parts[place] for parts in split.values()])
-            for place, (code, categories) in enumerate(factors)
-        ]
-        for name, own in zip(split, zip(*by_factor, strict=True), strict=True):
-            found[name] = Term(name, own, position)
-    return [found.get(name) or Term.plain(name) for name in names]
+        alike: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
+        for name in names:
+            if name in used and (parts := _split(name, codes, layout)):
+                alike.setdefault(tuple(parts), {})[name] = parts
+        for present, columns in alike.items():
+            found = {c: _factors(c, [p[c] for p in columns.values()], layout) for c in present}
+            for name, parts in columns.items():
+                yield Term(name, tuple(found[c][parts[c]] for c in present), position, codes)
+
+
+def read_terms(names: Sequence[str], spec: Any, formula: str | None, frame: Any) -> Terms:
+    """A Term for each column name. Names that no formula made stay as they are."""
+    if spec is None:
+        return Terms([Term.plain(name) for name in names])
+    layout = layout_of(spec)
+    found = {term.name: term for term in _columns(layout, formula or "", set(names))}
+    columns = [found.get(name) or Term.plain(name) for name in names]
+    return Terms(columns, layout.expressions, column_names(frame))

@@ -15,8 +15,8 @@ from smreport.adapters.regression import Regression, evaluate_at, held_out
 from smreport.adapters.source import Source, data_changed, unless_ones
 from smreport.core.arrays import Array, floats
 from smreport.core.basis import Basis
+from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Errors, Fit, Likelihood
-from smreport.core.terms import Coefficients
 
 
 def _mean(raw: Any, matrix: Array, per_row: Any) -> Array:

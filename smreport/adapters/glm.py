@@ -12,16 +12,17 @@ from statsmodels.genmod.families import links
 from statsmodels.genmod.generalized_linear_model import GLM
 
 from smreport.adapters import distributions
-from smreport.adapters.formula import model_spec, read_terms
+from smreport.adapters.engines import model_spec
+from smreport.adapters.formula import read_terms
 from smreport.adapters.penalised import reads
 from smreport.adapters.recipe import Recipe, RecipeFolds, log_linear_mean, optimiser_options
 from smreport.adapters.regression import Regression, evaluate_at, read_regression
 from smreport.adapters.source import Reader, Source, data_changed, unless_ones
 from smreport.core.arrays import floats, weighted
+from smreport.core.coefficients import Coefficients
 from smreport.core.families import Binomial, Family, Gaussian, NegativeBinomial, Poisson
 from smreport.core.fit import Fit
 from smreport.core.glm import Link, negative_binomial_null
-from smreport.core.terms import Coefficients
 from smreport.errors import UnsoundFitError
 
 SHIFTS = ("offset", "exposure")
@@ -178,7 +179,9 @@ def read_gam(source: Source) -> Fit:
         raise data_changed()
 
     def coefficients() -> list[Coefficients]:
-        terms = read_terms(source.names[:size], model_spec(source.model, "_linear"), source.formula)
+        terms = read_terms(
+            source.names[:size], model_spec(source.model, "_linear"), source.formula, None
+        ).columns
         errors = np.sqrt(source.covariance().diagonal())[:size]
         ratio = distributions.ratio_name(model.family, model.link)
         smooths = [f"s({name})" for name in smoother.variable_names]

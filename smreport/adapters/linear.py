@@ -14,12 +14,12 @@ from smreport.adapters.regression import Regression, held_out, read_regression
 from smreport.adapters.source import Source, ignored_note, unless_ones
 from smreport.core.arrays import Array, floats, product
 from smreport.core.basis import Basis
+from smreport.core.coefficients import Coefficients
 from smreport.core.families import Gaussian
 from smreport.core.fit import Fit, Likelihood
 from smreport.core.glm import Glm
 from smreport.core.lazy import once
 from smreport.core.predictions import Predictions
-from smreport.core.terms import Coefficients
 from smreport.errors import UnsoundFitError
 
 

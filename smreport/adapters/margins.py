@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from smreport.adapters.recipe import quietly
+from smreport.adapters.quiet import quietly
 from smreport.adapters.source import Source
 from smreport.core.arrays import floats
+from smreport.core.coefficients import Coefficients
 from smreport.core.glm import Glm
-from smreport.core.terms import Coefficients, Term
+from smreport.core.terms import Term
 from smreport.errors import UnsupportedModelError, listed
 
 

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from smreport.adapters.new_data import scorer
-from smreport.adapters.recipe import Predictor, Recipe, RecipeFolds, at_maximum, quietly, refit
+from smreport.adapters.quiet import quietly
+from smreport.adapters.recipe import Predictor, Recipe, RecipeFolds, at_maximum, refit
 from smreport.adapters.source import Reader, Source, data_changed, has_converged
 from smreport.core.arrays import Array, Mask, floats, is_whole
 from smreport.core.basis import Basis
+from smreport.core.coefficients import Coefficients, Role
 from smreport.core.fit import Fit, Likelihood
 from smreport.core.predictions import Outcome, Predictions
-from smreport.core.terms import Coefficients, Role, Term
+from smreport.core.terms import Term
 
 
 @dataclass(frozen=True)

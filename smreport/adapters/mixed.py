@@ -12,13 +12,15 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 from smreport.adapters.gee import check_groups
 from smreport.adapters.new_data import scorer
 from smreport.adapters.penalised import reads
-from smreport.adapters.recipe import Recipe, RecipeFolds, linear_mean, quietly, refit
+from smreport.adapters.quiet import quietly
+from smreport.adapters.recipe import Recipe, RecipeFolds, linear_mean, refit
 from smreport.adapters.source import Source, has_converged
 from smreport.core.arrays import Array, floats, product
 from smreport.core.basis import Basis
+from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Errors, Fit, Likelihood
 from smreport.core.predictions import Predictions
-from smreport.core.terms import Coefficients, Term
+from smreport.core.terms import Term
 
 
 def _random_part(source: Source, residuals: Array) -> tuple[Array, float]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.adapters.formula import is_patsy
-from smreport.adapters.recipe import Predictor, quietly
+from smreport.adapters.quiet import quietly
+from smreport.adapters.recipe import Predictor
 from smreport.adapters.source import Source
 from smreport.core.arrays import Array, Index, floats
 from smreport.core.basis import Basis
@@ -143,7 +143,7 @@ def _from_formula(source: Source, frame: Any) -> tuple[Any, Array, Index]:
     if usable.empty:
         return np.empty(0), np.empty((0, len(source.names))), np.empty(0, np.intp)
     response = source.formula.partition("~")[0]
-    build = _with_patsy if is_patsy(source.spec) else _with_formulaic
+    build = _with_patsy if hasattr(source.spec, "factor_infos") else _with_formulaic
     y, design = build(source, f"0 + {response}", training, usable)
     built = y.index.intersection(design.index)
     values = floats(y.loc[built])

@@ -9,9 +9,10 @@ from statsmodels.base.elastic_net import RegularizedResults
 from smreport.adapters.registry import register
 from smreport.adapters.source import Reader, Source
 from smreport.core.arrays import floats
+from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Errors, Fit
 from smreport.core.predictions import Predictions
-from smreport.core.terms import Coefficients, Term
+from smreport.core.terms import Term
 from smreport.errors import UnsoundFitError
 
 

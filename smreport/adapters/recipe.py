@@ -1,9 +1,6 @@
 """How to fit a statsmodels model again on some of its rows, from plain arrays."""
 
-import threading
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from smreport.adapters.quiet import quietly
 from smreport.adapters.source import Reader, Source, has_converged
 from smreport.core.arrays import Array, Index, all_but, floats
 from smreport.core.basis import Basis
@@ -21,15 +19,6 @@ from smreport.errors import UnsoundFitError
 Predictor = Callable[[Any, Array, Mapping[str, Any]], Array]
 
 NEGLIGIBLE_CHI2 = 0.1
-_FILTERS = threading.RLock()  # warning filters belong to the whole process
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """For our own refits, whose convergence we read from the result and report ourselves."""
-    with _FILTERS, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        yield
 
 
 def at_maximum(raw: Any) -> bool:

@@ -16,12 +16,12 @@ from smreport.adapters.recipe import Recipe, linear_predictor, refit
 from smreport.adapters.source import Reader, Source
 from smreport.core.arrays import Array, Index, pick, product
 from smreport.core.basis import Basis
+from smreport.core.coefficients import Coefficients
 from smreport.core.families import Family
 from smreport.core.fit import Design, Fit
 from smreport.core.folds import GlmFolds, LeastSquaresFolds
 from smreport.core.glm import Glm, Link
 from smreport.core.lazy import once
-from smreport.core.terms import Coefficients
 from smreport.errors import DataError, counted, listed
 
 

@@ -13,9 +13,9 @@ from smreport.adapters.recipe import Recipe, RecipeFolds, linear_mean, refit
 from smreport.adapters.source import Reader, Source, data_changed
 from smreport.core.arrays import Array, floats, product
 from smreport.core.basis import Basis
+from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Errors, Fit
 from smreport.core.predictions import Predictions
-from smreport.core.terms import Coefficients
 
 
 def _read(

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from smreport.adapters.formula import model_spec, read_terms
+from smreport.adapters.engines import model_spec
+from smreport.adapters.formula import read_terms
 from smreport.core.arrays import Array, Mask, Matrix, floats
 from smreport.core.basis import Basis
 from smreport.core.fit import Design, Errors, Fit
@@ -66,7 +67,7 @@ class Source:
 
     @lazy
     def terms(self) -> list[Term]:
-        return read_terms(self.names, self.spec, self.formula)
+        return list(read_terms(self.names, self.spec, self.formula, self.rows.frame).columns)
 
     def named(self, columns: Mask | None) -> list[str]:
         return [] if columns is None else [self.names[place] for place in np.flatnonzero(columns)]

@@ -8,7 +8,8 @@ from typing import Any
 
 from smreport.compose.estimates import ROLES, Block, Estimate
 from smreport.compose.labels import bare
-from smreport.core.terms import Factor, Role, Term
+from smreport.core.coefficients import Role
+from smreport.core.terms import Factor, Term
 from smreport.errors import unknown
 
 Pattern = str | re.Pattern[str]

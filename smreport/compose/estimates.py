@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.core.arrays import Array, floats
+from smreport.core.coefficients import Coefficients, Role
 from smreport.core.fit import Fit
-from smreport.core.terms import Coefficients, Role, Term
+from smreport.core.terms import Term
 from smreport.errors import OptionError, UnsupportedModelError
 
 ROLES = ("main", "other", "extras")

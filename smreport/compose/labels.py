@@ -7,24 +7,16 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
 
+from smreport.core.code import as_power, parse, variable_name
 from smreport.core.fit import Fit
+from smreport.core.rows import column_names
 from smreport.core.terms import Factor, Term
 from smreport.document.numbers import SUPERSCRIPTS
 from smreport.document.text import as_text, join, spans
 from smreport.errors import OptionError
 
 _OPERATORS = {ast.Add: (" + ", 1), ast.Sub: (" − ", 1), ast.Mult: (" × ", 2), ast.Div: (" / ", 2)}
-
-
-@lru_cache(4096)
-def _call(code: str) -> ast.expr | None:
-    """None for a column name, even one such as "Income (USD)" or "f(x" that resembles code."""
-    if not re.fullmatch(r"[\w.]+\(.*\)", code, re.S):
-        return None
-    try:
-        return ast.parse(code, mode="eval").body
-    except SyntaxError:
-        return None
+_POWER = 4  # binds more tightly than any of those
 
 
 class Labels:
@@ -46,13 +38,16 @@ class Labels:
 
     def variable(self, factor: Factor) -> str:
         node = (
-            _call(factor.code) if factor.is_expression and factor.code not in self.given else None
+            parse(factor.code) if factor.is_expression and factor.code not in self.given else None
         )
         self.seen.add(factor.code)
         return self.name(factor.code) if node is None else self._spell(node)
 
     def response(self, fit: Fit) -> str:
-        name = self.variable(Factor(fit.response, fit.formula is not None))
+        # A response's name may be that of a column, such as "Income (USD)", that resembles code.
+        function, bracket, _ = fit.response.partition("(")
+        is_call = bool(fit.formula and bracket) and function.replace(".", "").isidentifier()
+        name = self.variable(Factor(fit.response, is_call))
         return name if fit.event is None else spans(name, " = ", fit.event)
 
     def term(self, term: Term) -> str:
@@ -64,21 +59,14 @@ class Labels:
         return join(" × ", parts) if own is None else own
 
     def _spell(self, node: ast.expr, binding: int = 0) -> str:
+        if (name := variable_name(node)) is not None:
+            return self.name(name)
+        if power := as_power(node):
+            text = spans(self._spell(power[0], _POWER), str(power[1]).translate(SUPERSCRIPTS))
+            return spans("(", text, ")") if binding == _POWER else text
         match node:
-            case (
-                ast.Name(id=name)
-                | ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(name))])
-            ):
-                return self.name(name)
             case ast.Call(func=ast.Name(id="C" | "I"), args=[inner, *_]):
                 return self._spell(inner, binding)
-            case (
-                ast.BinOp(left=base, op=ast.Pow(), right=ast.Constant(value=int(power)))
-                | ast.Call(
-                    func=ast.Attribute(attr="power"), args=[base, ast.Constant(value=int(power))]
-                )
-            ):
-                return spans(self._spell(base, 4), str(power).translate(SUPERSCRIPTS))
             case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _OPERATORS:
                 symbol, strength = _OPERATORS[type(operator)]
                 text = spans(self._spell(left, strength), symbol, self._spell(right, strength + 1))
@@ -98,8 +86,7 @@ class Labels:
     def unused(self, fits: Iterable[Fit]) -> list[str]:
         """Keys that matched nothing. One a slip away from an unlabelled name is an error."""
         keys = [key for key in self.given if key not in self.seen]
-        frames = (fit.used.frame for fit in fits if keys and fit.used.frame is not None)
-        columns = {str(name) for frame in frames for name in getattr(frame, "columns", frame)}
+        columns = {str(name) for fit in fits if keys for name in column_names(fit.used.frame)}
         for key in (key for key in keys if key not in columns):
             for name in sorted(self.seen - self.given.keys()):
                 if _is_slip(key, name):

@@ -8,11 +8,12 @@ import numpy as np
 
 from smreport.core.arrays import Array, Index, Matrix
 from smreport.core.basis import Basis
+from smreport.core.coefficients import Coefficients
 from smreport.core.glm import Glm
 from smreport.core.lazy import lazy
 from smreport.core.predictions import Predictions
 from smreport.core.rows import Rows
-from smreport.core.terms import Coefficients, Term
+from smreport.core.terms import Term
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Which rows of the user's data a model used."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,11 @@ import pandas as pd
 from smreport.core.arrays import Index, Mask
 from smreport.core.lazy import lazy
 from smreport.errors import DataError, unknown
+
+
+def column_names(frame: Any) -> Collection[Any]:
+    """Of a formula's data: a pandas or polars frame, a dict, or None."""
+    return () if frame is None else getattr(frame, "columns", frame)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +69,7 @@ class Rows:
                 f"{what}={name!r} names a column, but the model was not fitted from a formula "
                 "and a data frame. Pass the values themselves."
             )
-        columns = list(getattr(self.frame, "columns", self.frame))
+        columns = list(column_names(self.frame))
         if name not in columns:
             raise unknown(f"{what} column", name, columns)
         return self.frame[name]

@@ -1,0 +1,15 @@
+"""Silence for our own calls into statsmodels, whose outcome we read and report ourselves."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_FILTERS = threading.RLock()  # warning filters belong to the whole process
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    with _FILTERS, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
