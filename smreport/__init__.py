@@ -7,8 +7,9 @@ from smreport.api.evaluation import Evaluation, evaluate
 from smreport.api.reporting import Report, report
 from smreport.api.tabulation import Table, table
 from smreport.api.validation import CrossValidation, cross_validate
+from smreport.core.capabilities import Errors, Likelihood
 from smreport.core.coefficients import Coefficients
-from smreport.core.fit import Errors, Fit, Likelihood
+from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
 from smreport.document.style import STYLES, Style
 from smreport.document.text import Markup

@@ -116,7 +116,10 @@ def test_different_rows_are_not_ranked_until_refitted():
     models = {"Plain": ols(LINEAR, GAPS), "Noise": ols(LINEAR + " + noise", GAPS)}
     assert unranked(smr.compare(models))
     for output in (smr.compare(models), smr.table(models)):
-        assert "rows differ (42 against 51); common_sample=True" in words(output)
+        assert "rows differ (42 against 51)" in words(output) and "common_sample" not in words(
+            output
+        )
+        assert "common_sample=True" in repr(output) and "common_sample=True" in output._repr_html_()
     refitted = smr.compare(models, common_sample=True)
     assert refitted.to_frame().aic["Plain"] == pytest.approx(ols(LINEAR, GAPS.dropna()).aic)
     assert refitted.best == "Plain" and len(refitted.tests) == 1
@@ -236,7 +239,7 @@ def test_reml_is_ranked_only_with_the_same_fixed_effects():
     same, other = (quiet(smf.mixedlm(f, firms, groups="firm").fit) for f in ("y ~ t + x", "y ~ x"))
     assert smr.compare([fitted("reml"), same]).best
     apart = smr.compare([same, other])
-    assert unranked(apart) and "reml=False" in words(apart) and apart.tests.empty
+    assert unranked(apart) and "reml=False" in repr(apart) and apart.tests.empty
 
 
 def test_gee_is_ranked_by_qic_at_one_scale():

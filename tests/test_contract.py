@@ -3,6 +3,7 @@
 import math
 import pickle
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from zoo import MODELS, fitted, quiet
 
 import smreport as smr
 from smreport.adapters import ADAPTERS, read
+from smreport.core.capabilities import require
 
 every_model = pytest.mark.parametrize("name", MODELS)
 
@@ -126,11 +128,11 @@ def test_predictions_are_on_the_response_scale(name):
 @every_model
 def test_a_refit_on_every_row_changes_nothing(name):
     fit = read(fitted(name))
-    if fit.refit is None:
-        assert fit.limits != smr.Fit.limits
-        return
     with np.errstate(all="ignore"):
-        again = fit.refit(np.arange(len(fit.predictions.observed)))
+        again = attempt(lambda: require(fit.refitter, "A refit")().refit(fit))
+        if again is None:
+            assert name in ("gls", "glsar", "gam", "lasso", "lasso_logit", "constrained")
+            return
         for ours, theirs in zip(fit.blocks, again.blocks, strict=True):
             assert ours.structure == theirs.structure
             assert theirs.estimate == pytest.approx(ours.estimate, rel=2e-3, abs=1e-4)
@@ -139,6 +141,7 @@ def test_a_refit_on_every_row_changes_nothing(name):
         fit.estimator,
         fit.response,
     )
+    assert pickle.loads(pickle.dumps(fit.refitter())).model is type(fitted(name).model)
 
 
 @pytest.mark.parametrize("name", ["ols", "wls", "grouped", "logit", "nb2", "zip", "mixed", "rlm"])
@@ -151,7 +154,7 @@ def test_the_docs_table_of_capabilities_is_true():
     page = Path(__file__).parents[1].joinpath("docs/models.md").read_text(encoding="utf-8")
     rows = [line.split("|")[1:-1] for line in page.splitlines() if line.startswith("| `")]
     claimed = {
-        kind: [cell.strip() == "yes" for cell in cells[1:6]]
+        kind: [cell.strip() == "yes" for cell in cells[1:7]]
         for cells in rows
         for kind in re.findall(r"`(.+?)`", cells[0])
     }
@@ -162,7 +165,14 @@ def test_the_docs_table_of_capabilities_is_true():
     }
     for name in MODELS.keys() - {"lasso_logit", "quasi", "tweedie"}:
         result = fitted(name)
-        fit = read(result)
+        fit, data = read(result), result.model.data.frame
+        works = [
+            partial(smr.diagnose, result),
+            partial(smr.cross_validate, result, folds=2),
+            partial(smr.evaluate, result, data=data),
+            lambda fit=fit: require(fit.refitter, "A refit")().refit(fit),
+            partial(smr.table, result, marginal_effects=True),
+        ]
         has_aic = math.isfinite(smr.evaluate(result, "aic")["aic"])
-        actual = [has_aic, *map(bool, (fit.glm, fit.refitter, fit.score, fit.refit))]
+        actual = [has_aic, *(attempt(work) is not None for work in works)]
         assert claimed[special.get(name, type(result.model).__name__)] == actual, name

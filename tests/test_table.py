@@ -9,7 +9,7 @@ import statsmodels.formula
 import statsmodels.formula.api as smf
 from reading import cells, row, stubs, words
 from scipy import stats
-from zoo import LINEAR, F, anes, crime, fitted, glm, ols, simulated
+from zoo import LINEAR, anes, crime, fitted, ols, simulated
 
 import smreport as smr
 
@@ -202,26 +202,6 @@ def test_standardised_coefficients_are_those_of_z_scores():
     assert frame.std_error.tolist() == pytest.approx(expected.bse[1:].tolist())
     logit = smr.table(fitted("logit"), standardize=True).to_frame()
     assert logit.estimate[0] == pytest.approx(fitted("logit").params.selfLR * anes.selfLR.std())
-
-
-@pytest.mark.parametrize("name", ["logit", "probit", "poisson", "nb2", "gamma"])
-def test_marginal_effects_are_get_margeffs(name):
-    frame, theirs = (
-        smr.table(fitted(name), marginal_effects=True).to_frame(),
-        fitted(name).get_margeff(),
-    )
-    assert frame.estimate.tolist() == pytest.approx(theirs.margeff)
-    assert frame.p_value.tolist() == pytest.approx(theirs.pvalues)
-
-
-def test_marginal_effects_that_would_be_wrong_are_refused():
-    d = simulated()
-    for result in (
-        glm("hit ~ x + I(x ** 2)", d, F.Binomial()),
-        glm("count ~ x", d, F.Poisson(), exposure=d.w),
-    ):
-        with pytest.raises(smr.SmreportError, match="would be wrong"):
-            smr.table(result, marginal_effects=True)
 
 
 def test_own_rows_metrics_and_column_groups():

@@ -153,13 +153,17 @@ def test_a_level_that_the_training_rows_lack_is_reported(fit):
     assert found.to_frame().mae["(2)"] == pytest.approx((d.y - scored["(2)"]).abs().mean())
 
 
-def test_a_fold_with_separation_is_not_scored():
-    d = D.assign(hit=(D.g == "a") * (D.index == D.index[D.g == "a"][0]) + (D.g != "a") * D.hit)
-    found = smr.cross_validate(glm("I(1 * hit) ~ g", d, F.Binomial()), folds=5)
-    assert (
-        "1 of 5 refits did not converge" in words(found)
-        and found.predictions.isna().sum().item() == 40
-    )
+@pytest.mark.parametrize("events", [0, 1])
+def test_separation_costs_only_the_rows_of_its_own_level(events):
+    rare = D.index[D.g == "a"]
+    d = D.assign(hit=D.hit.where(D.g != "a", 1 * D.index.isin(rare[:events])))
+    found = predictions(glm("hit ~ x + g", d, F.Binomial()), folds=KFOLD)
+    for train, test in KFOLD.split(d):
+        separated, others = events == 0 or rare[0] in test, test[~np.isin(test, rare)]
+        assert np.isnan(found[np.intersect1d(test, rare)]).all() == separated
+        usable = d.iloc[train].query("g != 'a'") if separated else d.iloc[train]
+        expected = glm("hit ~ x + g", usable, F.Binomial(), TIGHT).predict(d.iloc[others])
+        assert found[others] == pytest.approx(expected.to_numpy(), rel=1e-5)
 
 
 def test_too_many_refits_are_refused_at_once():

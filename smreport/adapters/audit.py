@@ -30,7 +30,7 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
     p, rank, basis = glm.sample, matrix.shape[1], None
     unit, floor = 1.0, 0.0
     if glm.family.has_scale:
-        unit = glm.family.pearson(p) / p.rows
+        unit = glm.family.pearson(p) / p.count
         if p.sse <= 1e-12 * p.sst + p.rounding_floor:  # a near-perfect fit leaves only rounding
             floor = 1e-22 * float(weighted(glm.linear, weights) @ glm.linear)
     limit = _tolerance(source, matrix, solved_directly) * unit + floor

@@ -1,6 +1,6 @@
 """MNLogit and OrderedModel."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -12,17 +12,20 @@ from scipy import special
 from statsmodels.discrete.discrete_model import MNLogit
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from smreport.adapters.maximum_likelihood import Equation, Model, read_maximum_likelihood
+from smreport.adapters.ascent import LikelihoodRefitter
+from smreport.adapters.distributions import cdf_name
+from smreport.adapters.equations import Equation, Equations, read_equations
 from smreport.adapters.penalised import reads
-from smreport.adapters.recipe import Recipe, optimiser_options
 from smreport.adapters.source import Source
-from smreport.core.arrays import Array, floats
+from smreport.core import means
+from smreport.core.arrays import Array, Index, floats
 from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Fit
-from smreport.errors import DataError, listed
+from smreport.core.predictor import Response
+from smreport.core.terms import Data, level_codes
 
 
-def _label(value: Any, response: str) -> str:
+def _label(value: Any, response: str = "") -> str:
     """One spelling of a category: formulas write "y[b]", and 1 may have become 1.0."""
     text = str(value)
     if text.startswith(f"{response}[") and text.endswith("]"):
@@ -30,14 +33,18 @@ def _label(value: Any, response: str) -> str:
     return text.removesuffix(".0")
 
 
-def _encode(labels: Sequence[str], y: Any) -> Array:
-    if y.ndim > 1:
-        return floats(y.argmax(axis=1))
-    codes, found = pd.factorize(y)
-    names = [_label(value, "") for value in found]
-    if unseen := [repr(name) for name in names if name not in labels]:
-        raise DataError(f"The response has the unseen level {listed(unseen)}. Drop those rows.")
-    return floats([labels.index(name) for name in names]).take(np.asarray(codes))
+def _response(source: Source, labels: Sequence[str]) -> Response:
+    coded = source.read_response()
+
+    def read(data: Data, rows: Index) -> Array:
+        values = coded.read(data, rows) if source.formula else data[coded.variables[0]].iloc[rows]
+        if values.ndim > 1:
+            return floats(values @ np.arange(values.shape[1]))
+        names = pd.Series(values, dtype=object).map(_label, na_action="ignore")
+        codes = level_codes(names, labels, "The response")
+        return np.where(codes < 0, np.nan, codes)
+
+    return coded._replace(read=read)
 
 
 def _shares_log_likelihood(codes: Array) -> float:
@@ -45,69 +52,62 @@ def _shares_log_likelihood(codes: Array) -> float:
     return float(special.xlogy(counts, counts / len(codes)).sum())
 
 
-def _probabilities(raw: Any, matrix: Array, per_row: Mapping[str, Any]) -> Array:
-    return floats(raw.model.predict(raw.params, matrix if matrix.size else None, **per_row))
-
-
 def _labels(source: Source, values: Any) -> list[str]:
-    found = [_label(value, source.response[0]) for value in values]
-    labels = source.labels.setdefault("categories", found)
-    if len(found) < len(labels):
-        raise DataError("The shared rows lack a level of the response. Merge its rare levels.")
-    return labels
+    return source.labels.setdefault("categories", [_label(v, source.response[0]) for v in values])
 
 
 @reads(MNLogit)
 def read_multinomial(source: Source) -> Fit:
     base, *others = labels = _labels(source, source.model._ynames_map.values())
-    start = source.params.ravel(order="F")
-    model = Model(
-        "Multinomial logit",
-        "categorical",
-        [
-            Equation(f"{label} against {base}", None, "Relative risk ratio", "other")
+    model = Equations(
+        estimator="Multinomial logit",
+        outcome="categorical",
+        equations=[
+            Equation(f"{label} against {base}", ratio="Relative risk ratio", role="other")
             for label in others
         ],
-        Recipe(MNLogit, source.y, source.matrix, {}, {}, optimiser_options(source), start),
-        _probabilities,
-        read_multinomial,
-        len(others),
-        lambda: _shares_log_likelihood(source.y),
-        encode=partial(_encode, labels),
+        read=read_multinomial,
+        combine=means.multinomial,
+        outcomes=labels,
+        null_k=len(others),
+        null=lambda: _shares_log_likelihood(source.y),
+        response=lambda: _response(source, labels),
     )
-    return read_maximum_likelihood(source, model)
+    return read_equations(source, model)
 
 
 @reads(OrderedModel)
 def read_ordered(source: Source) -> Fit:
-    theirs, size = source.model, source.matrix.shape[1]
-    labels = _labels(source, theirs.labels)
-    link = {"norm": "probit", "logistic": "logit"}.get(theirs.distr.name, theirs.distr.name)
-    arrays = source.y, source.matrix, source.per_row("offset")
-    recipe = Recipe(
-        OrderedModel, *arrays, {"distr": theirs.distr}, optimiser_options(source), source.params
-    )
-    cuts = Equation(
-        "Thresholds", [f"{low} | {high}" for low, high in pairwise(labels)], role="extras"
-    )
+    theirs, size = source.model, source.size
+    labels, link = _labels(source, theirs.labels), cdf_name(theirs.distr)
+    cuts = [f"{low} | {high}" for low, high in pairwise(labels)]
 
     def null() -> float:
-        if not recipe.per_row:
+        if not source.per_row("offset"):
             return _shares_log_likelihood(source.y)
-        return float(replace(recipe, exog=None, start=None).fit(gtol=1e-7).llf)
+        refitter = fit.refitter and fit.refitter()
+        assert isinstance(refitter, LikelihoodRefitter)
+        return refitter.null_likelihood()
 
-    model = Model(
-        f"Ordered {link}",
-        "categorical",
-        [Equation(ratio="Odds ratio" if link == "logit" else None), cuts],
-        recipe,
-        _probabilities,
-        read_ordered,
-        len(labels) - 1,
-        null,
-        encode=partial(_encode, labels),
+    model = Equations(
+        estimator=f"Ordered {link}",
+        outcome="categorical",
+        equations=[
+            Equation(ratio="Odds ratio" if link == "logit" else None),
+            Equation("Thresholds", None, cuts, role="extras"),
+        ],
+        read=read_ordered,
+        combine=partial(means.ordered, theirs.distr.cdf),
+        outcomes=labels,
+        null_k=len(cuts),
+        null=null,
+        uses=("offset",),
+        options={"distr": theirs.distr, "hasconst": False},
+        response=lambda: _response(source, labels),
     )
-    fit = read_maximum_likelihood(source, model)
+    fit = read_equations(source, model)
+    design = fit.design
+    assert design
 
     def coefficients() -> list[Coefficients]:
         """statsmodels stores the first threshold and then the logs of the steps."""
@@ -118,12 +118,11 @@ def read_ordered(source: Source) -> Fit:
         effects, stored = fit.blocks
         return [effects, replace(stored, estimate=estimate, std_error=np.sqrt(variance.diagonal()))]
 
-    design = fit.design
-    assert design
     with_thresholds = replace(
         design,
         matrix=lambda: np.column_stack([source.matrix, np.ones(len(source.y))]),
         rank=design.rank + 1,
         has_constant=lambda: True,
+        slopes=lambda: design.slopes().rotated(np.eye(size + 1, size)),
     )
     return replace(fit, coefficients=coefficients, design=with_thresholds)

@@ -9,9 +9,10 @@ from smreport.adapters.audit import Audit, audit
 from smreport.adapters.source import Source
 from smreport.core.arrays import Array, Mask, floats
 from smreport.core.basis import Basis
-from smreport.core.fit import Design
+from smreport.core.capabilities import Design
 from smreport.core.glm import Glm
 from smreport.core.lazy import once
+from smreport.core.terms import Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +48,6 @@ class Constraints:
         free, matrix = self.free, floats(whole.matrix())
         reduced, imposed = matrix @ free, matrix @ (params - free @ (params @ free))
 
-        def estimates() -> tuple[Array, Array]:
-            assert whole.estimates
-            return params @ free, free.T @ whole.estimates()[1] @ free
-
         def has_constant() -> bool:
             basis = Basis(reduced)
             nothing_imposed = np.abs(imposed).max() < 1e-10 or basis.spans(imposed)
@@ -59,8 +56,8 @@ class Constraints:
         return replace(
             whole,
             matrix=lambda: reduced,
-            terms=list,
+            terms=lambda: Terms([]),
             has_constant=once(has_constant),
             offset=imposed if whole.offset is None else imposed + whole.offset,
-            estimates=estimates,
+            slopes=lambda: whole.slopes().rotated(free.T),
         )

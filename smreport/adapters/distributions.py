@@ -5,18 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from statsmodels.discrete import discrete_model as discrete
 from statsmodels.genmod import families as theirs
+from statsmodels.genmod.generalized_linear_model import GLM
+from statsmodels.regression.linear_model import RegressionModel
 
 from smreport.core import families
 from smreport.core.arrays import Array, floats, is_whole, times, weighted
+from smreport.core.capabilities import Deviance, Likelihood
 from smreport.core.families import Family
-from smreport.core.fit import Likelihood
 from smreport.core.glm import Glm, Link
 from smreport.core.lazy import once
 from smreport.core.predictions import Predictions
 from smreport.errors import UnsupportedModelError
 
-IDENTITY = Link("identity", floats, floats, np.ones_like)
+IDENTITY = Link("identity", floats, floats, np.ones_like, is_power=True)
 LOG = Link("log", np.log, np.exp, np.reciprocal)
 
 _FAMILIES: dict[type, Callable[[Any], Family]] = {
@@ -28,6 +31,7 @@ _FAMILIES: dict[type, Callable[[Any], Family]] = {
     theirs.NegativeBinomial: lambda family: families.NegativeBinomial(family.alpha),
     theirs.Tweedie: lambda family: families.Tweedie(family.var_power),
 }
+_MEANS = np.array([0.2, 0.7])  # at which two variance functions are compared
 _POWERS = {1: "identity", 0.5: "square root", -1: "inverse", -2: "inverse square"}
 _RATIOS = {
     ("binary", "logit"): "Odds ratio",
@@ -44,7 +48,23 @@ def family_of(family: Any) -> Family:
             f"smreport does not know the likelihood of the family {type(family).__name__}. "
             f"Use one of {', '.join(known.__name__ for known in _FAMILIES)}."
         )
-    return _FAMILIES[type(family)](family)
+    ours = _FAMILIES[type(family)](family)
+    if not np.abs(family.variance(_MEANS) / ours.variance(_MEANS) - 1).max() < 1e-9:
+        raise UnsupportedModelError(
+            f"The variance function of this {type(family).__name__} family was replaced, so its "
+            "deviance and likelihood belong to another model. Use the family that has that "
+            "variance, such as Tweedie(var_power=…) for a power of the mean."
+        )
+    return ours
+
+
+def cdf_name(distribution: Any) -> str:
+    """Of a link that is the CDF of a SciPy distribution, which may be frozen with arguments."""
+    given = [*getattr(distribution, "args", ()), *getattr(distribution, "kwds", {}).values()]
+    name = getattr(distribution, "dist", distribution).name
+    if given:
+        return f"{name}({', '.join(f'{value:g}' for value in given)}) CDF"
+    return {"norm": "probit", "logistic": "logit"}.get(name, f"{name} CDF")
 
 
 def link_of(link: Any) -> Link:
@@ -52,10 +72,28 @@ def link_of(link: Any) -> Link:
     if isinstance(link, theirs.links.Power):
         name = _POWERS.get(link.power, f"power {link.power:g}")
     elif name == "cdflink":
-        name = {"norm": "probit", "logistic": "logit"}.get(link.dbn.name, f"{link.dbn.name} CDF")
+        name = cdf_name(link.dbn)
     return {"identity": IDENTITY, "log": LOG}.get(name) or Link(
-        name, link, link.inverse, link.deriv
+        name, link, link.inverse, link.deriv, isinstance(link, theirs.links.Power)
     )
+
+
+_OWN_LINKS = {
+    discrete.Logit: link_of(theirs.links.Logit()),
+    discrete.Probit: link_of(theirs.links.Probit()),
+    discrete.Poisson: LOG,
+    discrete.NegativeBinomial: LOG,
+    discrete.NegativeBinomialP: LOG,
+    discrete.GeneralizedPoisson: LOG,
+    RegressionModel: IDENTITY,
+}
+
+
+def link_of_model(model: Any) -> Link | None:
+    """None where the mean has several linear predictors."""
+    if isinstance(model, GLM):
+        return link_of(model.family.link)
+    return next((link for kind, link in _OWN_LINKS.items() if isinstance(model, kind)), None)
 
 
 def ratio_name(family: Family, link: Link) -> str | None:
@@ -95,32 +133,37 @@ def _is_counts(family: Family, p: Predictions) -> bool:
     return is_whole(p.observed) or (rates and is_whole(weighted(p.observed, p.precision)))
 
 
-def likelihood(glm: Glm, *, scaled: bool) -> Likelihood:
+def log_likelihood(family: Family, p: Predictions, fixed_scale: float | None) -> float:
+    """Less `family.constant`."""
+    if fixed_scale and family.has_scale:
+        return family.at_dispersion(p, fixed_scale)
+    return family.kernel(p)
+
+
+def likelihood(glm: Glm, fixed_scale: float | None) -> Likelihood:
     """A quasi-likelihood keeps a value only where QAIC can use it: on real counts."""
     family, p = glm.family, glm.sample
-    constant = once(lambda: family.constant(p))
-    proper = Likelihood(
-        "density" if family.has_scale else "mass",
-        lambda: family.kernel(p) + constant(),
-        lambda: family.kernel(glm.null) + constant(),
-        scale="uncounted" if family.has_scale else "none",
-    )
     if isinstance(family, families.Tweedie) or not (family.has_scale or _is_counts(family, p)):
         return Likelihood("quasi", lambda: np.nan, conditions=family)
-    return (
-        replace(proper, kind="quasi", conditions=family)
-        if scaled and not family.has_scale
-        else proper
+    constant = once(lambda: family.constant(p))
+    masses = Likelihood(
+        "mass",
+        lambda: log_likelihood(family, p, fixed_scale) + constant(),
+        lambda: log_likelihood(family, glm.null, fixed_scale) + constant(),
     )
+    if family.has_scale:
+        return Likelihood(
+            "density", masses.value, masses.null, scale="fixed" if fixed_scale else "uncounted"
+        )
+    return masses if fixed_scale == 1 else replace(masses, kind="quasi", conditions=family)
 
 
-def statistics(glm: Glm, df_resid: float) -> dict[str, Callable[[], float]]:
+def deviance(glm: Glm, fixed_scale: float | None) -> Deviance:
     family, p = glm.family, glm.sample
-    found = {
-        "deviance": once(lambda: family.deviance(p)),
-        "null_deviance": once(lambda: family.deviance(glm.null)),
-        "pearson": once(lambda: family.pearson(p)),
-    }
-    if isinstance(family, families.Gaussian):
-        found["residual_variance"] = lambda: float(p.sse) / df_resid
-    return found
+    return Deviance(
+        once(lambda: family.deviance(p)),
+        once(lambda: family.deviance(glm.null)),
+        once(lambda: family.pearson(p)),
+        isinstance(family, families.Gaussian),
+        None if fixed_scale == 1 and not family.has_scale else fixed_scale,
+    )

@@ -1,8 +1,8 @@
 """Generalised estimating equations."""
 
+import inspect
 from copy import copy
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,18 @@ from statsmodels.genmod.generalized_estimating_equations import GEE
 
 from smreport.adapters import distributions
 from smreport.adapters.penalised import reads
-from smreport.adapters.recipe import Recipe, RecipeFolds, linear_mean, refit
-from smreport.adapters.regression import Regression, evaluate_at, held_out
-from smreport.adapters.source import Source, data_changed, unless_ones
-from smreport.core.arrays import Array, floats
+from smreport.adapters.refitting import ModelRefitter
+from smreport.adapters.regression import Regression, evaluate_at
+from smreport.adapters.source import PER_ROW, SHIFTS, Source, data_changed, unless_ones
+from smreport.core.arrays import floats
 from smreport.core.basis import Basis
+from smreport.core.capabilities import Absent, Dependence, Errors, Likelihood, WorkingModel
 from smreport.core.coefficients import Coefficients
-from smreport.core.fit import Errors, Fit, Likelihood
+from smreport.core.fit import Fit, Flaws
+from smreport.core.notes import Note, Topic
 
-
-def _mean(raw: Any, matrix: Array, per_row: Any) -> Array:
-    return floats(raw.model.family.link.inverse(linear_mean(raw, matrix, per_row)))
+GROUPED = Absent("its rows are correlated within groups")
+CONSTRAINED = Absent("a constrained result does not record how to fit it again")
 
 
 def check_groups(source: Source, rows_by_group: Any) -> None:
@@ -34,75 +35,93 @@ def check_groups(source: Source, rows_by_group: Any) -> None:
             raise data_changed()
 
 
+def _has_settled(raw: Any) -> bool:
+    """statsmodels' own test is of the score, whose size depends on the data's units."""
+    steps = np.diff(raw.fit_history["params"][-2:], axis=0)
+    if raw.converged or steps.shape != (1, len(raw.params)):
+        return bool(raw.converged)
+    return bool((np.abs(steps[0]) <= 1e-3 * np.sqrt(raw.cov_robust.diagonal())).all())
+
+
+@dataclass(frozen=True, eq=False)
+class GeeRefitter(ModelRefitter):
+    def succeeded(self, raw: Any) -> bool:
+        return _has_settled(raw)
+
+
+def _without_data(structure: Any) -> Any:
+    """A working correlation keeps arrays that it derived from the rows that it last saw."""
+    settings = {*inspect.signature(type(structure)).parameters, "dep_params", "cov_nearest_method"}
+    fresh = copy(structure)
+    del fresh.model
+    if "designx" in vars(fresh).keys() - settings:
+        fresh.designx = None
+    return fresh
+
+
+def _refitter(source: Source) -> GeeRefitter:
+    raw, model = source.raw, source.model
+    per_row: dict[str, Any] = source.per_row(*SHIFTS, "weights") | {"groups": model.groups}
+    for name in ("time", "dep_data"):  # the model makes up times, in another order, if it has none
+        if vars(model.data).get(name) is not None:
+            per_row[name] = np.asarray(vars(model)[name])
+    structure = _without_data(model.cov_struct)
+    fit_options = {"cov_type": raw.cov_type, "scale": model.scaletype, "ctol": raw.ctol}
+    fit_options |= {"scaling_factor": model.scaling_factor, "maxiter": max(raw.maxiter, 100)}
+    if model.ddof_scale != source.size:
+        fit_options["ddof_scale"] = model.ddof_scale
+    return GeeRefitter.of(
+        source,
+        read_gee,
+        per_row,
+        options={"family": model.family, "cov_struct": structure, "update_dep": model.update_dep},
+        fit_options=fit_options,
+        start=[("exog", source.params)],
+    )
+
+
 @reads(GEE, unpenalised_has="cov_naive")
 def read_gee(source: Source) -> Fit:
     raw, theirs = source.raw, source.model
     check_groups(source, theirs.group_indices)
     family, link = distributions.family_of(theirs.family), distributions.link_of(theirs.family.link)
-    uses = ("offset", "exposure", "weights", "freq_weights", "var_weights")
-    structure = copy(theirs.cov_struct)
-    vars(structure).pop("model", None)
-    per_row = source.per_row(*uses[:3]) | {"groups": theirs.groups, "time": theirs.time}
-    if theirs.dep_data is not None:
-        per_row["dep_data"] = np.asarray(theirs.dep_data)
-    options = {"family": theirs.family, "cov_struct": structure}
-    fit_options = {"cov_type": raw.cov_type, "scale": theirs.scaletype}
-    recipe = Recipe(GEE, source.y, source.matrix, per_row, options, fit_options)
-    model = Regression(
-        "GEE", family, link, read_gee, lambda: recipe, uses, precision=unless_ones(theirs.weights)
-    )
-    glm = evaluate_at(source, model)
-    basis = Basis(source.matrix, glm.working[0])
-    k = basis.rank - (0 if theirs.constraint is None else len(theirs.constraint.rhs))
+    model = Regression("GEE", family, link, PER_ROW, precision=unless_ones(theirs.weights))
+    glm, covariance = evaluate_at(source, model), source.covariance()
+    basis, constrained = Basis(source.matrix, glm.working[0]), theirs.constraint is not None
+    k = basis.rank - (len(theirs.constraint.rhs) if constrained else 0)
     block = Coefficients(
         source.names,
         source.params,
-        np.sqrt(source.covariance().diagonal()),
+        np.sqrt(covariance.diagonal()),
         source.inference_df(raw.df_resid),
         ratio=distributions.ratio_name(family, link),
         aliased=basis.aliased,
     )
-    clusters = f"({theirs.num_group:,} clusters)"
-    errors = {
-        "robust": Errors(f"Clustered {clusters}", ("heteroscedasticity", "autocorrelation")),
-        "bias_reduced": Errors(
-            f"Bias-reduced {clusters}", ("heteroscedasticity", "autocorrelation")
-        ),
-    }
+    errors = Errors("Model-based")
+    if kind := {"robust": "Clustered", "bias_reduced": "Bias-reduced"}.get(raw.cov_type):
+        label = f"{kind} ({theirs.num_group:,} clusters)"
+        errors = Errors(label, ("heteroscedasticity", "autocorrelation"))
     rotated = basis.coordinates @ floats(raw.cov_robust) @ basis.coordinates.T
     design = source.design(
-        basis,
-        (family, link.name),
-        offset=glm.offset,
-        estimates=lambda: (source.params, source.covariance()),
-        link=link.name,
+        basis, (family, link.name), lambda: source.slopes(covariance), offset=glm.offset
     )
-    refits = theirs.constraint is None
     return source.fit(
-        uses=uses,
+        uses=PER_ROW,
         estimator=f"GEE ({family.name}, {link.name})",
-        predictions=replace(glm.sample, trials=None),
+        coefficients=lambda: [replace(block, terms=source.terms.columns)],
         k=k,
         df_resid=float(len(source.y) - k),
-        coefficients=lambda: [replace(block, terms=source.terms)],
-        likelihood=Likelihood("quasi", lambda: np.nan, conditions=("GEE", family)),
-        statistics={
-            "deviance": lambda: family.deviance(glm.sample),
-            "information_trace": lambda: float(np.trace(rotated)),
-            "scale": lambda: float(raw.scale),
-            "groups": lambda: theirs.num_group,
-        },
-        errors=errors.get(raw.cov_type, Errors("Model-based")),
-        aliased=source.named(basis.aliased),
-        design=design if refits else None,
+        errors=errors,
         details=distributions.describe(family, link)
-        | {"Working correlation": type(structure).__name__},
-        remarks={
-            "qic": "QIC weights its penalty by the variance function, which statsmodels omits."
-        },
-        limits="its rows are correlated within groups",
-        clusters=theirs.groups,
-        refit=partial(refit, source, recipe, read_gee) if refits else None,
-        refitter=(lambda: RecipeFolds(recipe, _mean)) if refits else None,
-        score=held_out(source, model),
+        | {"Working correlation": type(theirs.cov_struct).__name__},
+        flaws=Flaws(_has_settled(raw), aliased=source.named(basis.aliased)),
+        notes=[Note(Topic.QIC_PENALTY, metrics=("qic",))],
+        predictions=replace(glm.sample, trials=None),
+        likelihood=Likelihood("quasi", lambda: np.nan, conditions=("GEE", family)),
+        design=CONSTRAINED if constrained else design,
+        dependence=Dependence(theirs.groups, in_model=True),
+        predictor=lambda: model.predictor(source, covariance),
+        refitter=CONSTRAINED if constrained else lambda: _refitter(source),
+        residuals=GROUPED,
+        extras=[WorkingModel(family.deviance(glm.sample), np.trace(rotated), float(raw.scale))],
     )

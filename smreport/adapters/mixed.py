@@ -1,79 +1,82 @@
 """Linear mixed models."""
 
 from copy import copy
-from functools import partial
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
 from statsmodels.regression.mixed_linear_model import MixedLM
 
-from smreport.adapters.gee import check_groups
-from smreport.adapters.new_data import scorer
+from smreport.adapters.distributions import IDENTITY
+from smreport.adapters.gee import GROUPED, check_groups
+from smreport.adapters.mixed_refitting import MixedRefitter, random_effects, theta_of
 from smreport.adapters.penalised import reads
 from smreport.adapters.quiet import quietly
-from smreport.adapters.recipe import Recipe, RecipeFolds, linear_mean, refit
 from smreport.adapters.source import Source, has_converged
-from smreport.core.arrays import Array, floats, product
+from smreport.core.arrays import Array, Mask, floats, product
 from smreport.core.basis import Basis
+from smreport.core.capabilities import Absent, Dependence, Errors, Likelihood, Variances
 from smreport.core.coefficients import Coefficients
-from smreport.core.fit import Errors, Fit, Likelihood
+from smreport.core.fit import Fit, Flaws
+from smreport.core.mixed import MixedLikelihood, RandomEffects
+from smreport.core.notes import Note, Topic
 from smreport.core.predictions import Predictions
+from smreport.core.predictor import Mean
 from smreport.core.terms import Term
 
+NEGLIGIBLE = 1e-2  # a variance under this share of the error's may really be zero
 
-def _random_part(source: Source, residuals: Array) -> tuple[Array, float]:
-    """Each row's predicted random effect, and the mean variance that the effects add to a row.
 
-    Unlike statsmodels' formula, this one needs no inverse of a covariance that may be singular.
-    """
+def _owners(random: RandomEffects) -> Array:
+    """For each entry of θ, the random effect or component whose variance it adds to."""
+    components = random.correlated + np.arange(random.component.max(initial=-1) + 1)
+    return np.append(np.tril_indices(random.correlated)[0], components)
+
+
+def _on_boundary(source: Source, random: RandomEffects, theta: Array) -> Mask:
+    """The entries of θ that do as well at zero. statsmodels only ever gets near it."""
+    owners, zero = _owners(random), np.zeros(len(theta), bool)
+    for owner in np.unique(owners):
+        own = owners == owner
+        if np.mean(np.sum((random.matrix @ random.root(theta * own)) ** 2, axis=1)) < NEGLIGIBLE:
+            profile = MixedLikelihood(source.y, source.matrix, random, restricted=source.raw.reml)
+            loss = profile.at(theta).log_likelihood - profile.at(theta * ~own).log_likelihood
+            zero |= own & (loss < 1e-6)
+    return zero
+
+
+def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array) -> Coefficients:
+    """statsmodels' standard errors are of ratios to the error variance, as if that were known."""
     raw, model = source.raw, source.model
-    effects, variance = np.zeros(len(residuals)), 0.0
-    for number, label in enumerate(model.group_labels):
-        parts = [model.exog_re_li[number]] if model.k_re else []
-        blocks = [floats(raw.cov_re)] if model.k_re else []
-        for matrices, component in zip(model.exog_vc.mats, raw.vcomp, strict=True):
-            part = matrices[number]
-            parts.append(part.toarray() if sparse.issparse(part) else part)
-            blocks.append(component * np.eye(part.shape[1]))
-        design, rows = np.hstack(parts), model.row_indices[label]
-        spread = (blocks[0] if len(blocks) == 1 else linalg.block_diag(*blocks)) @ design.T
-        shrunk = spread @ design
-        variance += np.trace(shrunk)
-        shrunk += raw.scale * np.eye(len(shrunk))
-        effects[rows] = design @ np.linalg.solve(shrunk, spread @ residuals[rows])
-    return effects, variance / len(residuals)
+    ratios, scale = source.params[model.k_fe :] * ~zero, float(raw.scale)
+    df = len(errors) - model.k_fe * raw.reml
+    pulls, lower = random.products(errors[:, None])[:, :, 0], np.tril_indices(model.k_re)
+    moments = pulls.T @ pulls
+    by_effect = moments[lower] * np.where(lower[0] == lower[1], 1, 2)
+    by_component = np.bincount(random.component, moments.diagonal()[model.k_re :])
+    scale_slope = -np.append(by_effect, by_component) / df  # how it moves with each ratio
+    values = np.append(ratios, 1)
+    slopes = (scale * np.eye(len(values), len(ratios)) + np.outer(values, scale_slope))[:, ~zero]
+    covariance = source.covariance()[model.k_fe :, model.k_fe :][~zero][:, ~zero]
+    variance = np.sum(slopes @ covariance * slopes, axis=1) + values**2 * 2 * scale**2 / df
+    std_error = np.where(values == 0, np.nan, np.sqrt(variance))
 
-
-def _random_terms(source: Source) -> list[str]:
-    model = source.model
     given = enumerate(model.data.exog_re_names or ())
     names = ["Intercept" if (model.exog_re[:, i] == 1).all() else str(name) for i, name in given]
-    return source.labels.setdefault("random", names)
-
-
-def _components(source: Source) -> Coefficients:
-    raw, model = source.raw, source.model
-    names = _random_terms(source)
-    errors = float(raw.scale) * np.sqrt(source.covariance().diagonal())[model.k_fe :]
-    covariance, packed = floats(raw.cov_re), np.zeros((model.k_re, model.k_re))
-    packed[np.tril_indices(model.k_re)] = errors[: model.k_re2]
-    pairs = [(i, i) for i in range(model.k_re)] + list(combinations(range(model.k_re), 2))
-    rows = [
-        (
-            f"Var({names[i]})" if i == j else f"Cov({names[i]}, {names[j]})",
-            covariance[j, i],
-            packed[j, i],
-        )
-        for i, j in pairs
-    ]
-    labels = [f"Var({name})" for name in model.exog_vc.names]
-    rows += zip(labels, raw.vcomp, errors[model.k_re2 :], strict=True)
-    residual = Term.plain("Var(residual)")._replace(position=1), raw.scale, np.nan
-    terms, estimate, std_error = zip(*rows, residual, strict=True)
+    names = source.labels.setdefault("random", names)
+    place = {(int(j), int(i)): number for number, (i, j) in enumerate(zip(*lower, strict=True))}
+    rows = [(f"Var({name})", place[i, i], True) for i, name in enumerate(names)]
+    pairs = combinations(range(model.k_re), 2)
+    rows += [(f"Cov({names[i]}, {names[j]})", place[i, j], False) for i, j in pairs]
+    rows += [(f"Var({n})", model.k_re2 + i, True) for i, n in enumerate(model.exog_vc.names)]
+    labels, order, is_variance = map(list, zip(*rows, strict=True))
     return Coefficients(
-        terms, floats(estimate), floats(std_error), title="Variance components", role="extras"
+        [*labels, Term.plain("Var(residual)")._replace(position=1)],
+        scale * values[[*order, -1]],
+        std_error[[*order, -1]],
+        title="Variance components",
+        role="extras",
+        log_scale=np.array([*is_variance, True]),
     )
 
 
@@ -84,73 +87,65 @@ def _log_likelihood(raw: Any) -> float:
         return float(model.loglike(raw.params_object, profile_fe=False))
 
 
+def _is_singular(raw: Any, zero: Mask) -> bool:
+    sizes = np.sqrt(floats(raw.cov_re).diagonal())
+    correlation = floats(raw.cov_re) / np.outer(sizes, sizes)
+    return bool(zero.any() or (len(sizes) > 1 and np.linalg.eigvalsh(correlation)[0] < 1e-4))
+
+
 @reads(MixedLM, unpenalised_has="reml")
 def read_mixed(source: Source) -> Fit:
-    raw, model = source.raw, source.model
+    raw, model, size = source.raw, source.model, source.size
     check_groups(source, model.row_indices)
-    size, basis = model.k_fe, Basis(source.matrix)
+    basis, random, theta = Basis(source.matrix), random_effects(model), theta_of(raw)
+    zero = _on_boundary(source, random, theta)
+    theta = theta * ~zero
     fixed = product(source.matrix, source.params[:size])
-    effects, random_variance = _random_part(source, source.y - fixed)
-    free = raw.freepat
-    random_k = model.k_re2 + model.k_vc
-    if free is not None:
-        random_k = np.count_nonzero(free.get_packed(use_sqrt=False, has_fe=False))
-    per_row = {"groups": np.asarray(model.groups)} | source.per_row("exog_re")
-    options = {"exog_vc": model.exog_vc} if model.k_vc else {}
-    recipe = Recipe(
-        MixedLM, source.y, source.matrix, per_row, options, {"reml": raw.reml, "free": free}
-    )
-
-    def null() -> float:
-        pattern = copy(free)
-        if pattern is not None:
-            pattern.fe_params, pattern.k_fe = np.ones(1), 1
-        fitted = recipe.null().fit(free=pattern)
-        return _log_likelihood(fitted) if has_converged(fitted) else np.nan
+    sample = Predictions(source.y, fixed + random.predict(theta, source.y - fixed))
+    random_variance = raw.scale * np.mean(np.sum((random.matrix @ random.root(theta)) ** 2, axis=1))
+    refitter = MixedRefitter.of_mixed(source, read_mixed, random, theta)
+    random_k, covariance = int(refitter.free.sum()), source.covariance()
 
     def coefficients() -> list[Coefficients]:
-        errors = np.sqrt(source.covariance().diagonal())[:size]
-        df = source.inference_df(raw.df_resid)
-        main = Coefficients(source.terms, source.params[:size], errors, df, aliased=basis.aliased)
-        return [main, _components(source)]
+        errors, df = np.sqrt(covariance.diagonal())[:size], source.inference_df(raw.df_resid)
+        main = Coefficients(
+            source.terms.columns, source.params[:size], errors, df, aliased=basis.aliased
+        )
+        return [main, _components(source, random, zero, sample.errors)]
 
-    # A restricted likelihood depends on the fixed design itself, down to its scaling.
-    moments = np.sort(np.append(np.linalg.svd(basis.coordinates, compute_uv=False), 0))
-    sizes = tuple(sorted(map(len, model.row_indices.values())))
-    structure = (sizes, random_k, *model.exog_vc.names, *_random_terms(source))
-    notes = ["Errors and correlations use predictions that include the random effects."]
-    if raw.reml:
-        notes.append("REML likelihoods compare only models with the same fixed effects.")
+    def structure() -> Array:
+        """Z Z' y, which two models share only if their groups and random effects are the same."""
+        return random.spread(random.products(source.y[:, None])[:, :, 0])
+
+    likelihood: Likelihood | Absent = Likelihood(
+        "restricted" if raw.reml else "density",
+        lambda: _log_likelihood(raw),
+        None if raw.reml else refitter.null_likelihood,
+        random_k + 2,
+        "counted",
+    )
+    notes = [Note(Topic.RANDOM_EFFECTS_PREDICT), *[Note(Topic.SINGULAR)] * _is_singular(raw, zero)]
+    if raw.cov_pen is not None or model.fe_pen is not None:
+        likelihood = Absent("its likelihood was penalised")
+    elif raw.reml:
+        notes.append(Note(Topic.RESTRICTED_LIKELIHOOD))
+    mean, unseen = Mean.through(IDENTITY, size), [Note(Topic.FIXED_EFFECTS_PREDICT)]
     return source.fit(
-        estimator=f"Mixed ({'REML' if raw.reml else 'ML'})",
-        predictions=Predictions(source.y, fixed + effects),
+        estimator=f"Mixed ({'penalised ' * (not likelihood)}{'REML' if raw.reml else 'ML'})",
+        coefficients=coefficients,
         k=basis.rank + random_k + 1,
         df_resid=float(len(source.y) - basis.rank),
-        coefficients=coefficients,
-        likelihood=Likelihood(
-            "restricted" if raw.reml else "density",
-            lambda: _log_likelihood(raw),
-            None if raw.reml else null,
-            random_k + 2,
-            "counted",
-            tuple(f"{moment:.8g}" for moment in moments) if raw.reml else None,
-            "has other fixed effects under REML; refit with reml=False" if raw.reml else "",
-        ),
-        statistics={
-            "groups": lambda: model.n_groups,
-            "fixed_variance": lambda: float(np.var(fixed, ddof=1)),
-            "random_variance": lambda: random_variance,
-            "error_variance": lambda: float(raw.scale),
-        },
         errors=Errors("Model-based"),
-        aliased=source.named(basis.aliased),
+        flaws=Flaws(has_converged(raw), aliased=source.named(basis.aliased)),
         notes=notes,
-        design=source.design(basis, structure),
-        limits="its rows are correlated within groups"
-        + (", and its variance components cannot be rebuilt on fewer rows" if model.k_vc else ""),
-        clusters=per_row["groups"],
-        refit=None if model.k_vc else partial(refit, source, recipe, read_mixed),
-        refitter=None if model.k_vc else lambda: RecipeFolds(recipe, linear_mean),
-        score=scorer(source, linear_mean, lambda y, predicted, _: Predictions(y, predicted)),
-        out_of_sample="Out-of-sample predictions use the fixed effects only, as for a new group.",
+        predictions=sample,
+        likelihood=likelihood,
+        design=source.design(
+            basis, ("mixed", random_k), lambda: source.slopes(covariance), rest=structure
+        ),
+        dependence=Dependence(np.asarray(model.groups), in_model=True),
+        predictor=lambda: source.predictor(mean, covariance, notes=unseen),
+        refitter=lambda: refitter,
+        residuals=GROUPED,
+        extras=[Variances(float(np.var(fixed, ddof=1)), random_variance, float(raw.scale))],
     )

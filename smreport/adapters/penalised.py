@@ -6,14 +6,20 @@ from typing import Any
 import numpy as np
 from statsmodels.base.elastic_net import RegularizedResults
 
+from smreport.adapters.distributions import link_of_model
 from smreport.adapters.registry import register
-from smreport.adapters.source import Reader, Source
+from smreport.adapters.source import SHIFTS, Reader, Source
 from smreport.core.arrays import floats
+from smreport.core.capabilities import Absent, Errors
 from smreport.core.coefficients import Coefficients
-from smreport.core.fit import Errors, Fit
+from smreport.core.fit import Fit
+from smreport.core.notes import Note, Topic
 from smreport.core.predictions import Predictions
+from smreport.core.predictor import Mean, Predictor
 from smreport.core.terms import Term
 from smreport.errors import UnsoundFitError
+
+PENALISED = Absent("the result of fit_regularized does not record its penalty")
 
 
 def reads(*classes: type, unpenalised_has: str = "model") -> Callable[[Reader], Reader]:
@@ -38,20 +44,20 @@ def reads(*classes: type, unpenalised_has: str = "model") -> Callable[[Reader], 
 
 
 def read_penalised(source: Source) -> Fit:
-    model, params = source.model, source.params
+    model, params = source.model, floats(source.raw.params)
     if vars(source.raw).get("regularized") and source.per_row("exposure"):
         raise UnsoundFitError(
             "fit_regularized(refit=True) takes the log of the exposure twice, so its estimates "
             "are wrong. Pass offset=np.log(exposure) instead, or use refit=False."
         )
-    predicted = floats(model.predict(params))
+    predicted, link = floats(model.predict(params)), link_of_model(model)
     outcome: Any = "categorical" if predicted.ndim > 1 else "continuous"
     frequency = source.per_row("freq_weights").get("freq_weights")
     sample = Predictions(source.y, source.y, outcome, frequency).predicting(predicted)
 
     def coefficients() -> list[Coefficients]:
         names = [str(name) for name in model.data.xnames]
-        by_name = {term.name: term for term in source.terms}
+        by_name = {term.name: term for term in source.terms.columns}
         terms = [by_name.get(name) or Term.plain(name) for name in names]
         columns = params.reshape(len(params), -1, order="F")[: len(terms)].T
         titles = list(vars(model).get("_ynames_map", {0: "", 1: ""}).values())[1:]
@@ -63,13 +69,26 @@ def read_penalised(source: Source) -> Fit:
             for column, title in zip(columns, titles, strict=True)
         ]
 
+    def predictor() -> Predictor:
+        assert link
+        unknown = np.full((params.size,) * 2, np.nan)
+        return source.predictor(
+            Mean.through(link, source.size),
+            unknown,
+            SHIFTS,
+            sampler=lambda y, mean, _, frequency: Predictions(y, mean, frequency=frequency),
+        )
+
     return source.fit(
         uses=model._init_keys,
         estimator=f"Penalised {type(model).__name__}",
-        predictions=sample,
-        k=np.nan,
         coefficients=coefficients,
         errors=Errors("None"),
-        notes=["A penalised fit has no valid standard errors, likelihood or parameter count."],
-        limits="the result of fit_regularized does not record its penalty",
+        notes=[Note(Topic.PENALISED)],
+        predictions=sample,
+        likelihood=PENALISED,
+        design=PENALISED,
+        predictor=predictor if link and model.data.endog.ndim == 1 else PENALISED,
+        refitter=PENALISED,
+        residuals=PENALISED,
     )

@@ -1,7 +1,7 @@
 """Builds the Fit of any model that is a GLM at heart, from least squares to negative binomial."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -9,20 +9,24 @@ import numpy as np
 
 from smreport.adapters.audit import audit, unscaled_covariance
 from smreport.adapters.constraints import Constraints
-from smreport.adapters.distributions import likelihood, ratio_name, sample_of, statistics
-from smreport.adapters.margins import margins
-from smreport.adapters.new_data import scorer
-from smreport.adapters.recipe import Recipe, linear_predictor, refit
-from smreport.adapters.source import Reader, Source
+from smreport.adapters.distributions import deviance, likelihood, ratio_name, sample_of
+from smreport.adapters.refitting import ModelRefitter
+from smreport.adapters.source import Source
 from smreport.core.arrays import Array, Index, pick, product
 from smreport.core.basis import Basis
+from smreport.core.capabilities import Design, require
 from smreport.core.coefficients import Coefficients
 from smreport.core.families import Family
-from smreport.core.fit import Design, Fit
-from smreport.core.folds import GlmFolds, LeastSquaresFolds
+from smreport.core.fit import Fit, Flaws
+from smreport.core.folds import Folds, GlmFolds, LeastSquaresFolds
 from smreport.core.glm import Glm, Link
 from smreport.core.lazy import once
-from smreport.errors import DataError, counted, listed
+from smreport.core.notes import Note, Topic
+from smreport.core.predictions import Predictions
+from smreport.core.predictor import Mean, Predictor
+from smreport.core.residuals import Residuals
+from smreport.core.rows import Dropped
+from smreport.errors import DataError, UnsoundFitError, counted, listed
 
 
 class Regression(NamedTuple):
@@ -31,38 +35,56 @@ class Regression(NamedTuple):
     estimator: str
     family: Family
     link: Link
-    reader: Reader
-    recipe: Callable[[], Recipe]
     uses: Sequence[str] = ()
     scale: Literal["X2", "dev"] | float = 1.0
     precision: Array | None = None
     frequency: Array | None = None
     trials: Array | None = None
     details: Mapping[str, str] = MappingProxyType({})
-    remarks: Mapping[str, str] = MappingProxyType({})
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
+
+    @property
+    def fixed_scale(self) -> float | None:
+        return None if isinstance(self.scale, str) else self.scale
+
+    def sample(
+        self, y: Array, mean: Array, precision: Array | None, frequency: Array | None
+    ) -> Predictions:
+        """Of new rows."""
+        trials = y.sum(axis=1) if y.ndim > 1 else None
+        observed = y if trials is None else y[:, 0] / trials
+        if self.family.outcome == "binary" and not ((observed >= 0) & (observed <= 1)).all():
+            raise DataError("The response in data is outside 0 to 1. Code it as it was in the fit.")
+        return sample_of(self.family, observed, mean, precision, frequency, trials)
+
+    def predictor(self, source: Source, covariance: Array, **fields: Any) -> Predictor:
+        mean = Mean.through(self.link, source.size)
+        return source.predictor(mean, covariance, self.uses, sampler=self.sample, **fields)
+
+
+@dataclass(frozen=True, eq=False)
+class GlmRefitter(ModelRefitter):
+    def folds(self, fit: Fit) -> Folds:
+        """The audit has shown that the estimates solve the equations that these folds solve."""
+        glm, design = fit.find(Glm), require(fit.design, "Cross-validation")
+        assert glm
+        kind = LeastSquaresFolds if glm.is_least_squares else GlmFolds
+        return kind(glm, Basis(design.matrix(), glm.sample.weights))
 
 
 def evaluate_at(source: Source, model: Regression) -> Glm:
     offset = source.offset(model.uses)
-    linear = product(source.matrix, source.params[: source.matrix.shape[1]], offset)
-    sample = sample_of(
-        model.family,
-        source.y,
-        model.link.inverse(linear),
-        model.precision,
-        model.frequency,
-        model.trials,
-    )
+    linear = product(source.matrix, source.params[: source.size], offset)
+    weights = model.precision, model.frequency, model.trials
+    sample = sample_of(model.family, source.y, model.link.inverse(linear), *weights)
     complement = model.link.complement
     if complement and sample.outcome == "binary" and sample.predicted.max() > 1 - 1e-8:
-        sample = replace(
-            sample, probabilities=np.column_stack([complement(linear), sample.predicted])
-        )
+        both = np.column_stack([complement(linear), sample.predicted])
+        sample = replace(sample, probabilities=both)
     return Glm(model.family, model.link, sample, linear, offset)
 
 
-def without_zero_weights(glm: Glm) -> tuple[Glm, Index | None]:
+def _without_zero_weights(glm: Glm) -> tuple[Glm, Index | None]:
     weights = glm.sample.weights
     if weights is None or weights.all():
         return glm, None
@@ -71,122 +93,116 @@ def without_zero_weights(glm: Glm) -> tuple[Glm, Index | None]:
     return Glm(glm.family, glm.link, sample, glm.linear[kept], offset), kept
 
 
-def held_out(source: Source, model: Regression) -> Any:
-    def mean(raw: Any, matrix: Array, per_row: Mapping[str, Any]) -> Array:
-        return model.link.inverse(linear_predictor(source.params, matrix, per_row))
-
-    def sample(y: Array, predicted: Array, per_row: Mapping[str, Array]) -> Any:
-        trials = y.sum(axis=1) if y.ndim > 1 else None
-        observed = y if trials is None else y[:, 0] / trials
-        if model.family.outcome == "binary" and not ((observed >= 0) & (observed <= 1)).all():
-            raise DataError("The response in data is outside 0 to 1. Code it as it was in the fit.")
-        weights = per_row.get("weights"), per_row.get("freq_weights")
-        return sample_of(model.family, observed, predicted, *weights, trials)
-
-    return scorer(source, mean, sample, model.uses)
+def _check_frequencies(sample: Predictions, rank: int) -> None:
+    if sample.frequency is not None and sample.count <= rank + 1 < len(sample.observed):
+        raise UnsoundFitError(
+            f"freq_weights add up to {sample.count:g}, so statsmodels took the "
+            f"{len(sample.observed):,} rows for that many observations. Frequency weights count "
+            "copies of a row; pass other weights as var_weights."
+        )
 
 
-def read_regression(source: Source, model: Regression) -> Fit:
-    whole = evaluate_at(source, model)
+def read_regression(source: Source, model: Regression, build: Callable[[], ModelRefitter]) -> Fit:
+    whole, size = evaluate_at(source, model), source.size
+    _check_frequencies(whole.sample, size)
     constraints = Constraints.of(source)
     if constraints:
         checked = constraints.audit(source, whole)
     else:
         checked = audit(source, whole, source.matrix, unscaled_covariance(source))
-    glm, kept = without_zero_weights(whole)
-    sample, size = glm.sample, source.matrix.shape[1]
-    df_resid = float(sample.rows - checked.rank)
-    numbers = statistics(glm, df_resid)
+    glm, kept = _without_zero_weights(whole)
+    sample, df_resid = glm.sample, float(glm.sample.count - checked.rank)
+    rows = source.rows if kept is None else source.rows.keep(kept, Dropped.WEIGHTLESS)
+    matrix = once(lambda: source.matrix if kept is None else source.matrix[kept])
+    deviances = deviance(glm, model.fixed_scale)
+
+    def refitter() -> ModelRefitter:
+        return build() if kept is None else build().on_rows(kept)
+
+    @once
+    def with_covariance() -> Source:
+        """statsmodels' small-sample corrections count the rows of weight zero."""
+        if kept is None or constraints or not source.errors.robust_to:
+            return source
+        return Source(refitter().fitted(fit, source.terms, rows).result)
 
     @once
     def covariance() -> Array:
-        if not isinstance(model.scale, str):
-            return source.covariance(model.scale)
-        spread = numbers["pearson" if model.scale == "X2" else "deviance"]()
-        return source.covariance(spread / df_resid if df_resid > 0 else np.nan)
-
-    def on_rows(rows: Index) -> Fit:
-        return refit(source, model.recipe(), model.reader, rows if kept is None else kept[rows])
+        if sample.outcome == "continuous" and sample.sse <= sample.rounding_floor:
+            return source.covariance(np.nan) * np.nan  # rounding error, not sampling error
+        if model.fixed_scale:
+            return with_covariance().covariance(model.fixed_scale)
+        spread = deviances.pearson() if model.scale == "X2" else deviances.value()
+        return with_covariance().covariance(spread / df_resid if df_resid > 0 else np.nan)
 
     def coefficients() -> Sequence[Coefficients]:
-        if kept is not None and source.errors.robust_to and not constraints:
-            return on_rows(np.arange(len(kept))).blocks  # corrections counted the absent rows
-        errors = np.sqrt(covariance().diagonal())
-        if sample.outcome == "continuous" and sample.sse <= sample.rounding_floor:
-            errors = errors * np.nan  # rounding error, not sampling error
+        params, errors = source.params, np.sqrt(covariance().diagonal())
         if constraints:
             errors[:size][constraints.fixed] = np.nan
-        df = source.inference_df(df_resid if size == len(errors) else source.raw.df_resid)
-        ratio = ratio_name(model.family, model.link)
-        marks: dict[str, Any] = {"aliased": checked.aliased, "diverging": checked.diverging}
-        blocks = [
-            Coefficients(
-                source.terms, source.params[:size], errors[:size], df, ratio=ratio, **marks
-            )
+        df = with_covariance().inference_df(
+            df_resid if size == len(errors) else source.raw.df_resid
+        )
+        main = Coefficients(
+            source.terms.columns,
+            params[:size],
+            errors[:size],
+            df,
+            ratio=ratio_name(model.family, model.link),
+            aliased=checked.aliased,
+            diverging=checked.diverging,
+        )
+        if size == len(errors):
+            return [main]
+        return [
+            main,
+            Coefficients(["alpha"], params[size:], errors[size:], df, role="extras", floor=0),
         ]
-        if size < len(errors):
-            blocks.append(
-                Coefficients(["alpha"], source.params[size:], errors[size:], df, role="extras")
-            )
-        return blocks
 
-    design = _design(source, glm, kept, checked.rank, covariance)
+    def has_constant() -> bool:
+        if (constant := source.model.data.const_idx) is not None:
+            return bool(source.matrix[0, constant])
+        return Basis(matrix()).spans(np.ones(len(glm.linear)))
 
-    def folds() -> LeastSquaresFolds | GlmFolds:
-        kind = LeastSquaresFolds if glm.is_least_squares else GlmFolds
-        return kind(glm, Basis(design.matrix(), sample.weights))
-
+    design = Design(
+        matrix,
+        checked.rank,
+        lambda: source.terms,
+        (glm.family, glm.link.name),
+        once(has_constant),
+        lambda: source.slopes(covariance()),
+        glm.offset,
+    )
     details = {**model.details, **_weights_detail(model)}
     if constraints:
         design = constraints.design(design, source.params[:size])
         details["Constraints"] = counted(constraints.count, "linear restriction")
-    return source.fit(
+    own_likelihood = likelihood(glm, model.fixed_scale)
+    is_quasi = own_likelihood.kind == "quasi" and model.scale == 1
+    fit = source.fit(
         uses=model.uses,
         estimator=model.estimator,
-        predictions=sample,
+        coefficients=coefficients,
         k=checked.rank + len(source.params) - size,
         df_resid=df_resid,
-        coefficients=coefficients,
-        likelihood=likelihood(glm, scaled=model.scale != 1),
-        statistics=numbers,
-        rows=source.rows if kept is None else source.rows.keep(kept, "of weight zero"),
+        rows=rows,
         details=details,
-        notes=model.notes,
-        remarks=_remarks(model, glm, dropped=kept is not None),
-        converged=checked.converged,
-        aliased=source.named(checked.aliased),
-        separated=source.named(checked.diverging),
-        limits="a constrained result does not record how to fit it again",
+        flaws=Flaws(
+            checked.converged, source.named(checked.diverging), source.named(checked.aliased)
+        ),
+        notes=[*model.notes, *_notes(model, glm, dropped=kept is not None)],
+        predictions=sample,
+        likelihood=own_likelihood,
         design=design,
-        glm=glm,
-        refit=None if constraints else on_rows,
-        refitter=folds,
-        score=lambda new: held_out(source, model)(new),
-        margins=lambda: margins(source, glm, coefficients()[0]),
+        predictor=lambda: model.predictor(source, covariance(), matrix=matrix(), offset=glm.offset),
+        refitter=refitter,
+        residuals=once(
+            lambda: Residuals(
+                glm, design.matrix(), df_resid, None if is_quasi else model.fixed_scale
+            )
+        ),
+        extras=(glm, deviances),
     )
-
-
-def _design(
-    source: Source, glm: Glm, kept: Index | None, rank: int, covariance: Callable[[], Array]
-) -> Design:
-    size, constant = source.matrix.shape[1], source.model.data.const_idx
-    matrix = once(lambda: source.matrix if kept is None else source.matrix[kept])
-
-    def has_constant() -> bool:
-        if constant is not None:
-            return bool(source.matrix[0, constant])
-        return Basis(matrix()).spans(np.ones(len(glm.linear)))
-
-    return Design(
-        matrix,
-        rank,
-        lambda: source.terms,
-        (glm.family, glm.link.name),
-        once(has_constant),
-        glm.offset,
-        lambda: (source.params[:size], covariance()[:size, :size]),
-        link=glm.link.name,
-    )
+    return fit
 
 
 def _weights_detail(model: Regression) -> dict[str, str]:
@@ -195,13 +211,14 @@ def _weights_detail(model: Regression) -> dict[str, str]:
     return {"Weights": listed(given).capitalize()} if given else {}
 
 
-def _remarks(model: Regression, glm: Glm, *, dropped: bool) -> dict[str, str]:
-    """Why a number differs from the one in statsmodels' summary."""
-    remarks = dict(model.remarks)
+def _notes(model: Regression, glm: Glm, *, dropped: bool) -> list[Note]:
+    notes = []
+    if model.fixed_scale and (model.family.has_scale or model.scale != 1):
+        notes.append(Note(Topic.FIXED_DISPERSION, (model.fixed_scale,)))
     if dropped:
-        remarks["n"] = "Rows of weight zero are left out; statsmodels counts them."
+        notes.append(Note(Topic.N_WITHOUT_ZERO_WEIGHTS, metrics=("n",)))
     elif glm.sample.trials is not None:
-        remarks["n"] = "n counts trials, so that grouping the data does not change BIC′."
+        notes.append(Note(Topic.N_OF_TRIALS, metrics=("n",)))
     elif model.frequency is not None:
-        remarks["n"] = "n is the sum of the frequency weights; statsmodels counts rows."
-    return remarks
+        notes.append(Note(Topic.N_OF_FREQUENCIES, metrics=("n",)))
+    return notes

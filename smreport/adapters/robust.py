@@ -1,74 +1,81 @@
 """RLM and QuantReg: no likelihood, so errors and correlations only."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from statsmodels.regression.quantile_regression import QuantReg
 from statsmodels.robust.robust_linear_model import RLM
 
-from smreport.adapters.new_data import scorer
+from smreport.adapters.distributions import IDENTITY
 from smreport.adapters.penalised import reads
-from smreport.adapters.recipe import Recipe, RecipeFolds, linear_mean, refit
-from smreport.adapters.source import Reader, Source, data_changed
+from smreport.adapters.refitting import ModelRefitter
+from smreport.adapters.source import Source, data_changed
 from smreport.core.arrays import Array, floats, product
 from smreport.core.basis import Basis
+from smreport.core.capabilities import Absent, Errors
 from smreport.core.coefficients import Coefficients
-from smreport.core.fit import Errors, Fit
+from smreport.core.fit import Fit, Flaws
 from smreport.core.predictions import Predictions
+from smreport.core.predictor import Mean
 
 
 def _read(
     source: Source,
-    recipe: Recipe,
-    reader: Reader,
+    estimator: str,
+    errors: str,
     covariance: Array,
     history: list[Any],
+    refitter: Callable[[], ModelRefitter],
     quantile: float | None = None,
-    **fields: Any,
 ) -> Fit:
     basis = Basis(source.matrix)
-    df_resid, errors = float(len(source.y) - basis.rank), np.sqrt(covariance.diagonal())
+    df_resid, std_error = float(len(source.y) - basis.rank), np.sqrt(covariance.diagonal())
     df = source.inference_df(df_resid)
     last_step = np.abs(history[-1] - history[max(len(history) - 2, 0)])  # neither keeps a flag
+    converged = len(history) > 1 and not (last_step > 0.01 * std_error + 1e-12).any()
 
-    def sample(y: Array, predicted: Array, *_: Any) -> Predictions:
+    def sample(y: Array, predicted: Array, *_: object) -> Predictions:
         return Predictions(y, predicted, quantile=quantile)
 
+    mean = Mean.through(IDENTITY, source.size)
     return source.fit(
-        predictions=sample(source.y, product(source.matrix, source.params)),
+        estimator=estimator,
+        coefficients=lambda: [
+            Coefficients(source.terms.columns, source.params, std_error, df, aliased=basis.aliased)
+        ],
         k=basis.rank,
         df_resid=df_resid,
-        coefficients=lambda: [
-            Coefficients(source.terms, source.params, errors, df, aliased=basis.aliased)
-        ],
-        converged=len(history) > 1 and not (last_step > 0.01 * errors + 1e-12).any(),
-        aliased=source.named(basis.aliased),
-        design=source.design(basis, fields["estimator"]),
-        limits="the checks test assumptions that a robust or quantile fit does not make",
-        refit=partial(refit, source, recipe, reader),
-        refitter=lambda: RecipeFolds(recipe, linear_mean),
-        score=scorer(source, linear_mean, sample),
-        **fields,
+        errors=Errors(errors),
+        flaws=Flaws(converged, aliased=source.named(basis.aliased)),
+        predictions=sample(source.y, product(source.matrix, source.params)),
+        design=source.design(basis, estimator, lambda: source.slopes(covariance)),
+        predictor=lambda: source.predictor(mean, covariance, sampler=sample),
+        refitter=refitter,
+        residuals=Absent("the checks test assumptions that a robust or quantile fit does not make"),
     )
 
 
 @reads(RLM)
 def read_rlm(source: Source) -> Fit:
     raw, norm = source.raw, source.model.M
-    options = {name: raw.fit_options[name] for name in ("cov", "scale_est", "conv")}
-    recipe = Recipe(RLM, source.y, source.matrix, {}, {"M": norm}, options)
-    fit = _read(
-        source,
-        recipe,
-        read_rlm,
-        floats(raw.bcov_scaled),
-        raw.fit_history["params"][1:],
-        estimator=f"Robust ({type(norm).__name__})",
-        errors=Errors(f"Huber {options['cov']}"),
-    )
-    pull = floats(norm.psi(fit.predictions.errors / raw.scale))
-    if fit.converged and np.sum(Basis(source.matrix).effects(pull) ** 2) > np.mean(pull**2):
+    history = raw.fit_history["params"][1:]
+
+    def refitter() -> ModelRefitter:
+        """A redescending norm has several optima, so the user's own start is kept."""
+        options = {name: raw.fit_options[name] for name in ("cov", "scale_est", "conv")}
+        if options["scale_est"] == "fixed":
+            options |= {"scale_est": "mad", "start_scale": raw.scale, "update_scale": False}
+        usual = np.linalg.lstsq(floats(source.matrix), source.y, rcond=None)[0]
+        start = [] if np.allclose(history[0], usual) else [("exog", floats(history[0]))]
+        return ModelRefitter.of(
+            source, read_rlm, {}, options={"M": norm}, fit_options=options, start=start
+        )
+
+    name, errors = f"Robust ({type(norm).__name__})", f"Huber {raw.fit_options['cov']}"
+    fit = _read(source, name, errors, floats(raw.bcov_scaled), history, refitter)
+    pull = floats(norm.psi(fit.sample.errors / raw.scale))
+    if fit.flaws.converged and np.sum(Basis(source.matrix).effects(pull) ** 2) > np.mean(pull**2):
         raise data_changed()
     return fit
 
@@ -82,15 +89,14 @@ def read_quantile(source: Source) -> Fit:
     vcov = "iid" if q != 0.5 and np.allclose(covariance, iid, rtol=1e-9, atol=0) else "robust"
     fit = _read(
         source,
-        Recipe(QuantReg, source.y, source.matrix, fit_options={"q": q, "vcov": vcov}),
-        read_quantile,
+        f"Quantile (τ = {q:g})",
+        "Kernel (iid)" if vcov == "iid" else "Kernel sandwich",
         covariance,
         raw.history["params"],
+        lambda: ModelRefitter.of(source, read_quantile, {}, fit_options={"q": q, "vcov": vcov}),
         q,
-        estimator=f"Quantile (τ = {q:g})",
-        errors=Errors("Kernel (iid)" if vcov == "iid" else "Kernel sandwich"),
     )
-    errors = fit.predictions.errors
+    errors = fit.sample.errors
     recorded = np.mean((np.where(errors < 0, q, 1 - q) * np.maximum(np.abs(errors), 1e-6)) ** 2)
     if not np.isclose(recorded, raw.history["mse"][-1], rtol=1e-4, atol=1e-12):
         raise data_changed()

@@ -1,23 +1,28 @@
 """What every statsmodels result has in common, read without touching its cached attributes."""
 
 import math
-import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from smreport.adapters.engines import model_spec
+from smreport.adapters.covariance import dependence_of, errors_of, notes_on_errors
+from smreport.adapters.engines import model_spec, response_spec
 from smreport.adapters.formula import read_terms
-from smreport.core.arrays import Array, Mask, Matrix, floats
+from smreport.core.arrays import Array, Index, Mask, Matrix, floats
 from smreport.core.basis import Basis
-from smreport.core.fit import Design, Errors, Fit
+from smreport.core.capabilities import Design, Errors, Slopes
+from smreport.core.fit import Fit, Flaws, Specification
 from smreport.core.lazy import lazy, once
-from smreport.core.rows import Rows
-from smreport.core.terms import Term
+from smreport.core.notes import Note, Topic
+from smreport.core.predictions import Predictions
+from smreport.core.predictor import Mean, Predictor, Response
+from smreport.core.rows import Columns, Dropped, Rows
+from smreport.core.terms import Data, Term, Terms
 from smreport.errors import UnsoundFitError, UnsupportedModelError, listed
 
-PER_ROW = ("offset", "exposure", "weights", "freq_weights", "var_weights")
+SHIFTS = ("offset", "exposure")
+PER_ROW = (*SHIFTS, "weights", "freq_weights", "var_weights")
 
 
 def unless_ones(weights: Any) -> Array | None:
@@ -30,6 +35,10 @@ def has_converged(raw: Any) -> bool:
         return has_converged(found["results_constrained"]._results)
     flag = (found.get("mle_retvals") or found).get("converged", True)
     return all(flag) if isinstance(flag, list) else bool(flag)  # a hurdle has one for each part
+
+
+def unweighted(y: Array, predicted: Array, *_: object) -> Predictions:
+    return Predictions(y, predicted)
 
 
 class Source:
@@ -46,7 +55,7 @@ class Source:
             raise UnsupportedModelError(
                 "The response has several columns. Fit one model for each response."
             )
-        self.params: Array = floats(self.raw.params)
+        self.params: Array = floats(self.raw.params).ravel(order="F")
         if not math.isfinite(self.params.sum()):
             raise UnsoundFitError(
                 "The fit failed: its estimates are not finite. Drop missing values "
@@ -54,7 +63,8 @@ class Source:
             )
         self.y: Array = floats(model.endog)
         self.matrix: Matrix = np.empty((len(self.y), 0)) if model.exog is None else model.exog
-        self.spec = model_spec(model.data)
+        self.size: int = self.matrix.shape[1]
+        self.spec = model_spec(model.data) or model_spec(model.data.orig_exog)
         formula = vars(model.data).get("formula")
         self.formula: str | None = formula if isinstance(formula, str) else None
         self.first_name = 0  # where the design's columns start among the parameter names
@@ -62,12 +72,11 @@ class Source:
 
     @lazy
     def names(self) -> list[str]:
-        names = self.model.data.xnames[self.first_name :][: self.matrix.shape[1]]
-        return [str(name) for name in names]
+        return [str(name) for name in self.model.data.xnames[self.first_name :][: self.size]]
 
     @lazy
-    def terms(self) -> list[Term]:
-        return list(read_terms(self.names, self.spec, self.formula, self.rows.frame).columns)
+    def terms(self) -> Terms:
+        return read_terms(self.names, self.spec, self.formula, self.rows.frame)
 
     def named(self, columns: Mask | None) -> list[str]:
         return [] if columns is None else [self.names[place] for place in np.flatnonzero(columns)]
@@ -81,7 +90,7 @@ class Source:
         if not missing:
             return Rows(total, None, data.row_labels, frame)
         used = np.delete(np.arange(total), missing)
-        return Rows(total, used, data.row_labels, frame, ((len(missing), "with missing values"),))
+        return Rows(total, used, data.row_labels, frame, ((len(missing), Dropped.MISSING),))
 
     @lazy
     def response(self) -> tuple[str, str | None]:
@@ -89,9 +98,26 @@ class Source:
         names = self.model.data.ynames
         if not isinstance(names, list):
             return str(names), None
-        if self.formula and (level := re.fullmatch(r"(.+?)\[(?:T\.)?(.*)\]", names[0], re.S)):
-            return level[1], level[2]
+        name, bracket, level = str(names[0]).partition("[")
+        if self.formula and bracket and level.endswith("]"):
+            return name, level[:-1].removeprefix("T.")
         return f"{names[0]} / ({names[0]} + {names[1]})", None
+
+    def read_response(self) -> Response:
+        """For new data. It has a column for each level, or for successes and failures."""
+        data = self.model.data
+        if self.formula:
+            spec = response_spec(data, self.spec)
+            terms = read_terms(spec.column_names, spec, None, data.frame)
+        else:
+            names = data.ynames if isinstance(data.ynames, list) else [data.ynames]
+            terms = Terms([Term.column(str(name)) for name in names])
+
+        def read(new: Data, rows: Index) -> Array:
+            values = terms.encode(new, rows)
+            return values[:, 0] if values.shape[1] == 1 else values
+
+        return Response(terms.all_variables, read)
 
     def per_row(self, *names: str) -> dict[str, Array]:
         """The model's own arguments of these names, as its constructor takes them."""
@@ -101,9 +127,11 @@ class Source:
             found["exposure"] = np.exp(found["exposure"])
         return found
 
+    def shifts(self, uses: Sequence[str]) -> list[str]:
+        return [name for name in SHIFTS if name in uses and vars(self.model).get(name) is not None]
+
     def offset(self, uses: Sequence[str]) -> Array | None:
-        parts = [vars(self.model).get(name) for name in ("offset", "exposure") if name in uses]
-        given = [floats(part) for part in parts if part is not None]
+        given = [floats(vars(self.model)[name]) for name in self.shifts(uses)]
         return floats(sum(given[1:], given[0])) if given else None
 
     def covariance(self, scale: float | None = None) -> Array:
@@ -111,7 +139,7 @@ class Source:
         found = vars(self.raw)
         if found.get("cov_params_default") is not None:
             return floats(found["cov_params_default"])
-        if self.raw.normalized_cov_params is None:
+        if found.get("normalized_cov_params") is None:
             return np.full((self.params.size,) * 2, np.nan)
         factor = float(self.raw.scale) if scale is None else scale
         return floats(self.raw.normalized_cov_params) * factor
@@ -121,71 +149,74 @@ class Source:
 
     @lazy
     def errors(self) -> Errors:
-        inner = vars(self.raw).get("results_constrained", self.raw)
-        kind, options = getattr(inner, "cov_type", "nonrobust"), getattr(inner, "cov_kwds", {})
-        if kind == "nonrobust":
-            return Errors()
-        if kind.startswith("fixed"):
-            return Errors("Fixed scale")
-        if kind.upper().startswith("HC"):
-            return Errors(f"Robust ({kind.upper()})", ("heteroscedasticity",))
-        if kind.lower().startswith("cluster"):
-            groups = np.asarray(options["groups"])
-            counts = [f"{len(np.unique(way)):,}" for way in groups.reshape(len(groups), -1).T]
-            variant = f", {kind[8:].upper()}" if kind[8:] else ""
-            label = f"Clustered ({' × '.join(counts)} clusters{variant})"
-        else:
-            name = {"hac-panel": "Panel HAC", "hac-groupsum": "Driscoll–Kraay"}.get(kind.lower())
-            label = f"{name or 'HAC'} (lag {options.get('maxlags')})"
-        df = getattr(inner, "df_resid_inference", None)
-        return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
+        return errors_of(self.raw)
 
-    def design(self, basis: Basis, family: Hashable, **fields: Any) -> Design:
+    def slopes(self, covariance: Array) -> Slopes:
+        """Of a model whose first parameters are those of its design."""
+        return Slopes(self.params[None, : self.size], covariance[: self.size, : self.size])
+
+    def design(
+        self, basis: Basis, family: Hashable, slopes: Callable[[], Slopes], **fields: Any
+    ) -> Design:
         """For a model whose main equation uses the design as it stands."""
         spans_constant = once(lambda: basis.spans(np.ones(len(self.y))))
         return Design(
-            lambda: self.matrix, basis.rank, lambda: self.terms, family, spans_constant, **fields
+            lambda: self.matrix,
+            basis.rank,
+            lambda: self.terms,
+            family,
+            spans_constant,
+            slopes,
+            **fields,
+        )
+
+    def predictor(
+        self, mean: Mean, covariance: Array, uses: Sequence[str] = (), **fields: Any
+    ) -> Predictor:
+        common: dict[str, Any] = {
+            "terms": self.terms,
+            "matrix": self.matrix,
+            "offset": self.offset(uses),
+            "data": Columns(self.rows.frame),
+            "response": self.read_response,
+            "sampler": unweighted,
+        }
+        return Predictor(
+            mean,
+            self.params,
+            covariance,
+            main=self.size,
+            shifts=self.shifts(uses),
+            **(common | fields),
         )
 
     def fit(
         self,
         *,
         uses: Sequence[str] = (),
-        notes: Sequence[str] = (),
-        details: dict[str, str] | None = None,
+        notes: Sequence[Note] = (),
+        details: Mapping[str, str] | None = None,
         **fields: Any,
     ) -> Fit:
         """A Fit with the common fields filled in. `uses` are the per-row arguments it honours."""
         found = vars(self.model)
         given = [n for n in self.model._init_keys if n in PER_ROW and found.get(n) is not None]
-        notes, details = list(notes), dict(details or {})
+        notes, details = [*notes, *notes_on_errors(self.raw)], dict(details or {})
         if ignored := [f"{name}=" for name in given if name not in uses]:
-            notes.append(ignored_note(self.model, listed(ignored)))
-        for name in ("offset", "exposure"):
-            if name in given and name in uses:
-                stored = found.get(f"_{name}_name")
-                details[name.capitalize()] = str(stored) if stored not in (None, name) else "Yes"
-        label = self.errors.label
-        if (
-            label[:10] == "Robust (HC"
-            and label[10] != "0"
-            and not hasattr(type(self.raw), "cov_HC3")
-        ):
-            notes.append(f"For this model statsmodels computes {label[8:11]} errors as HC0.")
+            notes.append(Note(Topic.IGNORED_ARGUMENT, (type(self.model).__name__, listed(ignored))))
+        for name in self.shifts(uses):
+            stored = found.get(f"_{name}_name")
+            details[name.capitalize()] = str(stored) if stored not in (None, name) else "Yes"
         response, event = self.response
         common: dict[str, Any] = {
             "response": response,
-            "event": event,
-            "formula": self.formula,
+            "specification": Specification(self.formula, event, tuple(details.items())),
             "rows": self.rows,
             "errors": self.errors,
-            "converged": has_converged(self.raw),
+            "dependence": dependence_of(self.raw),
+            "flaws": Flaws(has_converged(self.raw)),
         }
-        return Fit(**(common | fields), notes=notes, details=details)
-
-
-def ignored_note(model: Any, argument: str) -> str:
-    return f"{type(model).__name__} ignores {argument}, so the fit and its metrics do too."
+        return Fit(**(common | fields), notes=notes)
 
 
 def data_changed() -> UnsoundFitError:

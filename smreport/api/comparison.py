@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,23 +11,24 @@ from smreport.adapters import read_all
 from smreport.api.evaluation import new_data, with_scale_counted
 from smreport.api.output import Output, verb
 from smreport.api.validation import Folds, validation_records
-from smreport.comparison.alignment import on_shared_rows
 from smreport.comparison.nested import NestedTest
 from smreport.comparison.ranking import CRITERIA, Rankings
 from smreport.comparison.sets import by_response
+from smreport.comparison.shared_rows import on_shared_rows
 from smreport.compose.comparison import Compared
-from smreport.compose.look import Look
-from smreport.compose.reading import Reader
+from smreport.compose.presentation import Presentation
+from smreport.compose.reading import Narrator
 from smreport.compose.standings import against_null
 from smreport.compose.validation import held_out_parts, validation_parts
 from smreport.compose.verdicts import verdicts
 from smreport.core import thresholds
-from smreport.core.fit import Fit, NewData
+from smreport.core.fit import Fit
 from smreport.document.parts import Paragraph, Part, Section
-from smreport.errors import SmreportError, counted, unknown
+from smreport.errors import SmreportError, unknown
 from smreport.metrics import METRICS, Metric, Selection, choose, measure
 from smreport.plots import summaries
 from smreport.validation.held_out import for_other_rows, on_the_same_rows
+from smreport.validation.new_data import NewData
 from smreport.validation.pooled import Validated
 
 MOST_PLOTTED = 30
@@ -36,19 +36,15 @@ MOST_PLOTTED = 30
 _NOT_COMPARED = ("mse", "f_statistic", "f_p", "lr_chi2", "lr_df", "lr_p", "deviance")
 
 
-def prepared(models: Any, *, common_sample: bool, count_scale: bool) -> dict[str, Fit]:
+def read_models(models: Any, *, common_sample: bool, count_scale: bool) -> dict[str, Fit]:
     fits = read_all(models)
-    if common_sample:
-        for name, fit in on_shared_rows(fits).items():
-            if fit is not fits[name]:
-                rows = counted(len(fit.predictions.observed), "row")
-                fits[name] = replace(
-                    fit, notes=[f"Refitted on the {rows} that all the models share.", *fit.notes]
-                )
+    fits = on_shared_rows(fits) if common_sample else fits
     return {name: with_scale_counted(fit) if count_scale else fit for name, fit in fits.items()}
 
 
-def compared(fits: Mapping[str, Fit], metrics: Selection, criterion: str, look: Look) -> Compared:
+def compared(
+    fits: Mapping[str, Fit], metrics: Selection, criterion: str, presentation: Presentation
+) -> Compared:
     rankings = Rankings(fits, criterion)
     chosen = choose(metrics, list(rankings.fits.values()))
     if metrics is None:
@@ -56,13 +52,13 @@ def compared(fits: Mapping[str, Fit], metrics: Selection, criterion: str, look: 
         chosen += [METRICS["qaic"]] * any(
             "qaic" in ranking.standings for ranking in rankings.ranked
         )
-    return Compared(rankings, chosen, metrics is not None, look)
+    return Compared(rankings, chosen, metrics is not None, presentation)
 
 
 def validate_each_response(rankings: Rankings, folds: Folds) -> list[Validated]:
     """Models that cannot be refitted are left out."""
-    sets = ([m for m in members if m.own.refitter] for members in rankings.responses)
-    regrouped = (by_response({m.name: m.own for m in members}) for members in sets)
+    sets = ([m for m in members if m.as_fitted.refitter] for members in rankings.responses)
+    regrouped = (by_response({m.name: m.as_fitted for m in members}) for members in sets)
     return [folds.run(members) for responses in regrouped for members in responses]
 
 
@@ -77,7 +73,7 @@ def score_each_response(rankings: Rankings, new: NewData) -> list[HeldOut]:
 class Comparison(Output):
     def __init__(self, found: Compared, validated: list[Validated], scored: list[HeldOut]) -> None:
         self._scored = scored
-        self._compared, self._validated, self._look = found, validated, found.look
+        self._compared, self._validated, self._presentation = found, validated, found.presentation
         self._rankings = found.rankings
 
     @property
@@ -89,7 +85,7 @@ class Comparison(Output):
     @verb
     def tests(self) -> pd.DataFrame:
         """A row for each model and its nearest extension."""
-        return pd.DataFrame(self._rankings.tests, columns=NestedTest._fields)
+        return pd.DataFrame(self._rankings.tests, columns=NestedTest._fields).astype({"test": str})
 
     @property
     def notes(self) -> list[str]:
@@ -105,7 +101,7 @@ class Comparison(Output):
             own = [standings.get(name) for name in names]
             columns[f"delta_{key}"] = [s.delta if s else np.nan for s in own]
             columns[f"weight_{key}"] = [s.weight if s else np.nan for s in own]
-            columns[f"evidence_{key}"] = [s and s.evidence for s in own]
+            columns[f"evidence_{key}"] = [s and s.evidence.value for s in own]
             if key == "bic":
                 columns["bayes_factor"] = [s.bayes_factor if s else np.nan for s in own]
         if "bic_prime" in columns:
@@ -130,13 +126,13 @@ class Comparison(Output):
         return delta_plot(self._rankings, criterion and CRITERIA[criterion])
 
     def _compose(self) -> list[Section]:
-        reader = Reader(self._look)
+        narrator = Narrator(self._presentation)
         parts: list[Part] = [
             *self._compared.tables(),
-            *map(Paragraph, verdicts(self._rankings, self._look)),
+            *map(Paragraph, verdicts(self._rankings, self._presentation)),
         ]
-        parts += [part for found in self._validated for part in validation_parts(found, reader)]
-        parts += [part for found in self._scored for part in held_out_parts(*found, reader)]
+        parts += [part for found in self._validated for part in validation_parts(found, narrator)]
+        parts += [part for found in self._scored for part in held_out_parts(*found, narrator)]
         return [Section("", parts)]
 
 
@@ -181,8 +177,8 @@ def compare(
     >>> compare({"Base": base, "Full": full}).best
     'Full'
     """
-    fits = prepared(models, common_sample=common_sample, count_scale=count_scale)
-    found = compared(fits, metrics, criterion, Look())
+    fits = read_models(models, common_sample=common_sample, count_scale=count_scale)
+    found = compared(fits, metrics, criterion, Presentation())
     found.measured  # noqa: B018 - now, while the data are as they were fitted
     plan = Folds(folds, groups, repeats, seed, executor)
     validated = [] if folds is None else validate_each_response(found.rankings, plan)

@@ -17,16 +17,19 @@ from smreport.api.validation import Folds
 from smreport.compose import checks, standings
 from smreport.compose.comparison import Compared
 from smreport.compose.fit_tables import definitions, metrics_table, models_table
-from smreport.compose.look import Look, attributed, called, cautions, notes_of
-from smreport.compose.reading import Reader
+from smreport.compose.names import model_names
+from smreport.compose.notes import attributed, cautions
+from smreport.compose.presentation import Presentation, notes_of
+from smreport.compose.reading import Narrator
 from smreport.compose.validation import held_out_parts, validation_parts
 from smreport.compose.verdicts import verdicts
-from smreport.core.fit import Fit, NewData
+from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
+from smreport.diagnostics.check import Diagnosed
 from smreport.diagnostics.general import run_checks
-from smreport.diagnostics.influence import Influence
 from smreport.document.parts import Definitions, Figure, Paragraph, Part, Section
 from smreport.metrics import Metric, Selection, choose, measure
+from smreport.validation.new_data import NewData
 
 SECTIONS = {
     "reading": "Summary",
@@ -52,20 +55,20 @@ class Contents:
     selection: Selection
     criterion: str
     options: TableOptions
-    reader: Reader
+    narrator: Narrator
     folds: Folds
     ci: float | None
     new: NewData | None
 
     def __post_init__(self) -> None:
-        self.look: Look = self.reader.look
+        self.presentation: Presentation = self.narrator.presentation
         self.several = len(self.fits) > 1
         self.shown: list[Metric] = []
         self.terms: dict[str, str] = {}
 
     @lazy
     def _compared(self) -> Compared:
-        return compared(self.fits, self.selection, self.criterion, self.look)
+        return compared(self.fits, self.selection, self.criterion, self.presentation)
 
     def _leading(self, count: int) -> list[str]:
         """All the models if they are few, and otherwise the top of each ranking first."""
@@ -76,9 +79,9 @@ class Contents:
         return sorted(self.fits, key=lambda name: places.get(name, len(self.fits)))[:count]
 
     @lazy
-    def _diagnosed(self) -> dict[str | None, Influence]:
-        names = [name for name in self._leading(MOST_DIAGNOSED) if self.fits[name].glm]
-        return {name if self.several else None: Influence.of(self.fits[name]) for name in names}
+    def _diagnosed(self) -> dict[str | None, Diagnosed]:
+        names = [name for name in self._leading(MOST_DIAGNOSED) if self.fits[name].residuals]
+        return {name if self.several else None: Diagnosed.of(self.fits[name]) for name in names}
 
     @lazy
     def _findings(self) -> dict[str | None, checks.Findings]:
@@ -88,17 +91,17 @@ class Contents:
         if self.several:
             rankings = self._compared.rankings
             names = [rankings.best] if rankings.best else self._leading(MOST_DIAGNOSED)
-            texts = verdicts(rankings, self.look) + [
-                self.reader.model(rankings.fits[n], n) for n in names
+            texts = verdicts(rankings, self.presentation) + [
+                self.narrator.model(rankings.fits[n], n) for n in names
             ]
         else:
-            texts = [self.reader.model(fit) for fit in self.fits.values()]
+            texts = [self.narrator.model(fit) for fit in self.fits.values()]
         if "diagnostics" in self.wanted:
             texts.append(checks.checks_summary(self._findings))
         return [Paragraph(text) for text in texts if text]
 
     def models(self) -> list[Part]:
-        return [models_table(self.fits, self.look)]
+        return [models_table(self.fits, self.presentation)]
 
     def coefficients(self) -> list[Part]:
         options = replace(self.options, caption=self.options.caption or "Coefficients")
@@ -110,7 +113,7 @@ class Contents:
         names = list(self.fits) if len(self.fits) <= MOST_TABULATED else self._leading(6)
         brief = (["n"] if self.several else []) if "metrics" in self.wanted else self.selection
         table = options.table(
-            self.results, {name: self.fits[name] for name in names}, brief, self.look
+            self.results, {name: self.fits[name] for name in names}, brief, self.presentation
         )
         if len(names) < len(self.fits):
             table = replace(
@@ -124,7 +127,7 @@ class Contents:
         measured, groups, seed = measure(fit, metrics), self.folds.groups, self.folds.seed
         bounds = intervals(fit, metrics, measured, self.ci, groups, RESAMPLES, seed)
         self.shown += metrics
-        return metrics_table(fit, metrics, measured, bounds, self.look, caption)
+        return metrics_table(fit, metrics, measured, bounds, self.presentation, caption)
 
     def metrics(self) -> list[Part]:
         if not self.several:
@@ -138,7 +141,7 @@ class Contents:
             resampled = [m for m in self._compared.metrics if m.resamples and not m.unmet(fit)]
             parts.append(
                 self._evaluation(
-                    fit, resampled, f"Intervals for the fit metrics of {called([name])}"
+                    fit, resampled, f"Intervals for the fit metrics of {model_names([name])}"
                 )
             )
         return parts
@@ -149,8 +152,8 @@ class Contents:
         scored = score_each_response(rankings, self.new) if self.new else []
         self.shown += [metric for _, metrics in scored for metric in metrics]
         self.shown += [metric for validated in found for metric in validated.metrics]
-        parts = [part for validated in found for part in validation_parts(validated, self.reader)]
-        return parts + [part for held in scored for part in held_out_parts(*held, self.reader)]
+        parts = [part for validated in found for part in validation_parts(validated, self.narrator)]
+        return parts + [part for held in scored for part in held_out_parts(*held, self.narrator)]
 
     def diagnostics(self) -> list[Part]:
         parts: list[Part] = []
@@ -160,7 +163,7 @@ class Contents:
             )
         for name, found in self._findings.items():
             self.terms |= {check.label: check.definition for check, _ in found}
-            parts.append(checks.checks_table(self._diagnosed[name], found, self.look, name))
+            parts.append(checks.checks_table(self._diagnosed[name], found, self.presentation, name))
         return parts
 
     def figures(self) -> list[Part]:
@@ -171,17 +174,18 @@ class Contents:
                 "Each model's distance from the best, against the rules of thumb for evidence."
             )
             if best := [name for ranking in rankings.ranked if (name := ranking.best())]:
-                alt = f"A dot plot of Δ by model. The best is {called(best)}."
+                alt = f"A dot plot of Δ by model. The best is {model_names(best)}."
                 parts.append(Figure(partial(delta_plot, rankings), caption, alt))
             if rankings.best in diagnosed:
                 diagnosed = {rankings.best: diagnosed[rankings.best]}
         return parts + [
-            checks.checks_figure(m, self.look, self.folds.seed, n) for n, m in diagnosed.items()
+            checks.checks_figure(m, self.presentation, self.folds.seed, n)
+            for n, m in diagnosed.items()
         ]
 
     def methods(self) -> list[Part]:
         entries = [
-            *definitions(self.shown, list(self.fits.values()), self.look),
+            *definitions(self.shown, list(self.fits.values()), self.presentation),
             *self.terms.items(),
         ]
         return [Definitions(entries)] if entries else []
@@ -191,8 +195,10 @@ class Contents:
         last = sorted(self.wanted, key=lambda name: name == "methods")
         parts = {name: getattr(self, name)() for name in last}
         sections = [Section(SECTIONS[name], parts[name]) for name in self.wanted]
-        said = " ".join(notes_of(part for section in sections for part in section.parts))
-        unsaid = attributed(
-            {n: [c for c in cautions(f) if c[2:] not in said] for n, f in self.fits.items()}
-        )
+        said = notes_of(part for section in sections for part in section.parts)
+        unsaid = [
+            note
+            for note in attributed({n: cautions(f) for n, f in self.fits.items()})
+            if note not in said
+        ]
         return [*sections, Section("Notes", [Paragraph(note) for note in unsaid])]

@@ -7,15 +7,15 @@ import pandas as pd
 from smreport.adapters import read
 from smreport.api.output import Output, verb
 from smreport.compose.checks import checks_table, message
+from smreport.diagnostics.check import Diagnosed
 from smreport.diagnostics.collinearity import Inflation, inflation
 from smreport.diagnostics.general import run_checks
-from smreport.diagnostics.influence import Influence
 from smreport.document.parts import Section
 from smreport.plots import residuals
 
 
 class Diagnosis(Output):
-    def __init__(self, model: Influence, seed: int) -> None:
+    def __init__(self, model: Diagnosed, seed: int) -> None:
         self._model, self._seed = model, seed
         self._findings = run_checks(model)
 
@@ -27,7 +27,7 @@ class Diagnosis(Output):
                 found.p_value,
                 found.effect,
                 found.verdict,
-                message(found, self._look),
+                message(found, self._presentation),
             )
             for _, found in self._findings
         ]
@@ -51,11 +51,11 @@ class Diagnosis(Output):
         """A row for each observation, under the user's own index."""
         model = self._model
         columns = {
-            "leverage": model.leverage,
-            "cooks_distance": model.cooks_distance,
-            "studentized_residual": model.studentized,
-            "fitted": model.glm.sample.predicted,
-            "residual": model.glm.sample.errors,
+            "leverage": model.residuals.leverage,
+            "cooks_distance": model.residuals.cooks_distance,
+            "studentized_residual": model.residuals.studentized,
+            "fitted": model.residuals.glm.sample.predicted,
+            "residual": model.residuals.glm.sample.errors,
         }
         return pd.DataFrame(columns, model.fit.used.index, copy=True)
 
@@ -69,11 +69,11 @@ class Diagnosis(Output):
     def plot(self, kind: str | None = None) -> Any:
         """A matplotlib Figure of the six plots that suit the model, or of the one named."""
         return residuals.draw(
-            self._model, self._look.labels.response(self._model.fit), kind, self._seed
+            self._model, self._presentation.labels.response(self._model.fit), kind, self._seed
         )
 
     def _compose(self) -> list[Section]:
-        return [Section("", [checks_table(self._model, self._findings, self._look)])]
+        return [Section("", [checks_table(self._model, self._findings, self._presentation)])]
 
 
 @verb
@@ -83,4 +83,4 @@ def diagnose(result: Any, *, seed: int = 0) -> Diagnosis:
     >>> diagnose(full).observations["cooks_distance"].idxmax()
     'District of Columbia'
     """
-    return Diagnosis(Influence.of(read(result)), seed)
+    return Diagnosis(Diagnosed.of(read(result)), seed)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,7 +9,8 @@ import pandas as pd
 from smreport.adapters import read
 from smreport.api.output import Output, verb
 from smreport.compose.fit_tables import metric_notes, metrics_table
-from smreport.core.fit import Fit, NewData
+from smreport.core.fit import Fit
+from smreport.core.notes import Note, Topic
 from smreport.document.parts import Section
 from smreport.errors import OptionError, unknown
 from smreport.metrics import METRICS, Metric, Selection, choose, measure
@@ -18,6 +18,7 @@ from smreport.metrics.catalogue import Measured
 from smreport.metrics.likelihood import counting_scale
 from smreport.validation.bootstrap import Intervals, bootstrap
 from smreport.validation.held_out import on_new_data, out_of_sample
+from smreport.validation.new_data import NewData
 from smreport.validation.splits import group_codes
 
 RESAMPLES = 2000
@@ -63,11 +64,10 @@ class Evaluation(Output, Mapping[str, float]):
         return frame
 
     def _compose(self) -> list[Section]:
-        caption = (
-            f"Fit of the {self._fit.estimator} model of {self._look.labels.response(self._fit)}"
-        )
+        response = self._presentation.labels.response(self._fit)
+        caption = f"Fit of the {self._fit.estimator} model of {response}"
         table = metrics_table(
-            self._fit, self._metrics, self._measured, self._intervals, self._look, caption
+            self._fit, self._metrics, self._measured, self._intervals, self._presentation, caption
         )
         return [Section("", [table])]
 
@@ -83,10 +83,10 @@ def intervals(
 ) -> Intervals | None:
     if level is None:
         return None
-    clusters = fit.clusters if groups is None else fit.used.column(groups, "groups")
+    clusters = fit.dependence.groups if groups is None else fit.used.column(groups, "groups")
     codes = None if clusters is None else group_codes(clusters)
     defined = [metric for metric in metrics if not math.isnan(measured.values[metric.key])]
-    return bootstrap(fit.predictions, defined, level, codes, resamples, seed)
+    return bootstrap(fit.sample, defined, level, codes, resamples, seed)
 
 
 def new_data(data: Any, *per_row: Any) -> NewData | None:
@@ -97,10 +97,7 @@ def new_data(data: Any, *per_row: Any) -> NewData | None:
 
 def with_scale_counted(fit: Fit) -> Fit:
     counted = counting_scale(fit)
-    if counted is not fit:
-        note = "The residual variance is counted as a parameter, as R counts it."
-        counted = replace(counted, notes=[*fit.notes, note])
-    return counted
+    return fit if counted is fit else counted.noting(Note(Topic.SCALE_COUNTED))
 
 
 @verb

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from smreport.compose.look import Look, finish, notes_of
+from smreport.compose.presentation import Presentation, finish, notes_of
 from smreport.core.lazy import lazy
 from smreport.document.parts import Document, Section
 from smreport.errors import unknown
@@ -46,8 +46,8 @@ class Output:
     _templates: Folder = None
 
     @lazy
-    def _look(self) -> Look:
-        return Look()
+    def _presentation(self) -> Presentation:
+        return Presentation()
 
     def _compose(self) -> Sequence[Section]:
         raise NotImplementedError
@@ -59,11 +59,15 @@ class Output:
 
     @lazy
     def _document(self) -> Document:
-        return finish(self._sections, self._look, self._title)
+        return finish(self._sections, self._presentation, self._title, for_author=False)
+
+    @lazy
+    def _authors_copy(self) -> Document:
+        return finish(self._sections, self._presentation, self._title, for_author=True)
 
     @property
     def notes(self) -> list[str]:
-        """Everything that the exported tables say beneath them."""
+        """Everything that the exported tables say beneath them, and advice for the author."""
         return notes_of(part for section in self._sections for part in section.parts)
 
     def _render(
@@ -106,11 +110,11 @@ class Output:
 
     def __repr__(self) -> str:
         return plain.encodable(
-            plain.to_text(self._document), getattr(sys.stdout, "encoding", None) or "utf-8"
+            plain.to_text(self._authors_copy), getattr(sys.stdout, "encoding", None) or "utf-8"
         )
 
     def _repr_html_(self) -> str:
-        return self.to_html(standalone=False)
+        return render(self._authors_copy, "html", self._templates, embedded)
 
     def _repr_markdown_(self) -> str:
         """Quarto prefers this form for everything but HTML."""

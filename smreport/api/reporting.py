@@ -5,14 +5,14 @@ from concurrent.futures import Executor
 from typing import Any
 
 from smreport.adapters import named
-from smreport.api.comparison import prepared
+from smreport.api.comparison import read_models
 from smreport.api.contents import SECTIONS, Contents
 from smreport.api.evaluation import new_data
 from smreport.api.output import Output, verb
 from smreport.api.tabulation import TableOptions, unused_labels
 from smreport.api.validation import Folds
 from smreport.comparison.ranking import CRITERIA
-from smreport.compose.reading import Reader
+from smreport.compose.reading import Narrator
 from smreport.document.parts import Paragraph
 from smreport.document.text import as_text
 from smreport.errors import OptionError, unknown
@@ -24,10 +24,10 @@ _OTHER_NAMES = {"comparison": "metrics", "summary": "reading"}
 
 class Report(Output):
     def __init__(self, contents: Contents, title: str, templates: Folder) -> None:
-        self._look, self._title, self._templates = contents.look, title, templates
+        self._presentation, self._title, self._templates = contents.presentation, title, templates
         self._sections = contents.sections()
         has_terms = "coefficients" in contents.wanted
-        self._unused = unused_labels(contents.look, contents.fits) if has_terms else []
+        self._unused = unused_labels(contents.presentation, contents.fits) if has_terms else []
 
     @property
     def notes(self) -> list[str]:
@@ -91,12 +91,12 @@ def report(
     options, results = TableOptions(**table_options), named(models)
     contents = Contents(
         results,
-        prepared(results, common_sample=common_sample, count_scale=count_scale),
+        read_models(results, common_sample=common_sample, count_scale=count_scale),
         _wanted(sections, folds is not None or data is not None),
         metrics,
         criterion,
         options,
-        Reader(options.look(), field, acceptable_error),
+        Narrator(options.presentation(), field, acceptable_error),
         Folds(10 if folds is None and data is None else folds, groups, repeats, seed, executor),
         ci,
         new_data(data, offset, exposure, weights),

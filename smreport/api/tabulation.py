@@ -7,19 +7,19 @@ from typing import Any, Literal
 import pandas as pd
 
 from smreport.adapters import named
-from smreport.api.comparison import prepared
+from smreport.api.comparison import read_models
 from smreport.api.output import Output, verb
 from smreport.compose.arrangement import Arrangement, Pattern, Patterns
 from smreport.compose.coefficients import stars_from, statistics_from
-from smreport.compose.estimates import Scale
 from smreport.compose.labels import Labels
-from smreport.compose.look import Look
+from smreport.compose.presentation import Presentation
 from smreport.compose.regression_table import RegressionTable
 from smreport.core.fit import Fit
 from smreport.document.parts import Section
 from smreport.document.style import Style, style_named
 from smreport.document.text import as_text
 from smreport.errors import OptionError, SmreportError, listed, unknown
+from smreport.inference.estimates import Scale
 from smreport.metrics import Selection, choose
 from smreport.plots import summaries
 from smreport.render.markup import Folder, check_templates
@@ -54,14 +54,18 @@ class TableOptions:
     notes: str | Iterable[str] | None = None
     label: str | None = None
 
-    def look(self) -> Look:
+    def presentation(self) -> Presentation:
         style = style_named(self.style)
-        return Look(style, style.numbers(self.digits, self.decimal), Labels(self.labels))
+        return Presentation(style, style.numbers(self.digits, self.decimal), Labels(self.labels))
 
     def table(
-        self, results: Mapping[str, Any], fits: Mapping[str, Fit], metrics: Selection, look: Look
+        self,
+        results: Mapping[str, Any],
+        fits: Mapping[str, Fit],
+        metrics: Selection,
+        presentation: Presentation,
     ) -> RegressionTable:
-        style = look.style
+        style = presentation.style
         check_level(self.level, "level")
         if (layout := self.layout or style.layout) not in ("beneath", "beside"):
             raise unknown("layout", layout, ("beneath", "beside"))
@@ -74,7 +78,7 @@ class TableOptions:
         notes = [self.notes] if isinstance(self.notes, str) else self.notes or ()
         return RegressionTable(
             fits,
-            look,
+            presentation,
             choose(style.metrics if metrics is None else metrics, list(fits.values()), brief=True),
             metrics is not None,
             Scale(ratios, self.standardize, self.marginal_effects, self.level),
@@ -111,16 +115,16 @@ def _own_row(title: str, row: OwnRow, results: Mapping[str, Any]) -> Mapping[str
     return dict(zip(results, values, strict=True))
 
 
-def unused_labels(look: Look, fits: Mapping[str, Fit]) -> list[str]:
-    keys = look.labels.unused(fits.values())
+def unused_labels(presentation: Presentation, fits: Mapping[str, Fit]) -> list[str]:
+    keys = presentation.labels.unused(fits.values())
     return [f"These labels match no term here: {listed(map(repr, keys))}."] if keys else []
 
 
 class Table(Output):
     def __init__(self, table: RegressionTable, templates: Folder) -> None:
-        self._table, self._look, self._templates = table, table.look, templates
+        self._table, self._presentation, self._templates = table, table.presentation, templates
         self._sections = [Section("", [table.build()])]
-        self._unused = unused_labels(table.look, table.fits)
+        self._unused = unused_labels(table.presentation, table.fits)
 
     @property
     def notes(self) -> list[str]:
@@ -140,7 +144,7 @@ class Table(Output):
     @verb
     def plot(self) -> Any:
         """A forest plot, as a matplotlib Figure. Intercepts and extra parameters are left out."""
-        table, labels = self._table, self._look.labels
+        table, labels = self._table, self._presentation.labels
         panels = [panel for panel in table.arranged[0] if panel.role != "extras"]
         lines = [(panel, line) for panel in panels for line in panel.lines if line.term.factors]
         if not lines:
@@ -203,5 +207,5 @@ def table(
     options = TableOptions(**{name: given[name] for name in TableOptions.__dataclass_fields__})
     check_templates(templates)
     results = named(models)
-    fits = prepared(results, common_sample=False, count_scale=count_scale)
-    return Table(options.table(results, fits, metrics, options.look()), templates)
+    fits = read_models(results, common_sample=False, count_scale=count_scale)
+    return Table(options.table(results, fits, metrics, options.presentation()), templates)

@@ -10,9 +10,10 @@ import pandas as pd
 
 from smreport.adapters import read_all
 from smreport.api.output import Output, verb
-from smreport.comparison.alignment import on_shared_rows
 from smreport.comparison.sets import Member, by_response, why_other_response
-from smreport.compose.reading import Reader
+from smreport.comparison.shared_rows import on_shared_rows
+from smreport.compose.notes import advice, statement
+from smreport.compose.reading import Narrator
 from smreport.compose.validation import validation_parts
 from smreport.document.parts import Section
 from smreport.errors import DataError
@@ -33,13 +34,13 @@ class Folds:
     def run(self, members: Sequence[Member], metrics: Selection = None) -> Validated:
         first, chosen = members[0], for_other_rows(metrics, [member.fit for member in members])
         if self.groups is None:
-            own = next((m for m in members if m.own.clusters is not None), None)
-            groups = own and own.own.clusters[own.order]
+            own = next((m for m in members if m.as_fitted.dependence.groups is not None), None)
+            groups = own and own.as_fitted.dependence.groups[own.order]
         else:
-            holder = next((m for m in members if m.own.used.frame is not None), first)
-            groups = holder.own.used.column(self.groups, "groups")[holder.order]
+            holder = next((m for m in members if m.as_fitted.used.frame is not None), first)
+            groups = holder.as_fitted.used.column(self.groups, "groups")[holder.order]
         codes = None if groups is None else group_codes(groups)
-        splits = plan(first.own, self.folds, codes, self.repeats, self.seed)
+        splits = plan(first.as_fitted, self.folds, codes, self.repeats, self.seed)
         return Validated(members, chosen, splits, self.executor)
 
 
@@ -76,7 +77,7 @@ class CrossValidation(Output):
         the code of the most probable one.
         """
         validated = self._validated
-        rows, index = validated.rows, validated.members[0].own.used.index
+        rows, index = validated.rows, validated.members[0].as_fitted.used.index
         times = np.bincount(rows, minlength=len(index))
         places = rows
         if times.max() > 1:
@@ -100,7 +101,7 @@ class CrossValidation(Output):
         )
 
     def _compose(self) -> list[Section]:
-        return [Section("", validation_parts(self._validated, Reader(self._look)))]
+        return [Section("", validation_parts(self._validated, Narrator(self._presentation)))]
 
 
 @verb
@@ -127,9 +128,11 @@ def cross_validate(
     members, *others = by_response(fits)
     if others:
         first, other = members[0], others[0][0]
+        reason = why_other_response(first.as_fitted, other.as_fitted)
+        remedy = " ".join([*advice(reason), "Otherwise, validate them separately."])
         raise DataError(
             f"Model {other.name!r} cannot share folds with {first.name!r}: "
-            f"{why_other_response(first.own, other.own)}. Otherwise, validate them separately."
+            f"{statement(reason)}. {remedy}"
         )
     return CrossValidation(
         Folds(folds, groups, repeats, seed, executor).run(members, metrics), list(fits)

@@ -1,28 +1,20 @@
 """Finds out whether two fits used the same rows, and in what order."""
 
-from collections.abc import Iterator, Mapping
-from functools import reduce
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from smreport.core.arrays import Array, Index, floats
 from smreport.core.fit import Fit
 from smreport.core.rows import Rows
-from smreport.errors import DataError, UnsupportedModelError
 
 Order = Index | slice  # takes one fit's rows to the order of another's
 SAME: Order = slice(None)
 
 
-def _is_renumbered(rows: Rows) -> bool:
-    """Labels 0, 1, 2, … say nothing about where the rows came from."""
-    return rows.used is None and rows.index.equals(pd.RangeIndex(rows.total))
-
-
 def _is_distinctive(fit: Fit) -> bool:
     """Whether equal responses are enough to show that the rows are the same."""
-    head = fit.predictions.observed[:: len(fit.predictions.observed) // 200 + 1]
+    head = fit.sample.observed[:: len(fit.sample.observed) // 200 + 1]
     return len(np.unique(head)) > len(head) / 2
 
 
@@ -48,14 +40,12 @@ def _same_when_sorted(first: Array, second: Array) -> bool:
 
 def _by_values(first: Fit, second: Fit) -> Order | None:
     """Sort both on the response and on the columns that they share."""
-    keys = [(first.predictions.observed, second.predictions.observed)]
-    if first.predictions.ranges[0] != second.predictions.ranges[0] or not _same_when_sorted(
-        *keys[0]
-    ):
+    keys = [(first.sample.observed, second.sample.observed)]
+    if first.sample.ranges[0] != second.sample.ranges[0] or not _same_when_sorted(*keys[0]):
         return None
     if first.design and second.design:
-        places = {term.name: place for place, term in enumerate(second.design.terms())}
-        for place, term in enumerate(first.design.terms()):
+        places = {term.name: place for place, term in enumerate(second.design.terms().columns)}
+        for place, term in enumerate(first.design.terms().columns):
             if term.factors and term.name in places:
                 columns = (
                     first.design.matrix()[:, place],
@@ -75,11 +65,11 @@ def _by_values(first: Fit, second: Fit) -> Order | None:
 def alignments(first: Fit, second: Fit) -> Iterator[Order]:
     """Ways in which the rows may correspond, likeliest first. The responses must confirm one."""
     ours, theirs = first.used, second.used
-    if len(first.predictions.observed) != len(second.predictions.observed):
+    if len(first.sample.observed) != len(second.sample.observed):
         return
     if (labelled := by_labels(ours, theirs)) is not None:
         yield labelled
-    values_decide = _is_renumbered(ours) or _is_renumbered(theirs) or _is_distinctive(first)
+    values_decide = ours.is_renumbered or theirs.is_renumbered or _is_distinctive(first)
     places_decide = (ours.labels is None or theirs.labels is None) and np.array_equal(
         ours.positions, theirs.positions
     )
@@ -87,33 +77,3 @@ def alignments(first: Fit, second: Fit) -> Iterator[Order]:
         yield SAME
     if values_decide and (by_value := _by_values(first, second)) is not None:
         yield by_value
-
-
-def on_shared_rows(fits: Mapping[str, Fit]) -> dict[str, Fit]:
-    """Each model refitted, where it must be, on the rows that all of them used."""
-    used = [fit.used for fit in fits.values()]
-    if all(rows.labels is not None and rows.index.is_unique for rows in used):
-        identities = [rows.index for rows in used]
-    elif len({rows.total for rows in used}) == 1:
-        identities = [pd.Index(rows.positions) for rows in used]
-    else:
-        raise DataError(
-            "common_sample=True cannot tell which rows the models share. Fit them to one data "
-            "frame, or to frames with the same unique index."
-        )
-    shared = reduce(lambda kept, more: kept.intersection(more), identities)
-    if len(shared) <= max(np.nan_to_num(fit.k) for fit in fits.values()):
-        raise DataError(
-            f"The models share only {len(shared)} rows, too few to refit on. "
-            "Leave out the model with the most missing values."
-        )
-    refitted = dict(fits)
-    for (name, fit), identity in zip(fits.items(), identities, strict=True):
-        if len(identity) > len(shared):
-            if fit.refit is None:
-                raise UnsupportedModelError(
-                    f"Model {name!r} cannot be refitted, because {fit.limits}. "
-                    "Fit it to the shared rows yourself."
-                )
-            refitted[name] = fit.refit(np.flatnonzero(identity.isin(shared)))
-    return refitted

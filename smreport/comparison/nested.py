@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +11,25 @@ from scipy import sparse, special
 from smreport.comparison.sets import Member
 from smreport.core.arrays import Array, Mask, floats, row_blocks
 from smreport.core.basis import wald
-from smreport.core.fit import Design
+from smreport.core.capabilities import Design, Deviance
+from smreport.core.glm import Glm
 from smreport.metrics import METRICS
 
 TOLERANCE = 2e-6  # allows for columns stored in single precision
 
 
+class Kind(StrEnum):
+    F = "F"
+    RATIO = "LR χ²"
+    BOUNDARY = "LR χ² (boundary)"
+    WALD = "Wald χ²"
+    WALD_F = "Wald F"
+
+
 class NestedTest(NamedTuple):
     reduced: str
     full: str
-    test: str
+    test: Kind
     statistic: float
     df: float
     df_resid: float
@@ -45,7 +55,7 @@ def _random_map(rows: int, size: int, generator: np.random.Generator) -> Any:
 
 
 def _sketch(member: Member, squeeze: Any, generator: np.random.Generator) -> _Sketch:
-    design = member.own.design
+    design = member.as_fitted.design
     assert design
     matrix = design.matrix()[member.order]
     if len(matrix) <= 50_000:
@@ -82,13 +92,17 @@ def _contained(sketches: Sequence[_Sketch]) -> Mask:
 
 def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
     """`members` have comparable likelihoods. A pair with a model between them is not tested."""
-    members = [m for m in members if m.own.design and m.own.likelihood and not m.own.is_exact]
-    designs = [m.own.design for m in members if m.own.design]
+    members = [
+        m
+        for m in members
+        if m.as_fitted.design and m.as_fitted.likelihood and not m.as_fitted.is_exact
+    ]
+    designs = [m.as_fitted.design for m in members if m.as_fitted.design]
     if len(members) < 2:
         return []
     generator = np.random.default_rng(0)
     size = 2 * max(design.rank for design in designs) + 16
-    squeeze = _random_map(len(members[0].own.predictions.observed), size, generator)
+    squeeze = _random_map(len(members[0].as_fitted.sample.observed), size, generator)
     sketches = [_sketch(member, squeeze, generator) for member in members]
 
     codes: dict[Hashable, int] = {}
@@ -103,51 +117,67 @@ def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
     nested = _contained(sketches) & related & (k[:, None] < k)
     steps = nested.astype(np.float32)
     pairs = zip(*np.nonzero(nested & (steps @ steps == 0)), strict=True)
-    return [_test(members[i], members[j], sketches[i], sketches[j]) for i, j in pairs]
+    tested = ((i, j) for i, j in pairs if _can_be_tested(members[i], members[j]))
+    return [_test(members[i], members[j], sketches[i], sketches[j]) for i, j in tested]
+
+
+def _can_be_tested(reduced: Member, full: Member) -> bool:
+    few, many = reduced.as_fitted.design, full.as_fitted.design
+    assert few and many
+    if few.family != many.family and full.as_fitted.errors.robust_to:
+        return False  # a boundary has no Wald test, and these errors deny the likelihood ratio's
+    if few.rest is None or many.rest is None:
+        return few.rest is many.rest
+    ours, theirs = few.rest()[reduced.order], many.rest()[full.order]
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-9 * np.abs(ours).max())
 
 
 def _wald(design: Design, small: _Sketch, large: _Sketch) -> float:
-    assert design.estimates
-    estimate, covariance = design.estimates()
-    turn = large.span.T @ large.columns
-    position = turn @ estimate + large.span.T @ (large.offset - small.offset)
-    return wald(position, turn @ covariance @ turn.T, large.span.T @ small.span)
+    estimate, covariance = design.slopes().rotated(large.span.T @ large.columns)
+    shift = large.span.T @ (large.offset - small.offset)
+    return wald(estimate + shift, covariance, large.span.T @ small.span)
 
 
 def _test(reduced: Member, full: Member, small: _Sketch, large: _Sketch) -> NestedTest:
-    few, many = reduced.own, full.own
+    few, many = reduced.as_fitted, full.as_fitted
     assert few.design and many.design and few.likelihood and many.likelihood
     df, df_resid, delta_r2 = many.k - few.k, np.nan, np.nan
-    on_boundary = few.design.family != many.design.family
-    scaled = "null_deviance" in many.statistics and (
-        many.likelihood.scale != "none" or many.likelihood.kind == "quasi"
+    before, after, is_quasi = (
+        few.find(Deviance),
+        many.find(Deviance),
+        many.likelihood.kind == "quasi",
     )
-    no_ratio = many.errors.robust_to or (many.likelihood.kind == "quasi" and not scaled)
-    if no_ratio and many.design.estimates and not on_boundary:
-        name, statistic = "Wald χ²", _wald(many.design, small, large)
-        if scaled:
-            name, statistic, df_resid = "Wald F", statistic / df, many.errors.df or many.df_resid
-    elif scaled:
-        spread = many.statistic("pearson" if "pearson" in many.statistics else "deviance")
-        gain = few.statistic("deviance") / _weight_ratio(reduced, full) - many.statistic("deviance")
-        name, statistic, df_resid = "F", max(gain, 0) / df / (spread / many.df_resid), many.df_resid
+    estimates_scale = (
+        after and not after.dispersion and (many.likelihood.estimates_scale or is_quasi)
+    )
+    if many.errors.robust_to or (is_quasi and not after):
+        kind, statistic = Kind.WALD, _wald(many.design, small, large)
+        if estimates_scale:
+            kind, statistic, df_resid = Kind.WALD_F, statistic / df, many.errors.df or many.df_resid
+    elif before and after and (estimates_scale or after.dispersion):
+        gain = max(before.value() / _weight_ratio(reduced, full) - after.value(), 0)
+        if after.dispersion:
+            kind, statistic = Kind.RATIO, gain / after.dispersion
+        else:
+            kind, df_resid = Kind.F, many.df_resid
+            statistic = gain / df / (after.pearson() / df_resid)
     else:
-        name = "LR χ² (boundary)" if on_boundary else "LR χ²"
+        kind = Kind.RATIO if few.design.family == many.design.family else Kind.BOUNDARY
         statistic = max(2 * (many.likelihood.model_value - few.likelihood.model_value), 0)
     p_value = (
         special.chdtrc(df, statistic)
         if np.isnan(df_resid)
         else special.fdtrc(df, df_resid, statistic)
     )
-    if on_boundary:  # α cannot be negative, so half the time it is estimated at zero
+    if kind is Kind.BOUNDARY:  # α cannot be negative, so half the time it is estimated at zero
         p_value = (p_value + (special.chdtrc(df - 1, statistic) if df > 1 else statistic == 0)) / 2
-    if many.glm and many.glm.is_least_squares:
+    if (glm := many.find(Glm)) and glm.is_least_squares:
         delta_r2 = METRICS["r2"].compute(many)[0] - METRICS["r2"].compute(few)[0]
     return NestedTest(
-        reduced.name, full.name, name, statistic, df, df_resid, float(p_value), delta_r2
+        reduced.name, full.name, kind, statistic, df, df_resid, float(p_value), delta_r2
     )
 
 
 def _weight_ratio(reduced: Member, full: Member) -> float:
     """Comparable weights may differ by a constant factor, which the deviance would show."""
-    return float(reduced.own.predictions.total_weight / full.own.predictions.total_weight)
+    return float(reduced.as_fitted.sample.total_weight / full.as_fitted.sample.total_weight)

@@ -6,21 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from smreport.comparison.comparability import Apart, Comparability
 from smreport.comparison.nested import NestedTest, nested_tests
-from smreport.comparison.sets import (
-    Member,
-    by_likelihood,
-    by_response,
-    same_weights,
-    why_apart,
-    why_other_response,
-)
+from smreport.comparison.sets import Member, same_weights
 from smreport.core import thresholds
 from smreport.core.fit import Fit
+from smreport.core.glm import Glm
 from smreport.core.lazy import lazy
+from smreport.core.notes import Note, Topic
+from smreport.core.thresholds import Grade
 from smreport.errors import OptionError, unknown
 from smreport.metrics import METRICS, Metric
-from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, counting_scale, shared_dispersion
+from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, dispersion_of, with_dispersion
 
 CRITERIA = {
     "aic": "aic",
@@ -37,7 +34,7 @@ class Standing:
     value: float
     delta: float
     weight: float
-    evidence: str
+    evidence: Grade
 
     @property
     def bayes_factor(self) -> float:
@@ -53,7 +50,6 @@ class Ranking:
     criterion: str
     standings: dict[str, dict[str, Standing]]  # by criterion, then by model from the best
     dispersion: float | None
-    counts_scale: bool
 
     @property
     def order(self) -> list[str]:
@@ -74,7 +70,7 @@ def _standings(members: Sequence[Member], key: str) -> dict[str, Standing]:
     bands = thresholds.BIC_BANDS if key == "bic" else thresholds.AIC_BANDS
     return {
         name: Standing(
-            values[name], delta, weight, thresholds.grade(delta, bands) if place else "best"
+            values[name], delta, weight, thresholds.grade(delta, bands) if place else Grade.BEST
         )
         for place, (name, delta, weight) in enumerate(
             zip(ranked, deltas.tolist(), (weights / weights.sum()).tolist(), strict=True)
@@ -82,78 +78,35 @@ def _standings(members: Sequence[Member], key: str) -> dict[str, Standing]:
     }
 
 
-def count_scales_alike(members: Sequence[Member]) -> bool:
-    """Count the residual variance for all the models if some already count it."""
-    scales = {member.fit.likelihood.scale for member in members if member.fit.likelihood}
-    mixed = {"counted", "uncounted"} <= scales
-    for member in members if mixed else ():
-        member.fit = counting_scale(member.fit)
-    return mixed
-
-
 def _quasi_criterion(members: Sequence[Member], asked: str) -> tuple[str, float] | None:
     """QIC or QAIC where it applies, and the dispersion of the largest model."""
     largest = max(members, key=lambda member: member.fit.k).fit
     assert largest.likelihood
     if IS_GEE.met(largest):
-        return "qic", shared_dispersion(largest)
-    families = {member.fit.glm and member.fit.glm.family for member in members}
-    p = largest.predictions
+        return "qic", dispersion_of(largest)
+    families = {(glm := member.fit.find(Glm)) and glm.family for member in members}
+    p = largest.sample
     if (
         len(families) > 1
         or (p.outcome == "binary" and p.trials is None and largest.likelihood.kind == "mass")
         or not HAS_QAIC.met(largest)
     ):
         return None
-    dispersion = shared_dispersion(largest)
+    dispersion = dispersion_of(largest)
     wanted = largest.likelihood.kind == "quasi" or asked == "qaic"
     return ("qaic", dispersion) if wanted or dispersion >= thresholds.OVERDISPERSION else None
 
 
 def _rank(members: Sequence[Member], criterion: str) -> Ranking:
-    counts_scale = count_scales_alike(members)
     keys, dispersion = ["aic", "aicc", "bic"], None
     if quasi := _quasi_criterion(members, criterion):
         key, dispersion = quasi
         keys.append(key)
-        for member in members:
-            shared = {"scale": lambda: quasi[1]}
-            member.fit = replace(member.fit, statistics={**member.fit.statistics, **shared})
+        members = [replace(m, fit=with_dispersion(m.fit, quasi[1])) for m in members]
     standings = {key: found for key in keys if (found := _standings(members, key))}
     if quasi and "aic" not in standings:
         criterion = quasi[0]
-    return Ranking(members, criterion, standings, dispersion, counts_scale)
-
-
-class Comparability:
-    """Which of some models share a response, and which of those a kind of likelihood."""
-
-    def __init__(self, fits: Mapping[str, Fit], *, transforms: bool = True) -> None:
-        self.responses = by_response(fits, transforms=transforms)
-        self.sets = [found for members in self.responses for found in by_likelihood(members)]
-        found = {member.name: member for members in self.responses for member in members}
-        self.members = {name: found[name] for name in fits}
-
-    def apart(self) -> list[tuple[list[str], list[str], str]]:
-        """Models set apart, the main set that they are apart from, and the reason."""
-        main = max(self.sets or self.responses, key=len)
-        home = next(members for members in self.responses if main[0] in members)
-        reasons: dict[str, list[str]] = {}
-        for members in self.responses:
-            elsewhere = None if members is home else why_other_response(main[0].own, members[0].own)
-            for member in members:
-                if elsewhere:
-                    reason: str | None = elsewhere
-                elif member.fit.likelihood is None:
-                    reason = "it has no likelihood"
-                else:
-                    reason = why_apart(main[0], member)
-                if reason:
-                    reasons.setdefault(reason, []).append(member.name)
-        names = [member.name for member in main]
-        return [
-            (apart, [n for n in names if n not in apart], why) for why, apart in reasons.items()
-        ]
+    return Ranking(members, criterion, standings, dispersion)
 
 
 class Rankings(Comparability):
@@ -163,6 +116,7 @@ class Rankings(Comparability):
         super().__init__(fits)
         self.criterion = criterion
         rankings = [_rank(members, CRITERIA[criterion]) for members in self.sets]
+        self.members |= {m.name: m for ranking in rankings for m in ranking.members}
         # A model alone in its set has beaten nothing.
         self.ranked = [
             r for r in rankings if r.standings and (len(r.members) > 1 or len(fits) == 1)
@@ -174,20 +128,18 @@ class Rankings(Comparability):
                 'binomial models of one family, and QIC takes GEE. Use "aic" or "bic".'
             )
 
-    def unranked(self) -> list[tuple[list[str], list[str], str]]:
+    def unranked(self) -> list[Apart]:
         """As `apart`, for models that are comparable but have no value of the criterion."""
         placed = {name for r in self.ranked for name in r.order}
         reasons: dict[str, list[str]] = {}
         for member in (member for members in self.sets if len(members) > 1 for member in members):
             if member.name not in placed:
                 metric = METRICS[CRITERIA[self.criterion]]
-                if reason := metric.compute(member.fit)[1]:
+                if reason := metric.compute(self.fits[member.name])[1]:
                     reasons.setdefault(reason, []).append(member.name)
-        return [(names, [], reason) for reason, names in reasons.items()]
-
-    @lazy
-    def fits(self) -> dict[str, Fit]:
-        return {name: member.fit for name, member in self.members.items()}
+        return [
+            Apart(names, [], Note(Topic.UNDEFINED, (reason,))) for reason, names in reasons.items()
+        ]
 
     @property
     def best(self) -> str | None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import optimize, special
 
 from smreport.core.arrays import Array, floats
+from smreport.core.capabilities import Deviance
 from smreport.core.fit import Fit
 
 SINGLE_PRECISION = 5e-7
@@ -105,21 +106,18 @@ def _over(value: Callable[[], float], divisor: float) -> float:
 
 def in_original_units(fit: Fit, transform: Transform, y: Array) -> Fit:
     """The fit as a model of `y`: predictions mapped back, and the Jacobian in its likelihood."""
-    p = fit.predictions
+    p = fit.sample
     likelihood = own = fit.likelihood
     if own and own.kind != "quasi":
         jacobian = float(p.sum(transform.log_slope(y)))
         if own.kind == "restricted" and fit.design:  # a density of only n − rank contrasts
-            jacobian *= (1 - fit.design.rank / p.rows) if transform.power == 1 else np.nan
+            jacobian *= (1 - fit.design.rank / p.count) if transform.power == 1 else np.nan
         null = own.null and (lambda: own.null_value + jacobian)
         likelihood = replace(own, value=lambda: own.model_value + jacobian, null=null)
-    statistics = {name: fit.statistics[name] for name in ("groups",) if name in fit.statistics}
-    if transform.power == 1 and "residual_variance" in fit.statistics:
-        squared = transform.slope**2
-        statistics = {
-            name: partial(_over, value, squared) for name, value in fit.statistics.items()
-        }
+    extras = []
+    if transform.power == 1 and (deviance := fit.find(Deviance)) and deviance.is_gaussian:
+        squared, fixed = transform.slope**2, deviance.dispersion
+        value, null_value = (partial(_over, sse, squared) for sse in deviance[:2])
+        extras.append(Deviance(value, null_value, value, True, fixed and fixed / squared))
     predictions = replace(p, observed=y, predicted=transform.undo(p.predicted))
-    return replace(
-        fit, predictions=predictions, likelihood=likelihood, statistics=statistics, glm=None
-    )
+    return replace(fit, predictions=predictions, likelihood=likelihood, extras=extras)

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from smreport.compose.estimates import ROLES, Block, Estimate
 from smreport.compose.labels import bare
 from smreport.core.coefficients import Role
 from smreport.core.terms import Factor, Term
 from smreport.errors import unknown
+from smreport.inference.estimates import ROLES, Block, Estimate
 
 Pattern = str | re.Pattern[str]
 Patterns = Pattern | Iterable[Any] | None
 
 
 @dataclass
-class Line:
+class TermLine:
     """One coefficient, in each model that has it."""
 
     term: Term
@@ -41,12 +41,12 @@ class Line:
 
 
 @dataclass
-class Panel:
+class EquationLines:
     """One equation, in each model that has it."""
 
     title: str
     role: Role
-    lines: list[Line] = field(default_factory=list)
+    lines: list[TermLine] = field(default_factory=list)
     ratios: set[str] = field(default_factory=set)
 
 
@@ -61,13 +61,13 @@ def _identity(factors: tuple[Factor, ...]) -> tuple[object, object]:
     )
 
 
-def line_up(models: Mapping[str, Sequence[Block]]) -> list[Panel]:
-    panels: dict[object, Panel] = {}
-    lines: dict[object, dict[object, dict[object, Line]]] = {}
+def line_up(models: Mapping[str, Sequence[Block]]) -> list[EquationLines]:
+    panels: dict[object, EquationLines] = {}
+    lines: dict[object, dict[object, dict[object, TermLine]]] = {}
     for name, blocks in models.items():
         for block in blocks:
             key = block.role, "" if block.role == "main" else block.title
-            panel = panels.setdefault(key, Panel(block.title, block.role))
+            panel = panels.setdefault(key, EquationLines(block.title, block.role))
             panel.title = panel.title or block.title
             panel.ratios |= {block.ratio} if block.ratio else set()
             groups = lines.setdefault(key, {(): {}})
@@ -77,7 +77,7 @@ def line_up(models: Mapping[str, Sequence[Block]]) -> list[Panel]:
                 while own in siblings and name in siblings[own].estimates:  # a repeated name
                     own = own, "again"
                 if own not in siblings:
-                    siblings[own] = Line(estimate.term, group)
+                    siblings[own] = TermLine(estimate.term, group)
                 siblings[own].estimates[name] = estimate
     for place, panel in panels.items():
         panel.lines = [line for siblings in lines[place].values() for line in siblings.values()]
@@ -86,7 +86,7 @@ def line_up(models: Mapping[str, Sequence[Block]]) -> list[Panel]:
     return sorted(panels.values(), key=lambda panel: ROLES.index(panel.role))
 
 
-def _checked(option: str, given: Patterns, panels: Sequence[Panel]) -> list[Pattern]:
+def _checked(option: str, given: Patterns, panels: Sequence[EquationLines]) -> list[Pattern]:
     if given is None:
         return []
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -108,8 +108,8 @@ class Arrangement:
     intercept_last: bool = False
 
     def apply(
-        self, panels: Sequence[Panel]
-    ) -> tuple[list[Panel], list[tuple[str | None, Line, set[str]]]]:
+        self, panels: Sequence[EquationLines]
+    ) -> tuple[list[EquationLines], list[tuple[str | None, TermLine, set[str]]]]:
         """The panels to show and, for each fixed effect, its label, a line of it and its models."""
         keep, drop, order = (
             _checked(n, getattr(self, n), panels) for n in ("keep", "drop", "order")
@@ -124,16 +124,16 @@ class Arrangement:
             found = [line for panel in panels for line in panel.lines if line.matches(pattern)]
             effects.append((title, found[0], {name for line in found for name in line.estimates}))
 
-        def shown(line: Line) -> bool:
+        def shown(line: TermLine) -> bool:
             wanted = self.keep is None or any(map(line.matches, keep))
             return wanted and not any(map(line.matches, drop + absorbed))
 
-        def place(line: Line) -> int:
+        def place(line: TermLine) -> int:
             last = len(order) + (self.intercept_last and not line.term.factors)
             return next((number for number, p in enumerate(order) if line.matches(p)), last)
 
         arranged = [
-            Panel(p.title, p.role, sorted(filter(shown, p.lines), key=place), p.ratios)
+            EquationLines(p.title, p.role, sorted(filter(shown, p.lines), key=place), p.ratios)
             for p in panels
         ]
         return [panel for panel in arranged if panel.lines], effects

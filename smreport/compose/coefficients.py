@@ -7,12 +7,13 @@ from itertools import groupby
 from numbers import Real
 from typing import Any
 
-from smreport.compose.arrangement import Line, Panel
-from smreport.compose.estimates import Block, Estimate
-from smreport.compose.look import SEPARATED, Look, heading
+from smreport.compose.arrangement import EquationLines, TermLine
+from smreport.compose.notes import SEPARATED
+from smreport.compose.presentation import Presentation, heading
 from smreport.document.parts import BLANK, Cell, Row
-from smreport.document.text import Italic, join, spans
+from smreport.document.text import Italic, Keyed, join, spans
 from smreport.errors import OptionError, listed, unknown
+from smreport.inference.estimates import Block, Estimate
 
 STATISTICS = {
     **{name: name for name in ("std_error", "statistic", "p_value", "interval")},
@@ -41,7 +42,7 @@ def stars_from(given: Any, usual: Sequence[float]) -> tuple[float, ...]:
 @dataclass(frozen=True)
 class Body:
     models: Mapping[str, Sequence[Block]]
-    look: Look
+    presentation: Presentation
     statistics: tuple[str, ...]
     beside: bool
     stars: tuple[float, ...]
@@ -54,12 +55,12 @@ class Body:
     def statistic_name(self, statistic: str, blocks: Iterable[Block]) -> str:
         if statistic == "statistic":
             return " or ".join(sorted({"t" if block.uses_t else "z" for block in blocks}))
-        percent = self.look.numbers.format("{:g}% CI", 100 * self.level)
+        percent = self.presentation.numbers.format("{:g}% CI", 100 * self.level)
         return {"std_error": "SE", "p_value": "p", "interval": percent}[statistic]
 
     def _cells(self, e: Estimate, tested: bool) -> list[Cell]:
         """The estimate's cell, and then each statistic's. Its uncertainty sets the decimals."""
-        numbers = self.look.numbers
+        numbers = self.presentation.numbers
         if e.aliased or e.diverging:
             verdict = Cell("not identified") if e.aliased else Cell("not finite", mark=SEPARATED)
             return [verdict] + [BLANK] * len(self.statistics)
@@ -75,9 +76,9 @@ class Body:
         return cells
 
     def _statistic(self, e: Estimate, statistic: str, decimals: int) -> Cell:
-        numbers = self.look.numbers
+        numbers = self.presentation.numbers
         if statistic == "interval":
-            text = self.look.interval(
+            text = self.presentation.interval(
                 numbers.text(e.lower, decimals), numbers.text(e.upper, decimals)
             )
             return Cell(text if self.beside or text[0] in "([" else f"({text})", e.estimate)
@@ -93,7 +94,7 @@ class Body:
         rounded = statistic == self.statistics[0] or "interval" in self.statistics
         return numbers.cell(value, f"({text})" if rounded else f"[{text}]")
 
-    def _rows(self, line: Line, stub: str, tested: bool, indent: bool) -> Iterator[Row]:
+    def _rows(self, line: TermLine, stub: str, tested: bool, indent: bool) -> Iterator[Row]:
         absent = [BLANK] * (1 + len(self.statistics))
         found = [
             self._cells(line.estimates[name], tested) if name in line.estimates else absent
@@ -108,7 +109,7 @@ class Body:
             if any(cell.text for cell in cells):
                 yield Row([BLANK, *cells], continues=True)
 
-    def _reference(self, line: Line, level: str, panel: Panel) -> Row:
+    def _reference(self, line: TermLine, level: str, panel: EquationLines) -> Row:
         cells = [Cell(level)]
         for name, blocks in self.models.items():
             ratio = panel.ratios and any(block.ratio for block in blocks)
@@ -116,8 +117,12 @@ class Body:
             cells += [Cell(text), *[BLANK] * (self.unit - 1)]
         return Row(cells, indent=True)
 
-    def panel(self, panel: Panel, among_ratios: bool) -> list[Row]:
-        labels, style, tested = self.look.labels, self.look.style, panel.role != "extras"
+    def panel(self, panel: EquationLines, among_ratios: bool) -> list[Row]:
+        labels, style, tested = (
+            self.presentation.labels,
+            self.presentation.style,
+            panel.role != "extras",
+        )
         scale = listed(sorted(panel.ratios)).lower() or "coefficient"
         title = panel.title + f" ({scale}s)" * (among_ratios and panel.role == "other")
         if among_ratios and not tested:
@@ -149,7 +154,7 @@ class Body:
 
     def legend(self) -> list[str]:
         """What stands beneath the estimates, and what the stars mean."""
-        notes, numbers = [], self.look.numbers
+        notes, numbers = [], self.presentation.numbers
         blocks = [block for own in self.models.values() for block in own]
         has_errors = any(e.std_error > 0 for block in blocks for e in block.estimates)
         if self.statistics and has_errors and not self.beside:
@@ -171,5 +176,5 @@ class Body:
                 spans("*" * count, " ", Italic("p"), " < ", numbers.format("{:g}", level)[bare:])
                 for count, level in enumerate(self.stars, 1)
             ]
-            notes.append(spans(join("; ", keys), "."))
+            notes.append(Keyed(spans(join("; ", keys), ".")))
         return notes

@@ -6,23 +6,21 @@ from dataclasses import dataclass, replace
 from smreport.comparison.ranking import CRITERIA, Rankings, Standing
 from smreport.comparison.sets import Member
 from smreport.compose.fit_tables import MOST_COLUMNS
-from smreport.compose.look import (
+from smreport.compose.names import model_names
+from smreport.compose.nested import tests_table
+from smreport.compose.notes import advice, attributed, for_each, on_metrics
+from smreport.compose.presentation import (
     SCALE_COUNTED,
-    Look,
-    attributed,
-    called,
-    cautions,
+    Presentation,
     grouped,
     has_value,
     heading,
     model_cell,
-    reason_for,
     variants,
 )
-from smreport.compose.nested import tests_table
-from smreport.compose.standings import Line, against_null, standing_lines
+from smreport.compose.standings import CellsByModel, against_null, standing_lines
 from smreport.core.lazy import lazy
-from smreport.document.parts import BLANK, DASH, Cell, Row, Table
+from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
 from smreport.metrics import METRICS, Metric, measure
 from smreport.metrics.catalogue import Measured
 from smreport.metrics.metric import NEVER, Need
@@ -35,7 +33,7 @@ class Compared:
     rankings: Rankings
     metrics: Sequence[Metric]
     asked: bool
-    look: Look
+    presentation: Presentation
 
     @lazy
     def measured(self) -> dict[str, Measured]:
@@ -46,7 +44,9 @@ class Compared:
         if member.transform is None:
             return self.metrics
         return [
-            m if m.unmet(member.fit) == m.unmet(member.own) else replace(m, needs=_NO_COUNTERPART)
+            m
+            if m.unmet(member.fit) == m.unmet(member.as_fitted)
+            else replace(m, needs=_NO_COUNTERPART)
             for m in self.metrics
         ]
 
@@ -69,14 +69,15 @@ class Compared:
 
     def _ranking_notes(self) -> Iterator[str]:
         for apart, main, reason in [*self.rankings.apart(), *self.rankings.unranked()]:
-            subject = f"{called(apart, start=True)} {'is' if len(apart) == 1 else 'are'}"
-            against = f" against {called(main)}" if main else ""
-            yield f"{subject} not ranked{against}: {reason_for(apart, reason)}."
+            subject = f"{model_names(apart, start=True)} {'is' if len(apart) == 1 else 'are'}"
+            against = f" against {model_names(main)}" if main else ""
+            yield f"{subject} not ranked{against}: {for_each(apart, reason)}."
+            yield from advice(reason)
+        if self.rankings.counts_scale:
+            yield SCALE_COUNTED
         for ranking in self.rankings.ranked:
-            if ranking.counts_scale:
-                yield SCALE_COUNTED
             if ranking.dispersion is not None:
-                yield self.look.numbers.format(
+                yield self.presentation.numbers.format(
                     "{} uses one dispersion, {:.3g}, that of the largest model.",
                     "QIC" if "qic" in ranking.standings else "QAIC",
                     ranking.dispersion,
@@ -85,8 +86,8 @@ class Compared:
     @lazy
     def _units(self) -> dict[str, str]:
         """For each model, the response in whose units it is compared."""
-        sets, labels = self.rankings.responses, self.look.labels
-        return {member.name: labels.response(same[0].own) for same in sets for member in same}
+        sets, labels = self.rankings.responses, self.presentation.labels
+        return {member.name: labels.response(same[0].as_fitted) for same in sets for member in same}
 
     def _model_notes(self, member: Member) -> Iterator[str]:
         if transform := member.transform:
@@ -96,8 +97,7 @@ class Compared:
                 "includes the Jacobian, and errors are in the original units"
                 f"{'' if transform.power == 1 else how}."
             )
-        yield from cautions(member.fit)
-        yield from self.measured[member.name].notes
+        yield from on_metrics(member.fit, self.measured[member.name])
 
     @lazy
     def notes(self) -> list[str]:
@@ -105,18 +105,22 @@ class Compared:
         kinds = variants(self.metrics, self.rankings.fits)
         return list(dict.fromkeys([*self._ranking_notes(), *kinds, *attributed(own)]))
 
-    def _metric_line(self, metric: Metric) -> Line:
+    def _metric_line(self, metric: Metric) -> CellsByModel:
         values = self.values(metric)
         leaders = self.rankings.leaders(metric, values)
-        cells = zip(values, self.look.numbers.cells([*values.values()], metric.form), strict=True)
-        label = self.look.metric(metric, self.rankings.fits.values()).text
+        cells = zip(
+            values, self.presentation.numbers.cells([*values.values()], metric.form), strict=True
+        )
+        label = self.presentation.metric(metric, self.rankings.fits.values()).text
         return label, {name: cell._replace(strong=name in leaders) for name, cell in cells}
 
-    def _descriptions(self) -> list[Line]:
+    def _descriptions(self) -> list[CellsByModel]:
         members = self.rankings.members
         texts = {
-            "Response": {name: self.look.labels.response(m.own) for name, m in members.items()},
-            "Estimator": {name: m.own.estimator for name, m in members.items()},
+            "Response": {
+                name: self.presentation.labels.response(m.as_fitted) for name, m in members.items()
+            },
+            "Estimator": {name: m.as_fitted.estimator for name, m in members.items()},
         }
         if any(member.transform for member in members.values()):
             texts["Compared in units of"] = self._units
@@ -132,10 +136,10 @@ class Compared:
         keys = {"k", "rmse", "bic_prime", *(ranking.criterion for ranking in self.rankings.ranked)}
         return [metric for metric in metrics if metric.key in keys]
 
-    def _side_by_side(self) -> Table:
+    def _side_by_side(self) -> Tabular:
         fits = self.rankings.fits
 
-        def row(line: Line, indent: bool = False) -> Row:
+        def row(line: CellsByModel, indent: bool = False) -> Row:
             return Row([Cell(line[0]), *(line[1].get(name, DASH) for name in fits)], indent)
 
         ranks = []
@@ -143,7 +147,9 @@ class Compared:
             if len(standings) > 1:
                 label = METRICS[key].label
                 ranks.append(heading(f"Ranking by {label}"))
-                ranks += [row(line, True) for line in standing_lines(label, standings, self.look)]
+                ranks += [
+                    row(line, True) for line in standing_lines(label, standings, self.presentation)
+                ]
         if any(metric.key == "bic_prime" for metric in self.shown):
             values = self.values(METRICS["bic_prime"]).items()
             grades = {name: Cell(grade) for name, value in values if (grade := against_null(value))}
@@ -153,15 +159,15 @@ class Compared:
         bodies = [[row(line) for line in self._descriptions()], metrics, ranks]
         header = Row([BLANK, *(model_cell(name, fit) for name, fit in fits.items())])
         notes = ["The best of the comparable values in each row is highlighted.", *self.notes]
-        return Table([header], [body for body in bodies if body], "Comparison of models", notes)
+        return Tabular([header], [body for body in bodies if body], "Comparison of models", notes)
 
-    def _ranked_list(self) -> Table:
+    def _ranked_list(self) -> Tabular:
         ranked, fits = self.rankings.ranked, self.rankings.fits
         keys = dict.fromkeys(r.criterion for r in ranked if self.standings.get(r.criterion))
         columns = [line for line in self._descriptions() if len(set(line[1].values())) > 1]
         columns += map(self._metric_line, self.shown)
         for key in keys:
-            columns += standing_lines(METRICS[key].label, self.standings[key], self.look)
+            columns += standing_lines(METRICS[key].label, self.standings[key], self.presentation)
 
         def row(name: str) -> Row:
             return Row([model_cell(name, fits[name]), *(own.get(name, DASH) for _, own in columns)])
@@ -173,9 +179,9 @@ class Compared:
         label = METRICS[next(iter(keys), CRITERIA[self.rankings.criterion])].label
         header = Row([Cell("Model"), *(Cell(title) for title, _ in columns)])
         notes = ["The best of the comparable values in each column is highlighted.", *self.notes]
-        return Table([header], bodies, f"Models ranked by {label}", notes)
+        return Tabular([header], bodies, f"Models ranked by {label}", notes)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[Tabular]:
         few = len(self.rankings.members) <= MOST_COLUMNS
-        tests = [tests_table(self.rankings, self.look)] if self.rankings.tests else []
+        tests = [tests_table(self.rankings, self.presentation)] if self.rankings.tests else []
         return [self._side_by_side() if few else self._ranked_list(), *tests]

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from smreport.compose.look import Look, attributed, cautions, grouped, model_cell
+from smreport.compose.notes import attributed, cautions, on_metrics
+from smreport.compose.presentation import Presentation, grouped, model_cell
 from smreport.core.fit import Fit
-from smreport.document.parts import BLANK, DASH, Cell, Row, Table
+from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
 from smreport.document.text import spans
-from smreport.errors import listed
+from smreport.errors import counted, listed
 from smreport.metrics import Metric
 from smreport.metrics.catalogue import Measured
 from smreport.validation.bootstrap import Intervals
@@ -14,17 +15,21 @@ from smreport.validation.bootstrap import Intervals
 MOST_COLUMNS = 8  # more models than this get a row each
 
 
-def _facts(fit: Fit, look: Look) -> dict[str, str]:
-    numbers, p, rows = look.numbers, fit.predictions, len(fit.predictions.observed)
+def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
+    numbers, p, rows = presentation.numbers, fit.sample, len(fit.sample.observed)
     size = numbers.one(float(p.n), "count") + (
         numbers.format(" in {:,} rows", rows) if p.n != rows else ""
     )
     dropped = [numbers.format("{:,} {}", count, why) for count, why in fit.used.dropped]
     return {
-        "Response": look.labels.response(fit),
-        **({"Formula": " ".join(fit.formula.split())} if fit.formula else {}),
+        "Response": presentation.labels.response(fit),
+        **(
+            {"Formula": " ".join(fit.specification.formula.split())}
+            if fit.specification.formula
+            else {}
+        ),
         "Estimator": fit.estimator,
-        **fit.details,
+        **dict(fit.specification.details),
         "Observations": size,
         **({"Events": numbers.one(p.events, "count")} if p.outcome == "binary" else {}),
         "Rows dropped": listed(dropped) or "None",
@@ -32,8 +37,8 @@ def _facts(fit: Fit, look: Look) -> dict[str, str]:
     }
 
 
-def models_table(fits: Mapping[str, Fit], look: Look) -> Table:
-    facts = {name: _facts(fit, look) for name, fit in fits.items()}
+def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular:
+    facts = {name: _facts(fit, presentation) for name, fit in fits.items()}
     notes = attributed({name: cautions(fit) for name, fit in fits.items()})
     if len(fits) == 1:
         ((name, fit),) = fits.items()
@@ -42,19 +47,19 @@ def models_table(fits: Mapping[str, Fit], look: Look) -> Table:
             key: value for key, value in facts[name].items() if key != "Estimator" or name != "(1)"
         }
         rows = [Row([Cell(key), Cell(value)]) for key, value in shown.items()]
-        return Table([header], [rows], "What was fitted", notes, prose=(1,))
+        return Tabular([header], [rows], "What was fitted", notes, prose=(1,))
     rows = []
     for name, own in facts.items():
         more = [
             f"{key.lower()}: {value}"
             for key, value in own.items()
-            if key in (*fits[name].details, "Rows dropped")
+            if key in (*dict(fits[name].specification.details), "Rows dropped")
             and key not in ("Family", "Link")
             and value != "None"
         ]
         estimator = own["Estimator"] + (f" ({'; '.join(more)})" if more else "")
         model = own.get("Formula") or spans(own["Response"], " ~ …")
-        count = look.numbers.cells([float(fits[name].predictions.n)], "count")
+        count = presentation.numbers.cells([float(fits[name].sample.n)], "count")
         rows.append(
             Row(
                 [
@@ -66,8 +71,8 @@ def models_table(fits: Mapping[str, Fit], look: Look) -> Table:
                 ]
             )
         )
-    header = look.words("Model", "Formula", "Estimator", "Standard errors", "N")
-    return Table([header], [rows], "What was fitted", notes, prose=(1, 2, 3))
+    header = presentation.words("Model", "Formula", "Estimator", "Standard errors", "N")
+    return Tabular([header], [rows], "What was fitted", notes, prose=(1, 2, 3))
 
 
 def metrics_table(
@@ -75,31 +80,49 @@ def metrics_table(
     metrics: Sequence[Metric],
     measured: Measured,
     intervals: Intervals | None,
-    look: Look,
+    presentation: Presentation,
     caption: str,
-) -> Table:
-    numbers, rows = look.numbers, []
+) -> Tabular:
+    numbers, rows = presentation.numbers, []
     for metric in metrics:
         value = measured.values[metric.key]
         bounds = intervals.bounds.get(metric.key, ()) if intervals else ()
         text, *ends = numbers.row([value, *bounds], metric.form)
-        cells = [look.metric(metric, [fit]), DASH if text == "—" else numbers.cell(value, text)]
+        cells = [
+            presentation.metric(metric, [fit]),
+            DASH if text == "—" else numbers.cell(value, text),
+        ]
         if intervals:
-            cells.append(Cell(look.interval(*ends), value) if ends else BLANK)
+            cells.append(Cell(presentation.interval(*ends), value) if ends else BLANK)
         rows.append(Row(cells))
     titles = [numbers.format("{:g}% CI", 100 * intervals.level)] if intervals else []
     header = Row([Cell("Metric"), model_cell("Value", fit), *map(Cell, titles)])
-    return Table(
+    return Tabular(
         [header], [grouped(metrics, rows)], caption, metric_notes(fit, measured, intervals)
     )
 
 
+def _on_intervals(intervals: Intervals) -> list[str]:
+    unit = "rows" if intervals.groups is None else f"whole groups ({intervals.groups:,} of them)"
+    method = (
+        f"Intervals are {100 * intervals.level:g}% percentile intervals from "
+        f"{intervals.resamples:,} bootstrap resamples of {unit} (seed {intervals.seed}). Each row "
+        "keeps its observed and predicted value: the model is not refitted, so they omit the "
+        "uncertainty of its estimates."
+    )
+    lost = (
+        f"{label} was undefined in {counted(count, 'resample')}, left out here."
+        for label, count in intervals.undefined.items()
+    )
+    return [method, *lost]
+
+
 def metric_notes(fit: Fit, measured: Measured, intervals: Intervals | None) -> list[str]:
-    return [*cautions(fit), *measured.notes, *(intervals.notes if intervals else ())]
+    return [*on_metrics(fit, measured), *(_on_intervals(intervals) if intervals else ())]
 
 
 def definitions(
-    metrics: Sequence[Metric], fits: Sequence[Fit], look: Look
+    metrics: Sequence[Metric], fits: Sequence[Fit], presentation: Presentation
 ) -> list[tuple[str, str]]:
     unique = {metric.key: metric for metric in metrics}.values()
-    return [(look.metric(metric, fits).text, metric.definition) for metric in unique]
+    return [(presentation.metric(metric, fits).text, metric.definition) for metric in unique]

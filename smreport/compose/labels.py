@@ -46,9 +46,13 @@ class Labels:
     def response(self, fit: Fit) -> str:
         # A response's name may be that of a column, such as "Income (USD)", that resembles code.
         function, bracket, _ = fit.response.partition("(")
-        is_call = bool(fit.formula and bracket) and function.replace(".", "").isidentifier()
+        is_call = (
+            bool(fit.specification.formula and bracket) and function.replace(".", "").isidentifier()
+        )
         name = self.variable(Factor(fit.response, is_call))
-        return name if fit.event is None else spans(name, " = ", fit.event)
+        return (
+            name if fit.specification.event is None else spans(name, " = ", fit.specification.event)
+        )
 
     def term(self, term: Term) -> str:
         parts = [

@@ -2,39 +2,41 @@
 
 import math
 
-from smreport.comparison.nested import NestedTest
+from smreport.comparison.nested import Kind, NestedTest
 from smreport.comparison.ranking import Rankings
-from smreport.compose.look import Look, has_value
-from smreport.document.parts import Cell, Row, Table
+from smreport.compose.presentation import Presentation, has_value
+from smreport.document.parts import Cell, Row, Tabular
 
 MOST_TESTS = 30
 
 
-def _df(test: NestedTest, look: Look) -> Cell:
+def _df(test: NestedTest, presentation: Presentation) -> Cell:
     counts = (count for count in (test.df, test.df_resid) if not math.isnan(count))
-    return Cell(" and ".join(look.numbers.one(count, "count") for count in counts))
+    return Cell(" and ".join(presentation.numbers.one(count, "count") for count in counts))
 
 
-def tests_table(rankings: Rankings, look: Look) -> Table:
-    tests, numbers = rankings.tests, look.numbers
+def tests_table(rankings: Rankings, presentation: Presentation) -> Tabular:
+    tests, numbers = rankings.tests, presentation.numbers
     notes = ["Each model is tested against its nearest extensions."]
     if len(tests) > MOST_TESTS:
         notes.append(f"Of {len(tests):,} tests, {MOST_TESTS} are shown, the best model's first.")
         best = {ranking.best() for ranking in rankings.ranked}
         tests = sorted(tests, key=lambda test: not best & {test.reduced, test.full})[:MOST_TESTS]
-    if any("boundary" in test.test for test in tests):
+    if any(test.test is Kind.BOUNDARY for test in tests):
         notes.append("α = 0 is on the boundary, so that p-value is from a mixture of χ² laws.")
     if any(math.isnan(test.statistic) for test in tests):
         notes.append("A dash marks a robust covariance too singular for so many restrictions.")
     columns = {
         "Reduced": [Cell(test.reduced) for test in tests],
         "Full": [Cell(test.full) for test in tests],
-        "Test": [Cell(test.test) for test in tests],
+        "Test": [Cell(test.test.value) for test in tests],
         "Statistic": numbers.cells([test.statistic for test in tests], "criterion"),
-        "df": [_df(test, look) for test in tests],
+        "df": [_df(test, presentation) for test in tests],
         "p": numbers.cells([test.p_value for test in tests], "p"),
     }
     if has_value(gains := [test.delta_r2 for test in tests]):
         columns["ΔR²"] = numbers.cells(gains, "unitless")
     rows = [Row(cells) for cells in zip(*columns.values(), strict=True)]
-    return Table([look.words(*columns)], [rows], "Tests of nested models", notes, prose=(1, 2))
+    return Tabular(
+        [presentation.words(*columns)], [rows], "Tests of nested models", notes, prose=(1, 2)
+    )

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 
-from smreport.compose.look import Look, called
+from smreport.compose.names import model_names
+from smreport.compose.presentation import Presentation
 from smreport.core import thresholds
 from smreport.core.fit import Fit
 from smreport.errors import OptionError, listed, unknown
@@ -24,8 +25,8 @@ def _values(fit: Fit, *keys: str) -> list[float]:
 
 
 @dataclass(frozen=True)
-class Reader:
-    look: Look
+class Narrator:
+    presentation: Presentation
     field: str | float | None = None
     acceptable_error: float | None = None
 
@@ -44,11 +45,11 @@ class Reader:
 
     def _show(self, key: str, value: float) -> str:
         metric = METRICS[key]
-        return f"{in_sentence(metric.label)} = {self.look.numbers.one(value, metric.form)}"
+        return f"{in_sentence(metric.label)} = {self.presentation.numbers.one(value, metric.form)}"
 
     def _combination(self, rmse: float, r: float, spread: float, low: bool, high: bool) -> str:
         """The four readings of a low or high error with a low or high correlation."""
-        numbers = self.look.numbers
+        numbers = self.presentation.numbers
         error, correlation = self._show("rmse", rmse), f"r = {numbers.one(r, 'unitless')}"
         if low and high:
             return (
@@ -81,7 +82,7 @@ class Reader:
         rmse, r, relative = _values(fit, "rmse", "pearson_r", "nrmse")
         if math.isnan(r + relative) or not relative:
             return
-        numbers, spread, field = self.look.numbers, rmse / relative, self.field
+        numbers, spread, field = self.presentation.numbers, rmse / relative, self.field
         high = thresholds.FIELDS[self._field_name] if isinstance(field, str | None) else field
         limit = self.acceptable_error or thresholds.LOW_ERROR * spread
         yield self._combination(rmse, r, spread, rmse <= limit, r >= high)
@@ -108,7 +109,7 @@ class Reader:
                 f"{linear} is well above {ranked}, which suggests that a few points carry the fit."
             )
         if rmse >= thresholds.LARGE_ERRORS * mae > 0:
-            yield self.look.numbers.format(
+            yield self.presentation.numbers.format(
                 "RMSE is {:.2f} times {} ({:.2f} is usual for normal errors): a few large errors "
                 "dominate, so report both.",
                 rmse / mae,
@@ -139,8 +140,8 @@ class Reader:
             )
 
     def _headline(self, fit: Fit, in_sample: bool) -> str:
-        keys = _HEADLINES.get(fit.predictions.outcome, ("r2",))
-        if fit.predictions.quantile:
+        keys = _HEADLINES.get(fit.sample.outcome, ("r2",))
+        if fit.sample.quantile:
             keys = ("r1",)
         elif in_sample and not METRICS["r2_marginal"].unmet(fit):
             keys = ("r2_marginal", "r2_conditional")
@@ -148,12 +149,12 @@ class Reader:
         return listed(self._show(key, value) for key, value in pairs if not math.isnan(value))
 
     def model(self, fit: Fit, name: str | None = None, *, in_sample: bool = True) -> str:
-        p, subject = fit.predictions, called([name], start=True) if name else "The model"
-        if not fit.converged:
+        p, subject = fit.sample, model_names([name], start=True) if name else "The model"
+        if not fit.flaws.converged:
             return f"{subject} did not converge, so its numbers should not be interpreted."
         if fit.is_exact:
             return f"{subject} fits every row exactly, so the data say nothing about its error."
-        size = self.look.numbers.one(float(p.n), "count")
+        size = self.presentation.numbers.one(float(p.n), "count")
         scope = f"on {size} observations" if in_sample else "out of sample"
         headline = self._headline(fit, in_sample)
         amounts = p.outcome in ("continuous", "count") and not p.quantile

@@ -7,33 +7,32 @@ from itertools import groupby
 from numbers import Real
 from typing import Any
 
-from smreport.comparison.ranking import Comparability, count_scales_alike
-from smreport.compose.arrangement import Arrangement, Line, Panel, line_up
+from smreport.comparison.comparability import Comparability
+from smreport.compose.arrangement import Arrangement, EquationLines, TermLine, line_up
 from smreport.compose.coefficients import Body
-from smreport.compose.estimates import Block, Scale, blocks_of, scales_response
-from smreport.compose.look import (
+from smreport.compose.names import model_names
+from smreport.compose.notes import advice, attributed, for_each, on_metrics
+from smreport.compose.presentation import (
     SCALE_COUNTED,
-    Look,
-    attributed,
-    called,
-    cautions,
+    Presentation,
     has_value,
     model_cell,
-    reason_for,
     variants,
 )
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
-from smreport.document.parts import BLANK, Cell, Row, Table
+from smreport.document.parts import BLANK, Cell, Row, Tabular
 from smreport.document.text import as_text, spans
 from smreport.errors import OptionError, listed, unknown
+from smreport.inference.estimates import Block, Estimates, Scale, estimates_of
+from smreport.inference.standardized import scales_response
 from smreport.metrics import Metric, measure
 
 
 @dataclass(frozen=True)
 class RegressionTable:
     fits: Mapping[str, Fit]
-    look: Look
+    presentation: Presentation
     metrics: Sequence[Metric]
     metrics_asked: bool
     scale: Scale
@@ -49,20 +48,31 @@ class RegressionTable:
     describes: bool = True  # has rows for the response, estimator and error type
 
     @lazy
-    def blocks(self) -> dict[str, list[Block]]:
-        return {name: blocks_of(fit, self.scale) for name, fit in self.fits.items()}
+    def _estimates(self) -> dict[str, Estimates]:
+        return {name: estimates_of(fit, self.scale) for name, fit in self.fits.items()}
 
     @lazy
-    def arranged(self) -> tuple[list[Panel], list[tuple[str | None, Line, set[str]]]]:
+    def blocks(self) -> dict[str, list[Block]]:
+        return {name: found.blocks for name, found in self._estimates.items()}
+
+    @lazy
+    def arranged(self) -> tuple[list[EquationLines], list[tuple[str | None, TermLine, set[str]]]]:
         panels = line_up(self.blocks)
-        for line in (line for panel in panels for line in panel.lines if self.look.labels.given):
-            self.look.labels.term(line.term)  # a hidden term's label is not a mistyped one
+        for line in (
+            line for panel in panels for line in panel.lines if self.presentation.labels.given
+        ):
+            self.presentation.labels.term(line.term)  # a hidden term's label is not a mistyped one
         return self.arrangement.apply(panels)
 
     @lazy
     def _body(self) -> Body:
         return Body(
-            self.blocks, self.look, self.statistics, self.beside, self.stars, self.scale.level
+            self.blocks,
+            self.presentation,
+            self.statistics,
+            self.beside,
+            self.stars,
+            self.scale.level,
         )
 
     def _estimate_name(self, name: str) -> str:
@@ -76,16 +86,16 @@ class RegressionTable:
 
     def _across(self, stub: str, texts: Iterable[str]) -> Row:
         cells = (Cell(text, span=self._body.unit) for text in texts)
-        return Row([Cell(self.look.style.word(stub)), *cells])
+        return Row([Cell(self.presentation.style.word(stub)), *cells])
 
     def _header(self) -> list[Row]:
-        look, body, word = self.look, self._body, self.look.style.word
+        presentation, body, word = self.presentation, self._body, self.presentation.style.word
         rows = []
         if list(self.fits) != ["(1)"] or not self.beside:
             cells = (model_cell(name, fit, body.unit) for name, fit in self.fits.items())
             rows = [
                 Row([BLANK, *cells]),
-                self._across("Response", map(look.labels.response, self.fits.values())),
+                self._across("Response", map(presentation.labels.response, self.fits.values())),
             ]
         kinds = [self._estimate_name(name) for name in self.fits]
         if self.beside:
@@ -123,13 +133,13 @@ class RegressionTable:
             words = ({True: "Yes", False: "No"}[v] if isinstance(v, bool) else v for v in values)
             return self._across(title, ("" if word is None else as_text(word) for word in words))
         form = "count" if all(hasattr(value, "__index__") for value in present) else "units"
-        cells = iter(self.look.numbers.cells([float(value) for value in present], form))
+        cells = iter(self.presentation.numbers.cells([float(value) for value in present], form))
         return self._numbers(
             Cell(title), (BLANK if value is None else next(cells) for value in values)
         )
 
     def _description(self, named_above: bool) -> list[Row]:
-        fits, labels = self.fits.values(), self.look.labels
+        fits, labels = self.fits.values(), self.presentation.labels
         rows = []
         for title, line, models in self.arranged[1]:
             names = [labels.variable(factor) for factor in line.term.factors]
@@ -153,8 +163,8 @@ class RegressionTable:
         compared = [metric.label for metric in self.metrics if metric.compares == "likelihood"]
         if len(fits) > 1 and compared:
             sets = Comparability(fits, transforms=False)
-            notes += [SCALE_COUNTED for members in sets.sets if count_scales_alike(members)][:1]
-            fits = {name: member.fit for name, member in sets.members.items()}
+            notes += [SCALE_COUNTED] * sets.counts_scale
+            fits = sets.fits
             for apart, main, reason in sets.apart():
                 judged = [
                     n
@@ -163,9 +173,10 @@ class RegressionTable:
                 ]
                 if judged:
                     notes.append(
-                        f"{called(judged, start=True)} cannot be compared with {called(main)} on "
-                        f"{listed(compared)}: {reason_for(judged, reason)}."
+                        f"{model_names(judged, start=True)} cannot be compared with "
+                        f"{model_names(main)} on {listed(compared)}: {for_each(judged, reason)}."
                     )
+                    notes += advice(reason)
         measured = {
             name: measure(fit, [m for m in self.metrics if self.metrics_asked or not m.unmet(fit)])
             for name, fit in fits.items()
@@ -174,14 +185,26 @@ class RegressionTable:
         for metric in self.metrics:
             values = [found.values.get(metric.key, float("nan")) for found in measured.values()]
             if self.metrics_asked or has_value(values):
-                cells = self.look.numbers.cells(values, metric.form)
-                rows.append(self._numbers(self.look.metric(metric, fits.values()), cells))
-        own = {name: [*cautions(fit), *measured[name].notes] for name, fit in fits.items()}
+                cells = self.presentation.numbers.cells(values, metric.form)
+                rows.append(self._numbers(self.presentation.metric(metric, fits.values()), cells))
+        own = {name: on_metrics(fit, measured[name]) for name, fit in fits.items()}
         return rows, notes + variants(self.metrics, fits) + attributed(own)
+
+    def _standardized_notes(self, name: str) -> list[str]:
+        scored = "response and the " if scales_response(self.fits[name]) else ""
+        notes = [f"Estimates are for z-scores of the {scored}numeric predictors."]
+        changed = (
+            "That is another model, as this one lacks an intercept or a lower-order "
+            "term; the fit statistics are the original's."
+        )
+        return notes + [changed] * self._estimates[name].refitted
 
     def _scale_notes(self) -> list[str]:
         if self.scale.marginal_effects:
-            return ["Average marginal effects on the response, as derivatives, for dummies too."]
+            return [
+                "Average marginal effects on the response: derivatives, or for factors and 0/1 "
+                "variables the change from the reference. Standard errors are by the delta method."
+            ]
         notes = []
         if (
             any(block.ratio for blocks in self.blocks.values() for block in blocks)
@@ -191,16 +214,10 @@ class RegressionTable:
                 "Standard errors of ratios are by the delta method; tests are of the log ratio."
             )
         if self.scale.standardize:
-            units = {
-                name: "SDs of the response" if scales_response(fit) else "the linear predictor"
-                for name, fit in self.fits.items()
-            }
-            notes += attributed(
-                {n: [f"Effects are per SD of each column, in {u}."] for n, u in units.items()}
-            )
+            notes += attributed({name: self._standardized_notes(name) for name in self.fits})
         return notes
 
-    def build(self) -> Table:
+    def build(self) -> Tabular:
         if self.label is not None and not re.fullmatch(
             r"[A-Za-z]([A-Za-z0-9_:.-]*[A-Za-z0-9])?", str(self.label)
         ):
@@ -213,6 +230,6 @@ class RegressionTable:
         bodies = [self._body.panel(panel, among_ratios) for panel in panels]
         bodies += filter(None, [self._description(len(header) > 1) + fit_rows])
         notes = [*self._body.legend(), *self._scale_notes(), *fit_notes, *self.notes]
-        return Table(
+        return Tabular(
             header, bodies, self.caption, notes, self._spanners(), self.label, unit=self._body.unit
         )

@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 
 from smreport.comparison.ranking import Standing
-from smreport.compose.look import Look
+from smreport.compose.presentation import Presentation
 from smreport.core import thresholds
+from smreport.core.thresholds import Grade
 from smreport.document.parts import Cell
 from smreport.errors import listed
 
-Line = tuple[str, dict[str, Cell]]  # a heading, and a cell for each model that has one
+CellsByModel = tuple[str, dict[str, Cell]]  # a heading, and a cell for each model that has one
 
 
 def _in_words(bands: thresholds.Bands) -> str:
@@ -25,10 +26,10 @@ DEFINITIONS = {
 }
 
 
-def factor_text(factor: float, look: Look) -> str:
+def factor_text(factor: float, presentation: Presentation) -> str:
     if factor >= 1e6:
-        return ">" + look.numbers.text(1e6, 0)
-    return look.numbers.text(factor, 1 if factor < 100 else 0)
+        return ">" + presentation.numbers.text(1e6, 0)
+    return presentation.numbers.text(factor, 1 if factor < 100 else 0)
 
 
 def against_null(bic_prime: float) -> str | None:
@@ -38,19 +39,25 @@ def against_null(bic_prime: float) -> str | None:
     return f"{thresholds.grade(bic_prime, thresholds.BIC_BANDS)} {side}"
 
 
-def _weight(weight: float, look: Look) -> Cell:
+def _weight(weight: float, presentation: Presentation) -> Cell:
     bound = "<" if weight < 0.001 else ">" if weight > 0.999 else ""
-    return look.numbers.cell(weight, bound + look.numbers.text(min(max(weight, 0.001), 0.999), 3))
+    return presentation.numbers.cell(
+        weight, bound + presentation.numbers.text(min(max(weight, 0.001), 0.999), 3)
+    )
 
 
-def standing_lines(label: str, standings: Mapping[str, Standing], look: Look) -> list[Line]:
+def standing_lines(
+    label: str, standings: Mapping[str, Standing], presentation: Presentation
+) -> list[CellsByModel]:
     own = standings.values()
     columns = {
-        f"Δ{label}": look.numbers.cells([round(s.delta, 9) for s in own], "criterion"),
-        "Weight": [_weight(s.weight, look) for s in own],
-        "Evidence": [Cell(s.evidence, strong=s.evidence == "best") for s in own],
+        f"Δ{label}": presentation.numbers.cells([round(s.delta, 9) for s in own], "criterion"),
+        "Weight": [_weight(s.weight, presentation) for s in own],
+        "Evidence": [Cell(s.evidence.value, strong=s.evidence is Grade.BEST) for s in own],
     }
     if label == "BIC":
         factors = (s.bayes_factor for s in own)
-        columns["Bayes factor"] = [look.numbers.cell(f, factor_text(f, look)) for f in factors]
+        columns["Bayes factor"] = [
+            presentation.numbers.cell(f, factor_text(f, presentation)) for f in factors
+        ]
     return [(title, dict(zip(standings, cells, strict=True))) for title, cells in columns.items()]

@@ -4,19 +4,23 @@ import math
 from collections.abc import Mapping, Sequence
 
 from smreport.compose.fit_tables import MOST_COLUMNS
-from smreport.compose.look import Look, attributed, called, cautions, heading, model_cell
-from smreport.compose.reading import Reader, in_sentence
+from smreport.compose.names import model_names
+from smreport.compose.notes import attributed, on_metrics
+from smreport.compose.presentation import Presentation, heading, model_cell
+from smreport.compose.reading import Narrator, in_sentence
 from smreport.core import thresholds
 from smreport.core.fit import Fit
-from smreport.document.parts import BLANK, Cell, Paragraph, Part, Row, Table
+from smreport.document.parts import BLANK, Cell, Paragraph, Part, Row, Tabular
 from smreport.metrics import Metric, measure
-from smreport.validation.held_out import back_transformed, best_on, deciding
+from smreport.validation.held_out import best_on, deciding
 from smreport.validation.pooled import Validated
 
 
-def _columns(validated: Validated, metric: Metric, look: Look) -> dict[str, list[Cell]]:
+def _columns(
+    validated: Validated, metric: Metric, presentation: Presentation
+) -> dict[str, list[Cell]]:
     """A cell for each model, under each heading."""
-    scores, key, numbers = validated.scores, metric.key, look.numbers
+    scores, key, numbers = validated.scores, metric.key, presentation.numbers
     values = {
         "Out of sample": [found.measured.values[key] for found in scores.values()],
         "SE": [validated.se(name, key) for name in scores],
@@ -40,12 +44,15 @@ def _columns(validated: Validated, metric: Metric, look: Look) -> dict[str, list
     return columns
 
 
-def _table(validated: Validated, look: Look) -> Table:
+def _table(validated: Validated, presentation: Presentation) -> Tabular:
     fits = {name: scores.fit for name, scores in validated.scores.items()}
     metrics = list(validated.metrics)
     if len(fits) > MOST_COLUMNS and validated.deciding:
         metrics = [validated.deciding]
-    found = [(look.metric(m, fits.values()), _columns(validated, m, look)) for m in metrics]
+    found = [
+        (presentation.metric(m, fits.values()), _columns(validated, m, presentation))
+        for m in metrics
+    ]
     titles = list(dict.fromkeys(title for _, columns in found for title in columns))
     rows = []
     for label, columns in found:
@@ -61,40 +68,33 @@ def _table(validated: Validated, look: Look) -> Table:
     ]
     own = {}
     for member in validated.members:
-        name, fit = member.name, member.own
-        own[name] = [
-            *validated.problems[name],
-            *cautions(fit),
-            *validated.scores[name].measured.notes,
-        ]
-        own[name] += [fit.out_of_sample] if fit.out_of_sample else []
-        if member.transform:
-            own[name].append(back_transformed(member.transform))
-    header = look.words("Metric" if len(fits) == 1 else "Model", *titles)
-    return Table([header], [rows], "Cross-validated accuracy", notes + attributed(own))
+        scores = validated.scores[member.name]
+        own[member.name] = on_metrics(scores.fit, scores.measured)
+    header = presentation.words("Metric" if len(fits) == 1 else "Model", *titles)
+    return Tabular([header], [rows], "Cross-validated accuracy", notes + attributed(own))
 
 
-def _lead(validated: Validated, best: str, metric: Metric, look: Look) -> str:
+def _lead(validated: Validated, best: str, metric: Metric, presentation: Presentation) -> str:
     """How far the best model is ahead of the next, beside the noise in that gap."""
     gaps = {name: validated.behind(name, metric) for name in validated.scores if name != best}
     name = min(gaps, key=lambda other: abs(gaps[other][0]))
     gap, se = abs(gaps[name][0]), gaps[name][1]
-    shown, noise = look.numbers.row([gap, se], metric.form)
+    shown, noise = presentation.numbers.row([gap, se], metric.form)
     judged = "more than" if gap > thresholds.BEYOND_NOISE * se else "within"
     ending = "" if math.isnan(se) else f" (SE {noise}), which is {judged} what noise could give"
-    return f"Its lead over {called([name])} is {shown}{ending}."
+    return f"Its lead over {model_names([name])} is {shown}{ending}."
 
 
-def _reading(validated: Validated, reader: Reader) -> str:
+def _reading(validated: Validated, narrator: Narrator) -> str:
     metric, several = validated.deciding, len(validated.scores) > 1
     if metric is None or (best := validated.leader(metric)) is None:
         return ""
     scores, key = validated.scores[best], metric.key
     value, inside = scores.measured.values[key], scores.in_sample[key]
-    shown, se, before = reader.look.numbers.row(
+    shown, se, before = narrator.presentation.numbers.row(
         [value, validated.se(best, key), inside], metric.form
     )
-    subject = f"{called([best])} predicts best, with" if several else "the model has"
+    subject = f"{model_names([best])} predicts best, with" if several else "the model has"
     sentences = [
         f"In {validated.plan.description}, {subject} {in_sentence(metric.label)} = {shown} "
         f"(SE {se}), against {before} in sample."
@@ -102,36 +102,36 @@ def _reading(validated: Validated, reader: Reader) -> str:
     if metric.better == "lower" and value >= thresholds.OPTIMISM * inside:
         sentences.append("The in-sample figure therefore flatters it.")
     if several:
-        sentences.append(_lead(validated, best, metric, reader.look))
-    sentences.append(reader.model(scores.fit, best if several else None, in_sample=False))
+        sentences.append(_lead(validated, best, metric, narrator.presentation))
+    sentences.append(narrator.model(scores.fit, best if several else None, in_sample=False))
     return " ".join(sentences)
 
 
-def validation_parts(validated: Validated, reader: Reader) -> list[Part]:
-    reading = _reading(validated, reader)
-    return [_table(validated, reader.look), *([Paragraph(reading)] if reading else [])]
+def validation_parts(validated: Validated, narrator: Narrator) -> list[Part]:
+    reading = _reading(validated, narrator)
+    return [_table(validated, narrator.presentation), *([Paragraph(reading)] if reading else [])]
 
 
 def held_out_parts(
-    scored: Mapping[str, Fit], metrics: Sequence[Metric], reader: Reader
+    scored: Mapping[str, Fit], metrics: Sequence[Metric], narrator: Narrator
 ) -> list[Part]:
     """`scored` are of one response, on the same held-out rows."""
-    look, several = reader.look, len(scored) > 1
+    presentation, several = narrator.presentation, len(scored) > 1
     measured = {name: measure(fit, metrics) for name, fit in scored.items()}
     rows, leaders = [], {}
     for metric in metrics:
         values = {name: found.values[metric.key] for name, found in measured.items()}
         leader = leaders[metric] = best_on(metric, values, scored) if several else None
-        cells = zip(values, look.numbers.cells(list(values.values()), metric.form), strict=True)
+        cells = zip(
+            values, presentation.numbers.cells(list(values.values()), metric.form), strict=True
+        )
         marked = (cell._replace(strong=name == leader) for name, cell in cells)
-        rows.append(Row([look.metric(metric, scored.values()), *marked]))
+        rows.append(Row([presentation.metric(metric, scored.values()), *marked]))
     header = [model_cell(name if several else "Value", fit) for name, fit in scored.items()]
-    notes = attributed(
-        {name: [*cautions(fit), *measured[name].notes] for name, fit in scored.items()}
-    )
-    table = Table([Row([Cell("Metric"), *header])], [rows], "Accuracy on held-out data", notes)
+    notes = attributed({name: on_metrics(fit, measured[name]) for name, fit in scored.items()})
+    table = Tabular([Row([Cell("Metric"), *header])], [rows], "Accuracy on held-out data", notes)
     decider = deciding(metrics, measured.values())
     best = leaders[decider] if decider else None
-    opening = f"{called([best], start=True)} predicts the held-out rows best. " if best else ""
-    reading = reader.model(scored[best or next(iter(scored))], best, in_sample=False)
+    opening = f"{model_names([best], start=True)} predicts the held-out rows best. " if best else ""
+    reading = narrator.model(scored[best or next(iter(scored))], best, in_sample=False)
     return [table, Paragraph(opening + reading)] if best or not several else [table]

@@ -3,9 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, qr
 
-from smreport.core.arrays import Array, Mask, Matrix, cross, floats, product, row_blocks, weighted
+from smreport.core.arrays import (
+    Array,
+    Index,
+    Mask,
+    Matrix,
+    cross,
+    floats,
+    product,
+    row_blocks,
+    weighted,
+)
 from smreport.core.lazy import lazy
 
 # On unit-norm columns exact aliasing leaves about 1e-15, and NIST's Filip has 2e-10.
@@ -64,27 +74,38 @@ class Basis:
 
     def residuals(self, values: Array) -> Array:
         """What weighted least squares leaves of `values`."""
-        return values - product(self.matrix, self.transform @ self.effects(values))
+        return values - product(self.matrix, self.solve(values))
 
     def spans(self, values: Array) -> bool:
         left = self.residuals(self.residuals(values))  # the second pass removes rounding error
         size = weighted(values, self.weights) @ values
         return bool(weighted(left, self.weights) @ left <= 1e-14 * size)
 
-    def estimable(self, rows: Matrix) -> Mask:
+    def solve(self, values: Array) -> Array:
+        """Least-squares coefficients."""
+        return self.transform @ self.effects(values)
+
+    @property
+    def independent(self) -> Index:
+        """As many columns as the rank, that span the rest."""
+        pivots = qr(self.coordinates / self.norms, pivoting=True)[-1]
+        return np.sort(pivots[: self.rank])
+
+    def estimable(self, rows: Matrix, tolerance: float = 1e-7) -> Mask:
         """Which new rows have a prediction that does not depend on the aliased coefficients."""
         scaled = floats(rows) / self.norms
         stray = np.linalg.norm(scaled @ self.null_space, axis=1)
-        return np.asarray(stray <= 1e-7 * np.linalg.norm(scaled, axis=1))
+        return np.asarray(stray <= tolerance * np.linalg.norm(scaled, axis=1))
 
 
 def wald(estimate: Array, covariance: Array, allowed: Array) -> float:
-    """The χ² for `estimate` lying in the span of the independent columns of `allowed`.
+    """The χ² for each row of `estimate` lying in the span of `allowed`'s independent columns.
 
     NaN when the covariance cannot support the test, as with fewer clusters than restrictions.
     """
     restrictions = np.linalg.qr(allowed, mode="complete")[0][:, allowed.shape[1] :].T
-    distance = restrictions @ estimate
+    restrictions = np.kron(np.eye(len(estimate)), restrictions)
+    distance = restrictions @ estimate.ravel()
     variance = restrictions @ covariance @ restrictions.T
     if not clearly_definite(variance, 1e-11):
         return np.nan

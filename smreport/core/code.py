@@ -16,7 +16,7 @@ def parse(code: str) -> ast.expr | None:
         return None
 
 
-def variable_name(node: ast.AST) -> str | None:
+def variable_name(node: ast.AST | None) -> str | None:
     match node:
         case (
             ast.Name(id=name)

@@ -1,13 +1,14 @@
 """Estimates with their standard errors, and the inference that follows from them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
-from smreport.core.arrays import Array, Mask, floats
+from smreport.core.arrays import Array, Mask, floats, pick
 from smreport.core.lazy import lazy
 from smreport.core.terms import Term
 
@@ -20,7 +21,8 @@ class Coefficients:
     """One equation's coefficients, or one set of extra parameters.
 
     `df` is that of the t distribution, or None for z. `ratio` says what exp(estimate) is, where
-    it means something. `diverging` marks estimates that separation sends to infinity.
+    it means something. `diverging` marks estimates that separation sends to infinity. Intervals
+    stop at `floor`, and those marked `log_scale` are symmetric in the logarithm.
     """
 
     terms: Sequence[Term | str]
@@ -32,6 +34,8 @@ class Coefficients:
     ratio: str | None = None
     aliased: Mask | None = None
     diverging: Mask | None = None
+    floor: float = -np.inf
+    log_scale: Mask | None = None
 
     def __post_init__(self) -> None:
         for name in ("estimate", "std_error"):
@@ -44,6 +48,13 @@ class Coefficients:
     def structure(self) -> list[Term]:
         return [term if isinstance(term, Term) else Term.plain(term) for term in self.terms]
 
+    def only(self, kept: Sequence[bool]) -> "Coefficients":
+        names = ("estimate", "std_error", "aliased", "diverging", "log_scale")
+        taken: dict[str, Any] = {
+            name: pick(getattr(self, name), np.array(kept, bool)) for name in names
+        }
+        return replace(self, terms=list(compress(self.structure, kept)), **taken)
+
     @property
     def statistic(self) -> Array:
         return self.estimate / self.std_error
@@ -53,8 +64,13 @@ class Coefficients:
         tail = -np.abs(self.statistic)
         return 2 * floats(special.ndtr(tail) if self.df is None else special.stdtr(self.df, tail))
 
-    def margin(self, level: float) -> Array:
-        """Half the width of the confidence interval."""
-        upper = (1 + level) / 2
-        quantile = special.ndtri(upper) if self.df is None else special.stdtrit(self.df, upper)
-        return float(quantile) * self.std_error
+    def interval(self, level: float) -> tuple[Array, Array]:
+        tail = (1 + level) / 2
+        quantile = special.ndtri(tail) if self.df is None else special.stdtrit(self.df, tail)
+        margin = float(quantile) * self.std_error
+        lower, upper = np.maximum(self.estimate - margin, self.floor), self.estimate + margin
+        if self.log_scale is not None:
+            factor = np.exp(margin / self.estimate)
+            lower = np.where(self.log_scale, self.estimate / factor, lower)
+            upper = np.where(self.log_scale, self.estimate * factor, upper)
+        return lower, upper

@@ -47,6 +47,10 @@ class Family:
     def log_likelihood(self, p: Predictions) -> float:
         return self.kernel(p) + self.constant(p)
 
+    def at_dispersion(self, p: Predictions, dispersion: float) -> float:
+        """The log-likelihood of a family with a scale, where that is given and not estimated."""
+        raise NotImplementedError
+
     def distribution(self, p: Predictions) -> Any:
         """Each row's fitted scipy distribution of counts, for discrete families."""
         raise NotImplementedError
@@ -66,10 +70,14 @@ class Family:
         return float(p.sum(p.errors**2 / self.variance(p.predicted), p.precision))
 
 
+def _normal(p: Predictions, deviance: float, variance: float) -> float:
+    log_weights = 0.0 if p.precision is None else p.sum(np.log(p.precision))
+    return float(log_weights - p.count * np.log(math.tau * variance) - deviance / variance) / 2
+
+
 def _profiled(p: Predictions, deviance: float) -> float:
     """A Gaussian log-likelihood at its best variance."""
-    log_weights = 0.0 if p.precision is None else p.sum(np.log(p.precision))
-    return float(log_weights - p.rows * (np.log(math.tau * float(deviance) / p.rows) + 1)) / 2
+    return _normal(p, deviance, np.float64(deviance) / p.count)
 
 
 class Gaussian(Family):
@@ -89,6 +97,9 @@ class Gaussian(Family):
     def kernel(self, p: Predictions) -> float:
         return _profiled(p, p.sse)
 
+    def at_dispersion(self, p: Predictions, dispersion: float) -> float:
+        return _normal(p, p.sse, dispersion)
+
 
 class InverseGaussian(Family):
     name = "inverse Gaussian"
@@ -102,6 +113,9 @@ class InverseGaussian(Family):
     def kernel(self, p: Predictions) -> float:
         return _profiled(p, self.deviance(p)) - 1.5 * float(p.sum(np.log(p.observed)))
 
+    def at_dispersion(self, p: Predictions, dispersion: float) -> float:
+        return _normal(p, self.deviance(p), dispersion) - 1.5 * float(p.sum(np.log(p.observed)))
+
 
 class Gamma(Family):
     name = "gamma"
@@ -113,20 +127,27 @@ class Gamma(Family):
         relative = (y - mean) / mean
         return 2 * (relative - np.log(y / mean))
 
+    @staticmethod
+    def _loss(log_shape: float, p: Predictions, half_deviance: float) -> float:
+        shape = np.exp(log_shape) * (np.ones(1) if p.precision is None else p.precision)
+        each = shape * (np.log(shape) - 1) - special.gammaln(shape)
+        total = each[0] * p.count if p.precision is None else p.sum(each)
+        return float(np.exp(log_shape) * half_deviance - total)
+
     def kernel(self, p: Predictions) -> float:
         half_deviance = self.deviance(p) / 2
-
-        def loss(log_shape: float) -> float:
-            shape = np.exp(log_shape) * (np.ones(1) if p.precision is None else p.precision)
-            each = shape * (np.log(shape) - 1) - special.gammaln(shape)
-            total = each[0] * p.rows if p.precision is None else p.sum(each)
-            return float(np.exp(log_shape) * half_deviance - total)
-
-        guess = np.log(p.rows / (2 * half_deviance))  # the best shape is 1 to 2 times this
+        guess = np.log(p.count / (2 * half_deviance))  # the best shape is 1 to 2 times this
         best = optimize.minimize_scalar(
-            loss, bounds=(guess - 1, guess + 2), options={"xatol": 1e-9}
+            self._loss,
+            bounds=(guess - 1, guess + 2),
+            args=(p, half_deviance),
+            options={"xatol": 1e-9},
         )
         return float(-best.fun - p.sum(np.log(p.observed)))
+
+    def at_dispersion(self, p: Predictions, dispersion: float) -> float:
+        loss = self._loss(-math.log(dispersion), p, self.deviance(p) / 2)
+        return float(-loss - p.sum(np.log(p.observed)))
 
 
 @dataclass(frozen=True)

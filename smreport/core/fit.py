@@ -1,148 +1,120 @@
-"""The record that an adapter makes of a fitted model. Costly parts are functions, called once."""
+"""The record that an adapter makes of a fitted model: a small core, and its capabilities."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, Matrix
-from smreport.core.basis import Basis
+from smreport.core.arrays import Array
+from smreport.core.capabilities import Absent, Dependence, Design, Errors, Likelihood, require
 from smreport.core.coefficients import Coefficients
-from smreport.core.glm import Glm
+from smreport.core.folds import Folds
 from smreport.core.lazy import lazy
-from smreport.core.predictions import Predictions
+from smreport.core.notes import Note
+from smreport.core.predictions import Outcome, Predictions
+from smreport.core.predictor import Predictor
+from smreport.core.residuals import Residuals
 from smreport.core.rows import Rows
-from smreport.core.terms import Term
+from smreport.core.terms import Terms
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class Likelihood:
-    """A maximised log-likelihood, and that of the intercept-only model.
-
-    `scale` says whether a residual variance was estimated, and whether `Fit.k` counts it. Two
-    likelihoods are ranked only if their `conditions` are equal; `apart` explains it if not.
-    """
-
-    kind: Literal["density", "mass", "quasi", "restricted"]
-    value: Callable[[], float]
-    null: Callable[[], float] | None = None
-    null_k: float = 1
-    scale: Literal["none", "uncounted", "counted"] = "none"
-    conditions: Hashable = None
-    apart: str = ""
-
-    @lazy
-    def model_value(self) -> float:
-        return float(self.value())
-
-    @lazy
-    def null_value(self) -> float:
-        return np.nan if self.null is None else float(self.null())
+class Specification(NamedTuple):
+    formula: str | None = None
+    event: str | None = None  # the level that counts as one, of a response that is not numeric
+    details: tuple[tuple[str, str], ...] = ()  # rows for the table of what was fitted
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    """The regressors of the main equation.
-
-    Models can be nested only if their `family` is equal, or one's is the other's `boundary`:
-    the family that it becomes when its extra parameter is zero.
-    """
-
-    matrix: Callable[[], Matrix]
-    rank: int
-    terms: Callable[[], Sequence[Term]]
-    family: Hashable
-    has_constant: Callable[[], bool]
-    offset: Array | None = None
-    estimates: Callable[[], tuple[Array, Array]] | None = None  # with their covariance
-    boundary: Hashable = None
-    link: str = "identity"
-
-
-@dataclass(frozen=True)
-class Errors:
-    """How the standard errors were estimated."""
-
-    label: str = "Classical"
-    robust_to: tuple[Literal["heteroscedasticity", "autocorrelation"], ...] = ()
-    df: float | None = None  # for joint tests, where it is not the residual degrees of freedom
-
-
-@dataclass(frozen=True, eq=False)
-class NewData:
-    """Held-out rows, and the per-row values that go with them: arrays or column names."""
-
-    data: Any
-    offset: Any = None
-    exposure: Any = None
-    weights: Any = None
-    freq_weights: Any = None
+class Flaws(NamedTuple):
+    converged: bool = True
+    separated: Sequence[str] = ()
+    aliased: Sequence[str] = ()
 
 
 class Refitter(Protocol):
-    """Refits without the user's result, so that it can be sent to another process."""
+    """The same model again. It pickles, and refuses unless it can reproduce `fit` itself."""
 
-    def predict(self, held: Index, test: Index) -> Array | None:
-        """For `test`, from all rows but `held`: NaN where not estimable, or None if it failed."""
+    def folds(self, fit: "Fit") -> Folds:
+        """For predicting rows that are left out."""
+
+    def refit(
+        self,
+        fit: "Fit",
+        rows: Rows | None = None,
+        design: tuple[Terms, Array] | None = None,
+        response: Array | None = None,
+    ) -> "Fit":
+        """On some of the fit's rows, or with other columns or another response for all of them."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
     """Everything that smreport knows about one fitted model.
 
-    `statistics` holds further primitives by name, such as "deviance"; a metric that needs one
-    applies to exactly the models that supply it. `remarks` are notes that go with a metric key.
-    `limits` says why diagnostics or refits do not apply, where they don't.
+    Only `estimator`, `response` and `coefficients`, a function that gives a list of
+    `Coefficients`, are required. `k` counts the parameters. Each capability that is given makes
+    more metrics and verbs work. `extras` are records that only some metrics ask for, by type, and
+    `statistics` are numbers by name for a `Metric` of your own.
     """
 
     estimator: str
     response: str
-    predictions: Predictions
-    k: float
     coefficients: Callable[[], Sequence[Coefficients]]
-    likelihood: Likelihood | None = None
+    k: float = np.nan
     df_resid: float = np.nan
     errors: Errors = field(default_factory=Errors)
     rows: Rows | None = None
-    formula: str | None = None
-    event: str | None = None
-    details: Mapping[str, str] = field(default_factory=dict)
+    specification: Specification = field(default_factory=Specification)
+    flaws: Flaws = field(default_factory=Flaws)
+    notes: Sequence[Note | str] = ()
+    result: Any = None  # the library's own, where smreport has refitted the model
+
+    predictions: Predictions | Absent = field(default_factory=Absent)
+    likelihood: Likelihood | Absent = field(default_factory=Absent)
+    design: Design | Absent = field(default_factory=Absent)
+    dependence: Dependence = field(default_factory=Dependence)
+    predictor: Callable[[], Predictor] | Absent = field(default_factory=Absent)
+    refitter: Callable[[], Refitter] | Absent = field(default_factory=Absent)
+    residuals: Callable[[], Residuals] | Absent = field(default_factory=Absent)
+    extras: Sequence[object] = ()
     statistics: Mapping[str, Callable[[], float]] = field(default_factory=dict)
-    converged: bool = True
-    separated: Sequence[str] = ()
-    aliased: Sequence[str] = ()
-    notes: Sequence[str] = ()
-    remarks: Mapping[str, str] = field(default_factory=dict)
-    limits: str = "its adapter does not provide for it"
-    design: Design | None = None
-    glm: Glm | None = None
-    clusters: Any = None
-    refit: "Callable[[Index], Fit] | None" = None
-    refitter: Callable[[], Refitter] | None = None
-    score: Callable[[NewData], tuple[Predictions, Rows]] | None = None
-    out_of_sample: str = ""  # a note for held-out and cross-validated metrics
-    margins: Callable[[], Coefficients] | None = None
+
+    @lazy
+    def sample(self) -> Predictions:
+        """The predictions, for work that cannot go on without them."""
+        return require(self.predictions, "Judging predictions")
+
+    @lazy
+    def outcome(self) -> Outcome | None:
+        return self.predictions.outcome if self.predictions else None
 
     @lazy
     def used(self) -> Rows:
-        return self.rows or Rows(len(self.predictions.observed))
+        return self.rows or Rows(len(self.sample.observed))
 
     @lazy
     def blocks(self) -> Sequence[Coefficients]:
         return self.coefficients()
 
     @lazy
-    def basis(self) -> Basis:
-        """Of the design under the working weights."""
-        assert self.design and self.glm
-        return Basis(self.design.matrix(), self.glm.working[0])
-
-    @lazy
     def is_exact(self) -> bool:
         """Whether a continuous response is fitted without error, so that it has no variance."""
-        p = self.predictions
-        return p.outcome == "continuous" and bool(p.sse <= p.rounding_floor or self.df_resid <= 0)
+        return bool(self.predictions) and self.sample.is_exact(self.df_resid)
+
+    def find(self, kind: type[T]) -> T | None:
+        for extra in self.extras:
+            if isinstance(extra, kind):
+                return extra
+        return None
+
+    def with_extra(self, extra: object) -> "Fit":
+        others = (other for other in self.extras if type(other) is not type(extra))
+        return replace(self, extras=(extra, *others))
+
+    def noting(self, *notes: Note) -> "Fit":
+        return replace(self, notes=(*self.notes, *notes))
 
     def statistic(self, name: str) -> float:
         return float(self.statistics[name]())

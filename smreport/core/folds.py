@@ -1,6 +1,7 @@
 """Refits of a GLM on part of its rows, in a basis that keeps them well conditioned."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -10,6 +11,12 @@ from smreport.core.glm import Glm
 from smreport.core.lazy import lazy
 
 LOST = 1e-9  # a direction with less than this share of its information left is not estimable
+CERTAIN = 1e-6  # a prediction this near an extreme response no longer affects the fit
+
+
+class Folds(Protocol):
+    def predict(self, held: Index, test: Index) -> Array | None:
+        """For `test`, from all rows but `held`: NaN where not estimable, or None if it failed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +66,27 @@ class LeastSquaresFolds(_Folds):
 
 
 class GlmFolds(_Folds):
-    """Fisher scoring from the full fit's estimates."""
+    """Fisher scoring from the full fit's estimates.
+
+    Training rows that separation fits perfectly are set aside like the held ones. The others then
+    have a finite fit, which predicts the test rows that resemble them.
+    """
 
     def predict(self, held: Index, test: Index) -> Array | None:
-        _, shares, directions = self._remaining(held)
-        columns = self.columns if shares[0] > LOST else self.columns @ directions[:, shares > LOST]
-        sample = self.glm.sample
-        train = all_but(held, len(columns))
-        training = replace(sample, frequency=weighted(floats(train), sample.frequency))
-        fitted = replace(self.glm, sample=training).improve(columns)
-        if fitted is None:
-            return None
-        return self._mask(fitted.sample.predicted[test], test, directions[:, shares <= LOST])
+        glm, frequency = self.glm, self.glm.sample.frequency
+        while True:
+            _, shares, directions = self._remaining(held)
+            if not (shares > LOST).any():
+                return np.full(len(test), np.nan)
+            whole = shares[0] > LOST
+            columns = self.columns if whole else self.columns @ directions[:, shares > LOST]
+            train = all_but(held, len(columns))
+            training = replace(glm.sample, frequency=weighted(floats(train), frequency))
+            glm, converged = replace(glm, sample=training).improve(columns)
+            if converged:
+                return self._mask(glm.sample.predicted[test], test, directions[:, shares <= LOST])
+            extreme = glm.family.bound(glm.sample.observed)
+            certain = train & (np.abs(glm.sample.errors) < CERTAIN)
+            if extreme is None or not extreme[certain].any():
+                return None
+            held = np.flatnonzero(~train | (certain & (extreme != 0)))

@@ -20,6 +20,7 @@ class Link:
     forward: Callable[[Array], Array]
     inverse: Callable[[Array], Array]
     slope: Callable[[Array], Array]  # of `forward`, at the mean
+    is_power: bool = False  # so the linear predictor has units
 
     @property
     def complement(self) -> Callable[[Array], Array] | None:
@@ -55,8 +56,8 @@ class Glm:
         sample = self.sample.predicting(self.link.inverse(linear))
         return Glm(self.family, self.link, sample, linear, self.offset)
 
-    def improve(self, columns: Matrix) -> "Glm | None":
-        """The best fit that adding these near-orthonormal columns can reach; None if there is none.
+    def improve(self, columns: Matrix) -> tuple["Glm", bool]:
+        """The best fit that adding these near-orthonormal columns can reach, and whether it did.
 
         It runs until the linear predictor stops moving, so the start leaves no trace.
         """
@@ -68,16 +69,16 @@ class Glm:
             triangle, step, failed = lapack.dposv(information, score)
             pivots = triangle.diagonal()
             if failed or not pivots.min() > 1e-6 * pivots.max():  # an estimate is running away
-                return None
+                break
             change = product(columns, step)
             following = current.at(current.linear + change)
             size = np.abs(change).max()
-            if size <= 1e-7 * np.abs(current.linear).max() or self.is_least_squares:
-                return following
+            if size <= 1e-7 * np.abs(current.linear).max() + 1e-14 or self.is_least_squares:
+                return following, True
             if step @ score > 1e-3 * len(change):  # only long steps overshoot
                 following = current._no_worse(following, change)
             current = following
-        return None
+        return current, False
 
     def _no_worse(self, following: "Glm", change: Array) -> "Glm":
         start = self.family.deviance(self.sample)
@@ -100,8 +101,8 @@ class Glm:
             start -= self.offset.max()
         else:
             start = self.link.forward(level) - np.median(self.offset)
-        fitted = self.at(self.offset + start).improve(np.ones((len(self.offset), 1)))
-        return self.sample.predicting(level * np.nan) if fitted is None else fitted.sample
+        fitted, converged = self.at(self.offset + start).improve(np.ones((len(self.offset), 1)))
+        return fitted.sample if converged else self.sample.predicting(level * np.nan)
 
 
 def negative_binomial_null(glm: Glm, family: NegativeBinomial) -> float:
@@ -120,7 +121,7 @@ def negative_binomial_null(glm: Glm, family: NegativeBinomial) -> float:
             -trial.size_score(y, mean),
         )
         value = trial.log_likelihood(sample.predicting(mean))
-        return -value / sample.rows, [-sample.mean(slope) for slope in slopes]
+        return -value / sample.count, [-sample.mean(slope) for slope in slopes]
 
     best = optimize.minimize(
         loss,
@@ -129,4 +130,4 @@ def negative_binomial_null(glm: Glm, family: NegativeBinomial) -> float:
         bounds=[(-30, 30), (-18, 18)],
         options={"ftol": 1e-15, "gtol": 1e-10},
     )
-    return max(float(-best.fun * sample.rows), Poisson().log_likelihood(poisson))
+    return max(float(-best.fun * sample.count), Poisson().log_likelihood(poisson))

@@ -70,19 +70,20 @@ class Predictions:
         return weighted(values, other) @ self.frequency
 
     def mean(self, values: Array, other: Array | None = None) -> Any:
-        return self.sum(values, other) / self.rows
+        return self.sum(values, other) / self.count
 
     @lazy
-    def rows(self) -> Any:
+    def count(self) -> Any:
+        """Of the rows, with their copies."""
         return len(self.observed) if self.frequency is None else self.frequency.sum(axis=0)
 
     @lazy
     def n(self) -> Any:
-        return self.rows if self.trials is None else self.sum(self.trials)
+        return self.count if self.trials is None else self.sum(self.trials)
 
     @lazy
     def total_weight(self) -> Any:
-        return self.rows if self.precision is None else self.sum(self.precision)
+        return self.count if self.precision is None else self.sum(self.precision)
 
     @property
     def weights(self) -> Array | None:
@@ -116,6 +117,11 @@ class Predictions:
         """A sum of squares below this is rounding error."""
         squares = self.sum(weighted(self.observed, self.precision), self.observed)
         return float(1e-20 * self.sst + 1e-27 * squares)
+
+    def is_exact(self, df_resid: float) -> bool:
+        return self.outcome == "continuous" and bool(
+            self.sse <= self.rounding_floor or df_resid <= 0
+        )
 
     @lazy
     def ranges(self) -> list[tuple[float, float]]:

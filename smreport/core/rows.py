@@ -1,7 +1,8 @@
 """Which rows of the user's data a model used."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,34 @@ from smreport.core.lazy import lazy
 from smreport.errors import DataError, unknown
 
 
+class Dropped(StrEnum):
+    MISSING = "with missing values"
+    WEIGHTLESS = "of weight zero"
+    TRUNCATED = "at or below the truncation point"
+    UNSHARED = "that another model lacks"
+
+
 def column_names(frame: Any) -> Collection[Any]:
     """Of a formula's data: a pandas or polars frame, a dict, or None."""
     return () if frame is None else getattr(frame, "columns", frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Mapping[str, Any]):
+    """A formula's data as a mapping, whatever kind of frame it is."""
+
+    frame: Any
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in column_names(self.frame):
+            raise KeyError(name)
+        return pd.Series(self.frame[name]) if np.ndim(self.frame[name]) == 1 else self.frame[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(column_names(self.frame))
+
+    def __len__(self) -> int:
+        return len(column_names(self.frame))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +49,7 @@ class Rows:
     used: Index | None = None  # positions in those data; None for all
     labels: Any = None  # the pandas index of the rows used
     frame: Any = None  # the formula's data
-    dropped: tuple[tuple[int, str], ...] = ()  # how many, and why
+    dropped: tuple[tuple[int, Dropped], ...] = ()  # how many, and why
 
     @lazy
     def positions(self) -> Index:
@@ -35,7 +61,12 @@ class Rows:
             return self.labels
         return pd.RangeIndex(self.total) if self.used is None else pd.Index(self.used)
 
-    def keep(self, rows: Index | Mask, why: str) -> "Rows":
+    @property
+    def is_renumbered(self) -> bool:
+        """Labels 0, 1, 2, … say nothing about where the rows came from."""
+        return self.used is None and self.index.equals(pd.RangeIndex(self.total))
+
+    def keep(self, rows: Index | Mask, why: Dropped) -> "Rows":
         used = self.positions[rows]
         lost = len(self.positions) - len(used)
         return replace(

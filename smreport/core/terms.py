@@ -1,15 +1,16 @@
 """What each column of a design is made of, and how to make it again from data."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, time
+from itertools import compress
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from smreport.core.arrays import Array, Index
+from smreport.core.arrays import Array, Index, Mask
 from smreport.core.code import variables_in
 from smreport.core.lazy import lazy
 from smreport.errors import DataError, listed
@@ -42,8 +43,12 @@ class Term(NamedTuple):
     written: tuple[str, ...] = ()  # the factors of its formula term, where it has only some
 
     @classmethod
+    def column(cls, name: str) -> "Term":
+        return cls(name, (Factor(name),))
+
+    @classmethod
     def plain(cls, name: object) -> "Term":
-        return cls(str(name), () if name in ("const", "Intercept") else (Factor(str(name)),))
+        return cls(str(name), ()) if name in ("const", "Intercept") else cls.column(str(name))
 
     @property
     def group(self) -> str:
@@ -88,7 +93,7 @@ def level_codes(values: Any, levels: Sequence[Any], name: str) -> Index:
             f"{name} has the level {listed(unseen)}, which the model has not seen and so cannot "
             f"predict. Drop those rows, or recode them as {listed(map(repr, levels))}."
         )
-    return np.array([*(places[value] for value in found.tolist()), -1])[np.asarray(codes)]
+    return np.asarray(np.array([*(places[value] for value in found.tolist()), -1])[codes])
 
 
 def multiply(term: Term, parts: Callable[[str], Parts]) -> Any:
@@ -111,6 +116,13 @@ class Terms:
         return {
             code: variables_in(code, known) if code in self._computed else (code,) for code in codes
         }
+
+    @lazy
+    def all_variables(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.variables.values() for name in names))
+
+    def only(self, kept: Mask) -> "Terms":
+        return replace(self, columns=list(compress(self.columns, kept)))
 
     @lazy
     def _computed(self) -> set[str]:

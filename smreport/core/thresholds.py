@@ -1,14 +1,29 @@
 """Every rule of thumb that smreport words a conclusion by. A boundary is in the higher band."""
 
-Bands = tuple[tuple[float, str], ...]
+from enum import StrEnum
 
-AIC_BANDS: Bands = (
-    (0, "equally good"),
-    (2, "some evidence"),
-    (4, "clear evidence"),
-    (10, "strong evidence"),
+
+class Grade(StrEnum):
+    BEST = "best"
+    EQUAL = "equally good"
+    SOME = "some evidence"
+    CLEAR = "clear evidence"
+    DECISIVE = "strong evidence"
+    WEAK = "weak"
+    POSITIVE = "positive"
+    STRONG = "strong"
+    VERY_STRONG = "very strong"
+
+
+Bands = tuple[tuple[float, Grade], ...]
+
+AIC_BANDS: Bands = ((0, Grade.EQUAL), (2, Grade.SOME), (4, Grade.CLEAR), (10, Grade.DECISIVE))
+BIC_BANDS: Bands = (
+    (0, Grade.WEAK),
+    (2, Grade.POSITIVE),
+    (6, Grade.STRONG),
+    (10, Grade.VERY_STRONG),
 )
-BIC_BANDS: Bands = ((0, "weak"), (2, "positive"), (6, "strong"), (10, "very strong"))
 
 # The correlation of observed and predicted values that counts as high.
 FIELDS = {
@@ -46,6 +61,6 @@ COOKS_DISTANCE = 1
 OUTLIER_SHARE = 0.01  # of the residual sum of squares
 
 
-def grade(difference: float, bands: Bands) -> str:
+def grade(difference: float, bands: Bands) -> Grade:
     # Rounding keeps a difference of exactly 2, such as one useless parameter's, in its band.
     return next(name for floor, name in reversed(bands) if round(abs(difference), 9) >= floor)

@@ -3,12 +3,23 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from smreport.core import thresholds
-from smreport.diagnostics.influence import Influence
+from smreport.core.capabilities import require
+from smreport.core.fit import Fit
+from smreport.core.residuals import Residuals
 
 Verdict = Literal["ok", "minor", "handled", "problem", "not run"]
+
+
+class Diagnosed(NamedTuple):
+    fit: Fit
+    residuals: Residuals
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Diagnosed":
+        return cls(fit, require(fit.residuals, "diagnose")())
 
 
 @dataclass(frozen=True)
@@ -28,17 +39,17 @@ class Check:
     key: str
     label: str
     definition: str
-    suits: Callable[[Influence], bool]
-    run: Callable[[Influence], Finding]
+    suits: Callable[[Diagnosed], bool]
+    run: Callable[[Diagnosed], Finding]
 
 
 CHECKS: list[Check] = []
 
 
 def check(
-    label: str, definition: str, suits: Callable[[Influence], bool] = lambda _: True
-) -> Callable[[Callable[[Influence], Finding]], Check]:
-    def add(run: Callable[[Influence], Finding]) -> Check:
+    label: str, definition: str, suits: Callable[[Diagnosed], bool] = lambda _: True
+) -> Callable[[Callable[[Diagnosed], Finding]], Check]:
+    def add(run: Callable[[Diagnosed], Finding]) -> Check:
         CHECKS.append(Check(run.__name__, label, definition, suits, run))
         return CHECKS[-1]
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from smreport.core.capabilities import require
 from smreport.core.fit import Fit
 
 
@@ -17,7 +18,7 @@ class Inflation(NamedTuple):
 def inflation(fit: Fit) -> list[Inflation]:
     """How much less room each term's columns take up once the other terms are partialled out."""
     assert fit.design
-    basis, terms = fit.basis, fit.design.terms()
+    basis, terms = require(fit.residuals, "diagnose")().basis, fit.design.terms().columns
     if not terms:
         return []
     columns = basis.coordinates / basis.norms

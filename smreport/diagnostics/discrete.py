@@ -9,37 +9,36 @@ from smreport.core import thresholds
 from smreport.core.arrays import Array, floats, weighted
 from smreport.core.families import NegativeBinomial
 from smreport.core.predictions import Predictions
-from smreport.diagnostics.check import Finding, check, judge, not_run
-from smreport.diagnostics.influence import Influence
+from smreport.diagnostics.check import Diagnosed, Finding, check, judge, not_run
 from smreport.errors import listed
 
 
-def is_count(model: Influence) -> bool:
-    return model.glm.sample.outcome == "count"
+def is_count(model: Diagnosed) -> bool:
+    return model.residuals.glm.sample.outcome == "count"
 
 
-def is_binary(model: Influence) -> bool:
-    return model.glm.sample.outcome == "binary"
+def is_binary(model: Diagnosed) -> bool:
+    return model.residuals.glm.sample.outcome == "binary"
 
 
 @check(
     "Overdispersion",
     "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
-    lambda model: is_count(model) or model.glm.sample.trials is not None,
+    lambda model: is_count(model) or model.residuals.glm.sample.trials is not None,
 )
-def overdispersion(model: Influence) -> Finding:
-    fit, p = model.fit, model.glm.sample
+def overdispersion(model: Diagnosed) -> Finding:
+    fit, p = model.fit, model.residuals.glm.sample
     if fit.df_resid <= 0:
         return not_run("there are no more rows than parameters")
-    chi2 = fit.statistic("pearson")
+    chi2 = model.residuals.glm.family.pearson(p)
     ratio, handled = chi2 / fit.df_resid, None
-    if model.is_scaled or fit.errors.robust_to:
+    if model.residuals.fixed_dispersion != 1 or fit.errors.robust_to:
         handled = "The fit's standard errors already allow for this."
     advice = 'Fit a negative binomial, or use scale="X2".' if is_count(model) else 'Use scale="X2".'
-    if isinstance(model.glm.family, NegativeBinomial):
+    if isinstance(model.residuals.glm.family, NegativeBinomial):
         advice = "Even this variance is too small; look for outliers or a missing predictor."
     # With small means χ² is far more variable than its reference, so chance alone can fail it.
-    squares = model.pearson**2
+    squares = model.residuals.pearson**2
     noise = np.sqrt(p.sum((squares - p.mean(squares)) ** 2)) / fit.df_resid
     return judge(
         ratio,
@@ -53,15 +52,17 @@ def overdispersion(model: Influence) -> Finding:
 
 
 @check("Excess zeros", "Observed over expected zeros, with a one-sided normal test.", is_count)
-def excess_zeros(model: Influence) -> Finding:
-    p = model.glm.sample
-    if not model.has_counts:
+def excess_zeros(model: Diagnosed) -> Finding:
+    p = model.residuals.glm.sample
+    if not model.residuals.has_counts:
         return not_run("a weighted or quasi-likelihood fit does not predict the number of zeros")
-    chance = floats(model.glm.family.distribution(p).pmf(0))
+    chance = floats(model.residuals.glm.family.distribution(p).pmf(0))
     observed, expected = p.sum(floats(p.observed == 0)), p.sum(chance)
     spread = np.sqrt(p.sum(chance, 1 - chance))
     ratio = observed / expected if observed else 0.0
-    other = "a" if isinstance(model.glm.family, NegativeBinomial) else "a negative binomial,"
+    other = (
+        "a" if isinstance(model.residuals.glm.family, NegativeBinomial) else "a negative binomial,"
+    )
     return judge(
         ratio,
         special.ndtr((expected + 0.5 - observed) / spread),
@@ -94,16 +95,16 @@ def risk_groups(p: Predictions, groups: int = 10) -> RiskGroups:
 
 
 @check("Miscalibration", "Hosmer and Lemeshow's χ² over ten groups of predicted risk.", is_binary)
-def calibration(model: Influence) -> Finding:
-    p = model.glm.sample
-    if model.fit.separated:
+def calibration(model: Diagnosed) -> Finding:
+    p = model.residuals.glm.sample
+    if model.fit.flaws.separated:
         return not_run("separation makes some predictions exact")
     trials, observed, predicted = risk_groups(p)
-    if len(trials) < 3 or p.predicted_ties.size <= model.fit.basis.rank:
+    if len(trials) < 3 or p.predicted_ties.size <= model.residuals.basis.rank:
         return not_run("the predictions take too few values to be wrong on average")
     gaps = observed - predicted
     statistic = np.sum(trials * gaps**2 / (predicted * (1 - predicted)))
-    statistic /= model.dispersion if p.trials is not None else 1
+    statistic /= model.residuals.dispersion if p.trials is not None else 1
     gap = float(np.average(np.abs(gaps), weights=trials))
     return judge(
         statistic,
@@ -119,10 +120,10 @@ def calibration(model: Influence) -> Finding:
 @check(
     "Separation",
     "The number of coefficients that the likelihood sends to infinity.",
-    lambda model: is_binary(model) or bool(model.fit.separated),
+    lambda model: is_binary(model) or bool(model.fit.flaws.separated),
 )
-def separation(model: Influence) -> Finding:
-    names = model.fit.separated
+def separation(model: Diagnosed) -> Finding:
+    names = model.fit.flaws.separated
     if not names:
         return Finding("ok", "Every estimate is finite.", 0)
     message = (

@@ -6,26 +6,25 @@ from scipy import special
 from smreport.core import thresholds
 from smreport.core.arrays import Index
 from smreport.diagnostics import discrete, linear
-from smreport.diagnostics.check import CHECKS, Check, Finding, check, judge, not_run
+from smreport.diagnostics.check import CHECKS, Check, Diagnosed, Finding, check, judge, not_run
 from smreport.diagnostics.collinearity import inflation
-from smreport.diagnostics.influence import Influence
 from smreport.errors import listed
 
 
-def row_names(model: Influence, rows: Index) -> str:
+def row_names(model: Diagnosed, rows: Index) -> str:
     """The user's labels; a bare number is called a row."""
     labels = model.fit.used.index[rows].tolist()
     return listed(f"row {label}" if isinstance(label, int) else label for label in labels)
 
 
 @check("Collinearity", "The largest variance inflation factor; GVIF^(1/df) for a factor.")
-def collinearity(model: Influence) -> Finding:
+def collinearity(model: Diagnosed) -> Finding:
     terms = inflation(model.fit)
     if len(terms) < 2:
         return not_run("it takes two freely estimated terms")
     worst = max(term.vif_per_df for term in terms)
     assert model.fit.design
-    factors = {term.group: term.factors for term in model.fit.design.terms()}
+    factors = {term.group: term.factors for term in model.fit.design.terms().columns}
     high = [factors[term.term] for term in terms if term.vif_per_df >= thresholds.VIF]
     if not high:
         return Finding("ok", "The predictors are distinct enough.", worst, effect=worst)
@@ -41,15 +40,15 @@ def collinearity(model: Influence) -> Finding:
     "The largest studentised residual, with a Bonferroni-corrected p-value.",
     linear.is_linear,
 )
-def outliers(model: Influence) -> Finding:
-    fit, sizes = model.fit, np.abs(model.studentized)
+def outliers(model: Diagnosed) -> Finding:
+    fit, sizes = model.fit, np.abs(model.residuals.studentized)
     if fit.is_exact or np.isnan(sizes).all():
         return linear.EXACT if fit.is_exact else linear.TOO_FEW
     row = np.nanargmax(sizes)
-    share = model.standardized[row] ** 2 / fit.df_resid
+    share = model.residuals.standardized[row] ** 2 / fit.df_resid
     return judge(
-        model.studentized[row],
-        min(2 * fit.predictions.rows * special.stdtr(fit.df_resid - 1, -sizes[row]), 1),
+        model.residuals.studentized[row],
+        min(2 * fit.sample.count * special.stdtr(fit.df_resid - 1, -sizes[row]), 1),
         share,
         large=share >= thresholds.OUTLIER_SHARE,
         what="One outlier, {row}, holds {effect:.1%} of the residual variance",
@@ -59,12 +58,12 @@ def outliers(model: Influence) -> Finding:
 
 
 @check("Influence", "The largest Cook's distance; a leverage of 1 is flagged too.")
-def influence(model: Influence) -> Finding:
-    distance = np.nan_to_num(model.cooks_distance, posinf=np.inf)
-    if model.fit.is_exact or model.decides_own_fit.all():
+def influence(model: Diagnosed) -> Finding:
+    distance = np.nan_to_num(model.residuals.cooks_distance, posinf=np.inf)
+    if model.fit.is_exact or model.residuals.decides_own_fit.all():
         return linear.EXACT
     largest = float(distance.max())
-    alone = np.flatnonzero(model.decides_own_fit)
+    alone = np.flatnonzero(model.residuals.decides_own_fit)
     heavy = np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
     if not (alone.size or heavy.size):
         message = "No row dominates; the most influential is {row}."
@@ -78,7 +77,7 @@ def influence(model: Influence) -> Finding:
     return Finding("problem", message, largest, effect=largest, values=rows)
 
 
-def run_checks(model: Influence) -> list[tuple[Check, Finding]]:
+def run_checks(model: Diagnosed) -> list[tuple[Check, Finding]]:
     modules = [linear.__name__, discrete.__name__, __name__]
     ordered = sorted(CHECKS, key=lambda found: modules.index(found.run.__module__))
     return [(found, found.run(model)) for found in ordered if found.suits(model)]

@@ -6,18 +6,17 @@ from scipy import special, stats
 from smreport.core import thresholds
 from smreport.core.arrays import Array, floats, weighted
 from smreport.core.basis import Basis
-from smreport.diagnostics.check import Finding, check, judge, not_run
-from smreport.diagnostics.influence import Influence
+from smreport.diagnostics.check import Diagnosed, Finding, check, judge, not_run
 
 EXACT = not_run("the model fits every row exactly")
 TOO_FEW = not_run("there are too few rows")
 
 
-def is_linear(model: Influence) -> bool:
-    return model.glm.is_least_squares
+def is_linear(model: Diagnosed) -> bool:
+    return model.residuals.glm.is_least_squares
 
 
-def _allows_for(model: Influence, departure: str) -> str | None:
+def _allows_for(model: Diagnosed, departure: str) -> str | None:
     if departure in model.fit.errors.robust_to:
         return "The fit's standard errors already allow for this."
     return None
@@ -26,11 +25,13 @@ def _allows_for(model: Influence, departure: str) -> str | None:
 @check(
     "Non-linearity",
     "Ramsey's RESET: the F for adding the square and cube of the linear predictor.",
-    lambda model: model.glm.sample.outcome != "binary",
+    lambda model: model.residuals.glm.sample.outcome != "binary",
 )
-def reset(model: Influence) -> Finding:
-    fit, (weights, residuals) = model.fit, model.glm.working
-    linear = model.glm.linear - (0 if model.glm.offset is None else model.glm.offset)
+def reset(model: Diagnosed) -> Finding:
+    fit, (weights, residuals) = model.fit, model.residuals.glm.working
+    linear = model.residuals.glm.linear - (
+        0 if model.residuals.glm.offset is None else model.residuals.glm.offset
+    )
     if fit.is_exact:
         return EXACT
     assert fit.design
@@ -39,7 +40,9 @@ def reset(model: Influence) -> Finding:
         return not_run("the model has only an intercept")
     centred /= np.abs(centred).max()
     square = centred * centred
-    powers = np.column_stack([fit.basis.residuals(power) for power in (square, square * centred)])
+    powers = np.column_stack(
+        [model.residuals.basis.residuals(power) for power in (square, square * centred)]
+    )
     scaled = powers if weights is None else powers * weights[:, None]
     sizes, directions = np.linalg.eigh(scaled.T @ powers)
     new = sizes > 1e-12 * (weighted(square, weights) @ square)
@@ -66,22 +69,24 @@ def reset(model: Influence) -> Finding:
     "The studentised Breusch–Pagan χ²: n·R² of the squared residuals on the predictors.",
     is_linear,
 )
-def breusch_pagan(model: Influence) -> Finding:
-    fit, p = model.fit, model.glm.sample
+def breusch_pagan(model: Diagnosed) -> Finding:
+    fit, p = model.fit, model.residuals.glm.sample
     assert fit.design
     if fit.is_exact:
         return EXACT
-    basis = fit.basis if p.precision is None else Basis(fit.design.matrix(), p.frequency)
+    basis = (
+        model.residuals.basis if p.precision is None else Basis(fit.design.matrix(), p.frequency)
+    )
     if not fit.design.has_constant():
         basis = Basis(np.column_stack([np.ones(len(basis.matrix)), basis.matrix]), p.frequency)
     if basis.rank < 2:
         return not_run("the model has only an intercept")
-    squares = model.pearson**2
+    squares = model.residuals.pearson**2
     relative = squares / p.mean(squares) - 1
     if np.abs(relative).max() < 1e-9:
         return not_run("the residuals all have the same size")
     explained = np.sum(basis.effects(relative) ** 2)
-    statistic, spread = explained / p.mean(relative, relative), np.sqrt(explained / p.rows)
+    statistic, spread = explained / p.mean(relative, relative), np.sqrt(explained / p.count)
     return judge(
         statistic,
         special.chdtrc(basis.rank - 1, statistic),
@@ -118,17 +123,17 @@ def _durbin_watson_moments(basis: Basis) -> tuple[float, float]:
     "The Durbin–Watson statistic in row order, with a two-sided normal approximation.",
     is_linear,
 )
-def durbin_watson(model: Influence) -> Finding:
+def durbin_watson(model: Diagnosed) -> Finding:
     if model.fit.is_exact:
         return EXACT
-    if model.glm.sample.frequency is not None:
+    if model.residuals.glm.sample.frequency is not None:
         return not_run("rows with frequency weights have no order")
     if model.fit.df_resid < 3:
         return TOO_FEW
-    residuals = model.pearson
+    residuals = model.residuals.pearson
     steps = np.diff(residuals)
     statistic = float(steps @ steps / (residuals @ residuals))
-    mean, variance = _durbin_watson_moments(model.fit.basis)
+    mean, variance = _durbin_watson_moments(model.residuals.basis)
     correlation = 1 - statistic / 2
     return judge(
         statistic,
@@ -146,21 +151,21 @@ def durbin_watson(model: Influence) -> Finding:
     "Shapiro and Wilk's W for the residuals; Jarque and Bera's χ² above 5,000 rows.",
     is_linear,
 )
-def normality(model: Influence) -> Finding:
-    p = model.glm.sample
+def normality(model: Diagnosed) -> Finding:
+    p = model.residuals.glm.sample
     if model.fit.is_exact:
         return EXACT
     if model.fit.df_resid < 3:
         return TOO_FEW
-    centred = model.pearson - p.mean(model.pearson)
+    centred = model.residuals.pearson - p.mean(model.residuals.pearson)
     scores = centred / np.sqrt(p.mean(centred, centred))
     squares = scores * scores
     skewness, kurtosis = p.mean(squares, scores), p.mean(squares, squares) - 3
-    if p.rows <= 5000:
+    if p.count <= 5000:
         copies = 1 if p.frequency is None else np.ceil(p.frequency).astype(np.intp)
         statistic, p_value = floats(stats.shapiro(np.repeat(scores, copies)[:5000]))
     else:
-        statistic = p.rows * (skewness**2 / 6 + kurtosis**2 / 24)
+        statistic = p.count * (skewness**2 / 6 + kurtosis**2 / 24)
         p_value = special.chdtrc(2, statistic)
     return judge(
         statistic,

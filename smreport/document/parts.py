@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabular:
     kind: ClassVar[str] = "table"
     header: Sequence[Row]  # the first names the columns
     bodies: Sequence[Sequence[Row]]  # with a rule between each two
@@ -82,7 +82,7 @@ class Figure:
     number: int = 1
 
 
-Part = Table | Paragraph | Definitions | Figure
+Part = Tabular | Paragraph | Definitions | Figure
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ class Document:
         return (part for section in self.sections for part in section.parts)
 
     @property
-    def tables(self) -> list[Table]:
-        return [part for part in self.parts if isinstance(part, Table)]
+    def tables(self) -> list[Tabular]:
+        return [part for part in self.parts if isinstance(part, Tabular)]
 
     @property
     def figures(self) -> list[Figure]:

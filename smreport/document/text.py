@@ -31,8 +31,19 @@ class Italic(str):
     pass
 
 
+class Advice(str):
+    """A note for the author. It shows in a notebook and in print, but in no export."""
+
+
 class Spans(str):
     parts: tuple[str, ...] = ()
+
+
+class Keyed(Spans):
+    """A note that opens with its mark, such as †, and so keeps a line of its own."""
+
+    def __init__(self, text: str) -> None:
+        self.parts = text.parts if isinstance(text, Spans) else (text,)
 
 
 def spans(*parts: str) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import stats
 
 from smreport.core.arrays import is_whole, weighted
+from smreport.core.capabilities import Variances
+from smreport.core.glm import Glm
 from smreport.core.predictions import Predictions
 from smreport.metrics.metric import (
     AMOUNTS,
@@ -26,9 +28,7 @@ explained = partial(_numeric, group="Explained variation", better="higher", form
 correlation = partial(_numeric, group="Correlation", better="higher", form="unitless")
 error = partial(_numeric, group="Error", better="lower", form="units")
 
-_PREDICTS_MEAN = Need(
-    lambda fit: fit.predictions.quantile is None and "random_variance" not in fit.statistics
-)
+_PREDICTS_MEAN = Need(lambda fit: fit.sample.quantile is None and not fit.find(Variances))
 
 
 def require_variation(p: Predictions, *which: str) -> None:
@@ -45,7 +45,7 @@ def zero_if_rounding(value: Any, size: Any = 1.0) -> Any:
     "1 − SSE/SST, with SST about the mean of the response; Efron's R² outside linear models.",
     default=Need(lambda fit: AMOUNTS.met(fit) and _PREDICTS_MEAN.met(fit)),
     in_tables=GAUSSIAN,
-    relabel=(Need(lambda fit: fit.glm and not GAUSSIAN.met(fit)), "Efron's R²"),
+    relabel=(Need(lambda fit: fit.find(Glm) and not GAUSSIAN.met(fit)), "Efron's R²"),
 )
 def r2(p: Predictions) -> Any:
     require_variation(p, "response")
@@ -130,7 +130,7 @@ def median_ae(p: Predictions) -> Any:
     if p.frequency is None:
         return np.median(sizes)
     order = np.argsort(sizes)
-    below, half = np.cumsum(p.frequency[order], axis=0), p.rows / 2
+    below, half = np.cumsum(p.frequency[order], axis=0), p.count / 2
     return (
         sizes[order[(below < half).sum(axis=0)]] + sizes[order[(below <= half).sum(axis=0)]]
     ) / 2
@@ -164,7 +164,9 @@ def nrmse(p: Predictions) -> Any:
     return np.sqrt(mse(p) / (p.mean(p.centred, p.centred) - p.mean(p.centred) ** 2))
 
 
-QUANTILE = Need(lambda fit: fit.predictions.quantile, "the model is not a quantile regression")
+QUANTILE = Need(
+    lambda fit: fit.predictions and fit.sample.quantile, "the model is not a quantile regression"
+)
 
 
 @error(

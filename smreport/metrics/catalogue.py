@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from smreport.core.fit import Fit
-from smreport.errors import OptionError, listed, unknown
-from smreport.metrics import accuracy, classification, likelihood, model
+from smreport.errors import OptionError, unknown
+from smreport.metrics import accuracy, classification, likelihood, overall
 from smreport.metrics.metric import DECLARED, NEVER, Metric
 
 GROUPS = (
@@ -19,7 +19,7 @@ GROUPS = (
     "Likelihood and information criteria",
     "Test against the intercept-only model",
 )
-_MODULES = [module.__name__ for module in (accuracy, model, likelihood, classification)]
+_MODULES = [module.__name__ for module in (accuracy, overall, likelihood, classification)]
 METRICS = {
     metric.key: metric
     for metric in sorted(
@@ -83,24 +83,14 @@ def _relabelled(metric: Metric, label: str) -> Metric:
 
 class Measured(NamedTuple):
     values: dict[str, float]
-    notes: list[str]
-
-
-def undefined_notes(reasons: Mapping[str, Sequence[str]]) -> list[str]:
-    return [
-        f"{listed(labels, len(labels))} {'is' if len(labels) == 1 else 'are'} undefined: {reason}."
-        for reason, labels in reasons.items()
-    ]
+    undefined: dict[str, list[str]]  # the labels of those metrics, by the reason
 
 
 def measure(fit: Fit, metrics: Sequence[Metric]) -> Measured:
     values: dict[str, float] = {}
-    reasons: dict[str, list[str]] = {}
-    remarks = []
+    undefined: dict[str, list[str]] = {}
     for metric in metrics:
         values[metric.key], reason = metric.compute(fit)
         if reason:
-            reasons.setdefault(reason, []).append(metric.label)
-        elif metric.key in fit.remarks:
-            remarks.append(fit.remarks[metric.key])
-    return Measured(values, [*dict.fromkeys(remarks), *undefined_notes(reasons)])
+            undefined.setdefault(reason, []).append(metric.label)
+    return Measured(values, undefined)

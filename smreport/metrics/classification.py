@@ -20,7 +20,7 @@ classification = partial(
     compares="response",
     resamples=True,
 )
-CATEGORIES = Need(lambda fit: fit.predictions.outcome == "categorical")
+CATEGORIES = Need(lambda fit: fit.outcome == "categorical")
 
 
 def _trial_mean(p: Predictions, values: Array) -> Any:

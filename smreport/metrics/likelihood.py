@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from smreport.core.capabilities import Deviance, WorkingModel
 from smreport.core.families import Binomial
 from smreport.core.fit import Fit
+from smreport.core.glm import Glm
 from smreport.metrics.accuracy import require_variation
 from smreport.metrics.metric import (
     ALWAYS,
@@ -20,7 +22,8 @@ from smreport.metrics.metric import (
     Need,
     Undefined,
     declare,
-    supplies,
+    extra,
+    has,
 )
 
 criterion = partial(
@@ -48,6 +51,10 @@ def counting_scale(fit: Fit) -> Fit:
     return replace(fit, k=fit.k + 1, likelihood=likelihood)
 
 
+def sample_size(fit: Fit) -> float:
+    return (fit.likelihood and fit.likelihood.n) or float(fit.sample.n)
+
+
 def require_error(fit: Fit) -> None:
     if fit.is_exact:
         raise Undefined("the model fits every row exactly, so there is no error variance")
@@ -71,8 +78,8 @@ def log_likelihood(fit: Fit) -> float:
 )
 def null_log_likelihood(fit: Fit) -> float:
     assert fit.likelihood
-    if fit.predictions.outcome != "count":
-        require_variation(fit.predictions, "response")
+    if fit.outcome not in ("count", None):
+        require_variation(fit.sample, "response")
     if math.isnan(fit.likelihood.null_value):
         raise Undefined("the intercept-only model could not be fitted")
     return fit.likelihood.null_value
@@ -101,7 +108,7 @@ def aic(fit: Fit) -> float:
 )
 def aicc(fit: Fit) -> float:
     assert fit.likelihood
-    count, n = fit.k + (fit.likelihood.scale == "uncounted"), float(fit.predictions.n)
+    count, n = fit.k + (fit.likelihood.scale == "uncounted"), sample_size(fit)
     value = -2 * log_likelihood(fit) + 2 * count
     if n <= count + 1:
         raise Undefined("there are too few observations for so many parameters")
@@ -110,7 +117,7 @@ def aicc(fit: Fit) -> float:
 
 @criterion("BIC", "The Bayesian information criterion, −2ℓ + k ln n.", in_tables=ALWAYS)
 def bic(fit: Fit) -> float:
-    return -2 * log_likelihood(fit) + fit.k * math.log(fit.predictions.n)
+    return -2 * log_likelihood(fit) + fit.k * math.log(sample_size(fit))
 
 
 @criterion(
@@ -118,16 +125,16 @@ def bic(fit: Fit) -> float:
     "Raftery's BIC′: BIC less that of the intercept-only model. Below zero, the model is "
     "preferred.",
     needs=(LIKELIHOOD, NULL),
-    in_tables=Need(lambda fit: fit.glm or "deviance" in fit.statistics),  # no costly refit
+    in_tables=Need(lambda fit: fit.find(Deviance)),  # no costly refit
     compares="family",
 )
 def bic_prime(fit: Fit) -> float:
-    return beyond_null(fit) * math.log(fit.predictions.n) - likelihood_ratio(fit)
+    return beyond_null(fit) * math.log(sample_size(fit)) - likelihood_ratio(fit)
 
 
 @criterion("HQIC", "Hannan and Quinn's criterion, −2ℓ + 2k ln ln n.", default=NEVER)
 def hqic(fit: Fit) -> float:
-    return float(-2 * log_likelihood(fit) + 2 * fit.k * np.log(np.log(fit.predictions.n)))
+    return float(-2 * log_likelihood(fit) + 2 * fit.k * np.log(np.log(fit.sample.n)))
 
 
 @criterion(
@@ -139,14 +146,14 @@ def hqic(fit: Fit) -> float:
 )
 def aic_rss(fit: Fit) -> float:
     require_error(fit)
-    n = float(fit.predictions.n)
-    return n * math.log(fit.statistic("deviance") / n) + 2 * (n - fit.df_resid)
+    n = float(sample_size(fit))
+    return n * math.log(extra(fit, Deviance).value() / n) + 2 * (n - fit.df_resid)
 
 
 HAS_QAIC = Need(
     lambda fit: (
-        fit.glm
-        and not fit.glm.family.has_scale
+        (glm := fit.find(Glm))
+        and not glm.family.has_scale
         and fit.likelihood
         and math.isfinite(fit.likelihood.model_value)
     ),
@@ -162,17 +169,23 @@ HAS_QAIC = Need(
 )
 def qaic(fit: Fit) -> float:
     assert fit.likelihood
-    return -2 * fit.likelihood.model_value / max(shared_dispersion(fit), 1) + 2 * (fit.k + 1)
+    return -2 * fit.likelihood.model_value / max(dispersion_of(fit), 1) + 2 * (fit.k + 1)
 
 
-def shared_dispersion(fit: Fit) -> float:
+def dispersion_of(fit: Fit) -> float:
     """The fit's own, until a comparison sets one for all its models."""
-    if "scale" in fit.statistics:
-        return fit.statistic("scale")
-    return float(np.divide(fit.statistic("pearson"), fit.df_resid))
+    if working := fit.find(WorkingModel):
+        return working.dispersion
+    deviance = extra(fit, Deviance)
+    return deviance.dispersion or float(np.divide(deviance.pearson(), fit.df_resid))
 
 
-IS_GEE = supplies("information_trace", "the model is not a GEE")
+def with_dispersion(fit: Fit, dispersion: float) -> Fit:
+    holder = fit.find(WorkingModel) or extra(fit, Deviance)
+    return fit.with_extra(holder._replace(dispersion=dispersion))
+
+
+IS_GEE = has(WorkingModel, "the model is not a GEE")
 
 
 @criterion(
@@ -183,14 +196,14 @@ IS_GEE = supplies("information_trace", "the model is not a GEE")
     in_tables=ALWAYS,
 )
 def qic(fit: Fit) -> float:
-    penalty = 2 * fit.statistic("information_trace")
-    return (fit.statistic("deviance") + penalty) / shared_dispersion(fit)
+    deviance, trace, dispersion = extra(fit, WorkingModel)
+    return (deviance + 2 * trace) / dispersion
 
 
 def _per_trial(fit: Fit) -> tuple[float, float]:
     """ℓ and ℓ₀ without the term that depends on how binomial trials were grouped."""
-    require_variation(fit.predictions, "response")
-    null = null_log_likelihood(fit) - Binomial().constant(fit.predictions)
+    require_variation(fit.sample, "response")
+    null = null_log_likelihood(fit) - Binomial().constant(fit.sample)
     return null + likelihood_ratio(fit) / 2, null
 
 
@@ -208,12 +221,12 @@ def r2_mcfadden_adj(fit: Fit) -> float:
 
 @pseudo_r2("Cox and Snell's R²", "1 − exp(−2(ℓ − ℓ₀)/n).", default=NEVER)
 def r2_cox_snell(fit: Fit) -> float:
-    return float(-np.expm1(-likelihood_ratio(fit) / fit.predictions.n))
+    return float(-np.expm1(-likelihood_ratio(fit) / fit.sample.n))
 
 
 @pseudo_r2("Nagelkerke's R²", "1 − exp(−2(ℓ − ℓ₀)/n), over its largest possible value.")
 def r2_nagelkerke(fit: Fit) -> float:
-    return r2_cox_snell(fit) / -math.expm1(2 * _per_trial(fit)[1] / fit.predictions.n)
+    return r2_cox_snell(fit) / -math.expm1(2 * _per_trial(fit)[1] / fit.sample.n)
 
 
 _LATENT_VARIANCE = {
@@ -223,7 +236,7 @@ _LATENT_VARIANCE = {
     "loglog": math.pi**2 / 6,
 }
 _LATENT = Need(
-    lambda fit: fit.glm and fit.glm.link.name in _LATENT_VARIANCE,
+    lambda fit: (glm := fit.find(Glm)) and glm.link.name in _LATENT_VARIANCE,
     "the link implies no latent variable of known variance",
 )
 
@@ -235,8 +248,8 @@ _LATENT = Need(
     default=NEVER,
 )
 def r2_mckelvey_zavoina(fit: Fit) -> float:
-    assert fit.glm
-    p, linear = fit.predictions, fit.glm.linear
+    glm = extra(fit, Glm)
+    p, linear = fit.sample, glm.linear
     centred = linear - p.sum(linear, p.precision) / p.total_weight
     variance = p.sum(centred**2, p.precision) / p.total_weight * p.n / (p.n - 1)
-    return float(np.round(variance / (variance + _LATENT_VARIANCE[fit.glm.link.name]), 15))
+    return float(np.round(variance / (variance + _LATENT_VARIANCE[glm.link.name]), 15))

@@ -5,9 +5,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from smreport.core.capabilities import Absent, Deviance
 from smreport.core.fit import Fit
 
 Form = Literal["count", "unitless", "units", "criterion", "statistic", "p"]
+T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[[Any], Any])
 
 
@@ -22,16 +24,13 @@ class Need(NamedTuple):
 
 ALWAYS = Need(lambda fit: True)
 NEVER = Need(lambda fit: False)
-NUMERIC = Need(
-    lambda fit: fit.predictions.outcome != "categorical", "the response is a set of categories"
-)
-BINARY = Need(lambda fit: fit.predictions.outcome == "binary", "the outcome is not binary")
+NUMERIC = Need(lambda fit: fit.outcome != "categorical", "the response is a set of categories")
+BINARY = Need(lambda fit: fit.outcome == "binary", "the outcome is not binary")
 CLASSES = Need(
-    lambda fit: fit.predictions.outcome in ("binary", "categorical"),
-    "the outcome is not binary or categorical",
+    lambda fit: fit.outcome in ("binary", "categorical"), "the outcome is not binary or categorical"
 )
-AMOUNTS = Need(lambda fit: not CLASSES.met(fit))
-DISCRETE = Need(lambda fit: fit.predictions.outcome != "continuous", "the response is not discrete")
+AMOUNTS = Need(lambda fit: fit.outcome in ("continuous", "count"))
+DISCRETE = Need(lambda fit: fit.outcome not in ("continuous", None), "the response is not discrete")
 LIKELIHOOD = Need(
     lambda fit: fit.likelihood and fit.likelihood.kind != "quasi",
     "the model was not fitted by a full likelihood",
@@ -46,11 +45,21 @@ NESTS_NULL = Need(
 )
 
 
-def supplies(statistic: str, otherwise: str) -> Need:
-    return Need(lambda fit: statistic in fit.statistics, otherwise)
+def has(kind: type, otherwise: str) -> Need:
+    return Need(lambda fit: fit.find(kind), otherwise)
 
 
-GAUSSIAN = supplies("residual_variance", "the model is not a Gaussian regression")
+def extra(fit: Fit, kind: type[T]) -> T:
+    """For a metric that has declared that it needs one."""
+    found = fit.find(kind)
+    assert found is not None
+    return found
+
+
+GAUSSIAN = Need(
+    lambda fit: (deviance := fit.find(Deviance)) and deviance.is_gaussian,
+    "the model is not a Gaussian regression",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +86,8 @@ class Metric:
     relabel: tuple[Need, str] | None = None
 
     def unmet(self, fit: Fit) -> str | None:
+        if self.reads == "predictions" and isinstance(fit.predictions, Absent):
+            return fit.predictions.reason
         for need in self.needs:
             if not need.met(fit):
                 return need.otherwise
@@ -87,7 +98,7 @@ class Metric:
         if (reason := self.unmet(fit)) is not None:
             return math.nan, reason
         try:
-            value = float(self.function(fit if self.reads == "fit" else fit.predictions))
+            value = float(self.function(fit if self.reads == "fit" else fit.sample))
         except Undefined as why:
             return math.nan, str(why)
         return (

@@ -34,7 +34,7 @@ def new_figure(width: float, height: float, **options: Any) -> Any:
     return _figure_class()(figsize=(width, height), facecolor="white", **options)
 
 
-def dress(axes: Any, x: str, y: str) -> None:
+def label_axes(axes: Any, x: str, y: str) -> None:
     axes.set_facecolor("white")
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set(color=GUIDE, linewidth=0.6)

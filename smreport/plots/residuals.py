@@ -9,8 +9,8 @@ from scipy import special
 
 from smreport.core.arrays import Array, floats, weighted
 from smreport.core.lazy import lazy
+from smreport.diagnostics.check import Diagnosed
 from smreport.diagnostics.discrete import risk_groups
-from smreport.diagnostics.influence import Influence
 from smreport.errors import unknown
 from smreport.metrics import METRICS
 from smreport.plots.canvas import (
@@ -19,8 +19,8 @@ from smreport.plots.canvas import (
     INK,
     SHADE,
     SMALL,
-    dress,
     guide,
+    label_axes,
     new_figure,
     points,
     smoother,
@@ -30,19 +30,23 @@ from smreport.plots.lettering import fonts, literal
 
 @dataclass(frozen=True)
 class Subject:
-    model: Influence
+    model: Diagnosed
     response: str
     seed: int
 
     @lazy
     def scores(self) -> Array:
-        return self.model.normal_scores(self.seed)
+        return self.model.residuals.normal_scores(self.seed)
 
     @property
     def kind(self) -> str:
-        if self.model.has_counts:
+        if self.model.residuals.has_counts:
             return "Quantile residual"
-        return "Standardised residual" if self.model.glm.is_least_squares else "Deviance residual"
+        return (
+            "Standardised residual"
+            if self.model.residuals.glm.is_least_squares
+            else "Deviance residual"
+        )
 
     def annotate(self, axes: Any, height: float, **keys: str) -> None:
         values = {symbol: METRICS[key].compute(self.model.fit)[0] for symbol, key in keys.items()}
@@ -55,28 +59,28 @@ class Subject:
 
 
 def _observed(axes: Any, subject: Subject) -> None:
-    p = subject.model.glm.sample
+    p = subject.model.residuals.glm.sample
     points(axes, p.predicted, p.observed)
     guide(axes, slope=1, through=float(p.predicted.mean()))
     if p.outcome == "binary":
         smoother(axes, p.predicted, p.observed)
     subject.annotate(axes, 0.12 if p.outcome == "binary" else 0.04, r="pearson_r", ρ="spearman_rho")
-    dress(axes, "Predicted", subject.response)
+    label_axes(axes, "Predicted", subject.response)
 
 
 def _residuals(axes: Any, subject: Subject) -> None:
-    fitted = subject.model.glm.sample.predicted
+    fitted = subject.model.residuals.glm.sample.predicted
     points(axes, fitted, subject.scores)
     guide(axes)
     smoother(axes, fitted, subject.scores)
-    dress(axes, "Fitted value", subject.kind)
+    label_axes(axes, "Fitted value", subject.kind)
 
 
 def _scale_location(axes: Any, subject: Subject) -> None:
-    fitted, sizes = subject.model.glm.sample.predicted, np.sqrt(np.abs(subject.scores))
+    fitted, sizes = subject.model.residuals.glm.sample.predicted, np.sqrt(np.abs(subject.scores))
     points(axes, fitted, sizes)
     smoother(axes, fitted, sizes)
-    dress(axes, "Fitted value", f"√|{subject.kind.lower()}|")
+    label_axes(axes, "Fitted value", f"√|{subject.kind.lower()}|")
 
 
 def _qq(axes: Any, subject: Subject) -> None:
@@ -94,15 +98,20 @@ def _qq(axes: Any, subject: Subject) -> None:
     axes.fill_between(expected, *band, color=SHADE, linewidth=0)
     points(axes, expected, scores[ranks])
     guide(axes, slope=1)
-    dress(axes, "Normal quantile", subject.kind)
+    label_axes(axes, "Normal quantile", subject.kind)
 
 
 def _influence(axes: Any, subject: Subject) -> None:
     model = subject.model
-    leverage, residuals = model.leverage, np.where(model.decides_own_fit, 0, model.standardized)
+    leverage, residuals = (
+        model.residuals.leverage,
+        np.where(model.residuals.decides_own_fit, 0, model.residuals.standardized),
+    )
     points(axes, leverage, residuals)
     guide(axes)
-    distance = np.where(model.decides_own_fit, np.inf, np.nan_to_num(model.cooks_distance))
+    distance = np.where(
+        model.residuals.decides_own_fit, np.inf, np.nan_to_num(model.residuals.cooks_distance)
+    )
     placed: list[Any] = []
     axes.autoscale_view()
     for row in np.argpartition(-distance, min(2, len(distance) - 1))[:3]:
@@ -125,10 +134,10 @@ def _influence(axes: Any, subject: Subject) -> None:
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
     grid = np.linspace(max(limits["xlim"][0], 1e-9), min(limits["xlim"][1], 1), 100)
     for sign in (1, -1):
-        contour = sign * np.sqrt(model.fit.basis.rank * (1 - grid) / grid)
+        contour = sign * np.sqrt(model.residuals.basis.rank * (1 - grid) / grid)
         axes.plot(grid, contour, color=ACCENT, linewidth=0.9, linestyle=":")
     axes.set(**limits)
-    dress(axes, "Leverage", "Standardised residual")
+    label_axes(axes, "Leverage", "Standardised residual")
 
 
 def _histogram(axes: Any, subject: Subject) -> None:
@@ -138,22 +147,22 @@ def _histogram(axes: Any, subject: Subject) -> None:
     grid = np.linspace(min(edges[0], -3), max(edges[-1], 3), 200)
     normal = len(scores) * (edges[1] - edges[0]) * np.exp(-(grid**2) / 2) / np.sqrt(2 * np.pi)
     axes.plot(grid, normal, color=ACCENT, linewidth=1.3)
-    dress(axes, subject.kind, "Rows")
+    label_axes(axes, subject.kind, "Rows")
 
 
 def _calibration(axes: Any, subject: Subject) -> None:
-    trials, observed, predicted = risk_groups(subject.model.glm.sample)
+    trials, observed, predicted = risk_groups(subject.model.residuals.glm.sample)
     hits = trials * observed
     low = np.nan_to_num(special.betaincinv(hits, trials - hits + 1, 0.025), nan=0)
     high = np.nan_to_num(special.betaincinv(hits + 1, trials - hits, 0.975), nan=1)
     axes.vlines(predicted, low, high, color=INK, linewidth=0.8)
     points(axes, predicted, observed)
     guide(axes, slope=1, through=float(predicted.mean()))
-    dress(axes, "Predicted risk", "Observed risk")
+    label_axes(axes, "Predicted risk", "Observed risk")
 
 
 def _roc(axes: Any, subject: Subject) -> None:
-    p = subject.model.glm.sample
+    p = subject.model.residuals.glm.sample
     rates = []
     for outcome in (1 - p.observed, p.observed):
         passed = np.cumsum(p.predicted_ties.totals(weighted(outcome, p.weights))[::-1])
@@ -162,11 +171,11 @@ def _roc(axes: Any, subject: Subject) -> None:
     axes.plot(*rates, color=INK, linewidth=1.3)
     guide(axes, slope=1)
     subject.annotate(axes, 0.04, AUC="auc")
-    dress(axes, "1 − specificity", "Sensitivity")
+    label_axes(axes, "1 − specificity", "Sensitivity")
 
 
 def _rootogram(axes: Any, subject: Subject) -> None:
-    p = subject.model.glm.sample
+    p = subject.model.residuals.glm.sample
     top = float(np.quantile(p.observed[:: len(p.observed) // 20_000 + 1], 0.99)) + 1
     step = np.ceil(top / 30)
     edges = np.arange(0, top + step, step) - 0.5
@@ -175,7 +184,7 @@ def _rootogram(axes: Any, subject: Subject) -> None:
     cell = ties.places * min(ties.size, 2000) // ties.size
     sizes = floats(np.bincount(cell, p.frequency))
     means = np.bincount(cell, weighted(p.predicted, p.frequency)) / sizes
-    fitted = subject.model.glm.family.distribution(replace(p, predicted=means))
+    fitted = subject.model.residuals.glm.family.distribution(replace(p, predicted=means))
     expected = np.sqrt(np.diff(fitted.cdf(edges[:, None]) @ sizes).clip(0))
     middles = edges[:-1] + step / 2
     axes.bar(
@@ -184,45 +193,45 @@ def _rootogram(axes: Any, subject: Subject) -> None:
     axes.use_sticky_edges = False
     axes.plot(middles, expected, "o-", color=ACCENT, linewidth=1.1, markersize=2.5)
     axes.axhline(0, color=GUIDE, linewidth=0.7)
-    dress(axes, subject.response, "√frequency")
+    label_axes(axes, subject.response, "√frequency")
 
 
-class Panel(NamedTuple):
+class Plot(NamedTuple):
     title: str
     caption: str
     draw: Callable[[Any, Subject], None]
 
 
-PANELS = {
-    "observed": Panel(
+PLOTS = {
+    "observed": Plot(
         "Observed against predicted",
         "Observed against predicted values, with the identity line.",
         _observed,
     ),
-    "residuals": Panel(
+    "residuals": Plot(
         "Residuals against fitted", "Residuals against fitted values, with a smoother.", _residuals
     ),
-    "qq": Panel("Normal Q–Q", "Normal Q–Q plot, with a pointwise 95% band.", _qq),
-    "scale_location": Panel(
+    "qq": Plot("Normal Q–Q", "Normal Q–Q plot, with a pointwise 95% band.", _qq),
+    "scale_location": Plot(
         "Scale–location", "The size of the residuals against fitted values.", _scale_location
     ),
-    "influence": Panel(
+    "influence": Plot(
         "Influence",
         "Residuals against leverage; a dotted line marks a Cook's distance of 1.",
         _influence,
     ),
-    "histogram": Panel(
+    "histogram": Plot(
         "Distribution of residuals",
         "The residuals' distribution, with the normal curve.",
         _histogram,
     ),
-    "calibration": Panel(
+    "calibration": Plot(
         "Calibration",
         "Observed risk in tenths of predicted risk, with 95% intervals.",
         _calibration,
     ),
-    "roc": Panel("ROC curve", "The ROC curve.", _roc),
-    "rootogram": Panel(
+    "roc": Plot("ROC curve", "The ROC curve.", _roc),
+    "rootogram": Plot(
         "Rootogram",
         "Observed counts hanging from the expected ones; bars should end at zero.",
         _rootogram,
@@ -230,15 +239,15 @@ PANELS = {
 }
 
 
-def suitable(model: Influence) -> list[str]:
-    outcome = model.glm.sample.outcome
+def suitable(model: Diagnosed) -> list[str]:
+    outcome = model.residuals.glm.sample.outcome
     if outcome == "binary":
         return ["observed", "residuals", "calibration", "roc", "qq", "influence"]
-    last = "rootogram" if outcome == "count" and model.has_counts else "histogram"
+    last = "rootogram" if outcome == "count" and model.residuals.has_counts else "histogram"
     return ["observed", "residuals", "qq", "scale_location", "influence", last]
 
 
-def draw(model: Influence, response: str, kind: str | None, seed: int) -> Any:
+def draw(model: Diagnosed, response: str, kind: str | None, seed: int) -> Any:
     """All the panels that suit the model, or the one named."""
     kinds = suitable(model)
     known = dict.fromkeys([*kinds, "scale_location", "histogram"])
@@ -261,8 +270,8 @@ def draw(model: Influence, response: str, kind: str | None, seed: int) -> Any:
     subject = Subject(model, response, seed)
     with np.errstate(all="ignore"):
         for letter, axes, name in zip("abcdef", grid, kinds, strict=False):
-            PANELS[name].draw(axes, subject)
+            PLOTS[name].draw(axes, subject)
             axes.locator_params(nbins=5)
-            title = PANELS[name].title if kind else f"({letter}) {PANELS[name].title}"
+            title = PLOTS[name].title if kind else f"({letter}) {PLOTS[name].title}"
             axes.set_title(title, loc="left", size=SMALL + 0.5, color="black", y=1.02)
     return figure

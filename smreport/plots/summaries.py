@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from smreport.core.thresholds import Bands
-from smreport.plots.canvas import ACCENT, GUIDE, INK, SMALL, dress, new_figure
+from smreport.plots.canvas import ACCENT, GUIDE, INK, SMALL, label_axes, new_figure
 from smreport.plots.lettering import fonts, literal
 
 Interval = tuple[float, float, float]  # estimate, lower, upper
@@ -56,7 +56,7 @@ def forest(
         axes.axvline(int(ratios), color=GUIDE, linewidth=0.7, linestyle=(0, (4, 2)))
         if ratios:
             _ratio_axis(axes)
-        dress(axes, title, "")
+        label_axes(axes, title, "")
         _name_rows(axes, terms)
     if len(models) > 1:
         figure.legend(
@@ -103,6 +103,6 @@ def deltas(sets: Sequence[tuple[str, Mapping[str, float], Bands]]) -> Any:
         axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
         axes.set_xlim(0, right)
         axes.minorticks_off()
-        dress(axes, f"Δ{label} (log scale beyond 10)", "")
+        label_axes(axes, f"Δ{label} (log scale beyond 10)", "")
         _name_rows(axes, list(found))
     return figure

@@ -10,7 +10,7 @@ from itertools import accumulate
 from math import ceil
 from unicodedata import combining, east_asian_width
 
-from smreport.document.parts import Cell, Row, Table
+from smreport.document.parts import Cell, Row, Tabular
 
 PAGE = 52.0  # 6.5 inches at 9 points
 NARROWEST = 32.0  # so that notes have room
@@ -58,7 +58,7 @@ def _sides(shape: bytes, point: int, mark: str) -> tuple[int, int, bool]:
 
 @dataclass(frozen=True)
 class Layout:
-    table: Table
+    table: Tabular
     is_part: bool = False  # of a table that was too wide for the page
     continued: bool = False
 
@@ -193,7 +193,7 @@ class Layout:
         ]
 
 
-def _columns(table: Table, start: int, stop: int) -> Table:
+def _columns(table: Tabular, start: int, stop: int) -> Tabular:
     def cut(row: Row) -> Row:
         cells, column = [row.cells[0]], 1
         for cell in row.cells[1:]:
@@ -213,7 +213,7 @@ def _columns(table: Table, start: int, stop: int) -> Table:
     )
 
 
-def unmerged(table: Table) -> list[Row]:
+def unmerged(table: Tabular) -> list[Row]:
     """For formats with one header row and no merged cells: the names come first."""
 
     def spread(row: Row, repeat: bool) -> Row:

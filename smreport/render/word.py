@@ -8,7 +8,7 @@ from typing import Any
 import docx
 from docx.shared import Inches, Pt, RGBColor
 
-from smreport.document.parts import Definitions, Document, Figure, Paragraph, Table
+from smreport.document.parts import Definitions, Document, Figure, Paragraph, Tabular
 from smreport.render.escaping import require_printable
 from smreport.render.layout import GAP, PAGE, Layout
 from smreport.render.markup import picture
@@ -64,7 +64,7 @@ class _Writer:
             _write(paragraph, note)
         self.file.add_paragraph(style="Table Note")
 
-    def table(self, table: Table) -> None:
+    def table(self, table: Tabular) -> None:
         for layout in Layout(table).panels():
             if table.caption or table.label or layout.continued:
                 caption = self.caption(
@@ -99,7 +99,7 @@ class _Writer:
                         paragraph = self.file.add_paragraph(style="Table Note")
                         _write(paragraph, term, bold=True)
                         _write(paragraph, f"\u2003{meaning}")
-                elif isinstance(part, Table):
+                elif isinstance(part, Tabular):
                     self.table(part)
                 else:
                     self.figure(part)

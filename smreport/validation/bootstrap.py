@@ -8,7 +8,7 @@ import numpy as np
 
 from smreport.core.arrays import Array, Index, floats
 from smreport.core.predictions import Predictions
-from smreport.errors import OptionError, counted
+from smreport.errors import OptionError
 from smreport.metrics import Metric
 from smreport.validation.progress import progress
 from smreport.validation.splits import check_seed
@@ -20,7 +20,10 @@ BATCH = 40_000  # rows times resamples at once: small enough for the processor's
 class Intervals:
     level: float
     bounds: dict[str, tuple[float, float]]
-    notes: list[str]
+    resamples: int
+    seed: int
+    groups: int | None
+    undefined: dict[str, int]  # in how many resamples, by the metric's label
 
 
 def check_level(level: object, name: str) -> None:
@@ -33,7 +36,7 @@ def _frequencies(
 ) -> Array:
     """How often each row is drawn, with a column for each resample."""
     if groups is None and p.frequency is not None:
-        copies = generator.multinomial(round(p.rows), p.frequency / p.rows, count)
+        copies = generator.multinomial(round(p.count), p.frequency / p.count, count)
         return floats(np.ascontiguousarray(copies.T))
     units = len(p.observed) if groups is None else int(groups.max()) + 1
     cells = generator.integers(units, size=(units, count)) * count + np.arange(count)
@@ -76,13 +79,7 @@ def bootstrap(
         p, metrics, resamples, lambda batch: _frequencies(p, groups, len(batch), generator)
     )
 
-    unit = "rows" if groups is None else f"whole groups ({int(groups.max()) + 1:,} of them)"
-    notes = [
-        f"Intervals are {100 * level:g}% percentile intervals from {resamples:,} bootstrap "
-        f"resamples of {unit} (seed {seed}). Each row keeps its observed and predicted value: "
-        "the model is not refitted, so they omit the uncertainty of its estimates."
-    ]
-    bounds = {}
+    bounds, undefined = {}, {}
     for metric in metrics:
         values = draws.get(metric.key, np.empty(0))
         finite = values[np.isfinite(values)]
@@ -90,7 +87,6 @@ def bootstrap(
             lower, upper = np.quantile(finite, [(1 - level) / 2, (1 + level) / 2])
             bounds[metric.key] = float(lower), float(upper)
         if lost := values.size - finite.size:
-            notes.append(
-                f"{metric.label} was undefined in {counted(lost, 'resample')}, left out here."
-            )
-    return Intervals(level, bounds, notes)
+            undefined[metric.label] = lost
+    count = None if groups is None else int(groups.max()) + 1
+    return Intervals(level, bounds, resamples, seed, count, undefined)

@@ -8,12 +8,14 @@ from functools import reduce
 import numpy as np
 
 from smreport.comparison.sets import Member
-from smreport.comparison.transforms import Transform
-from smreport.core.fit import Fit, NewData
-from smreport.errors import DataError, UnsupportedModelError, counted
+from smreport.core.capabilities import Dependence, require
+from smreport.core.fit import Fit
+from smreport.core.notes import Note, Topic
+from smreport.errors import DataError
 from smreport.metrics import Metric, Selection, choose
 from smreport.metrics.catalogue import Measured
 from smreport.metrics.metric import AMOUNTS, NEVER, Need
+from smreport.validation.new_data import NewData, predict
 
 IN_SAMPLE_ONLY = Need(
     NEVER.met, "it describes the fit to the training rows, and means nothing on others"
@@ -41,43 +43,35 @@ def for_other_rows(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
 
 
 def on_new_data(fit: Fit, new: NewData) -> Fit:
-    if fit.score is None:
-        raise UnsupportedModelError(
-            f"data= does not apply to this {fit.estimator} model, because {fit.limits}. "
-            "See docs/models.md."
-        )
-    sample, rows = fit.score(new)
-    notes = ["Metrics are for held-out rows."]
-    notes += [f"{counted(count, 'row')} {why} could not be scored." for count, why in rows.dropped]
-    if fit.predictions.weights is not None and sample.weights is None:
-        notes.append("The model is weighted, but no weights were given for the held-out rows.")
+    predictor = require(fit.predictor, "data=")()
+    has_formula = bool(fit.specification.formula or predictor.data)
+    sample, rows = predict(predictor, new, has_formula=has_formula)
+    notes = [Note(Topic.HELD_OUT), *(Note(Topic.NOT_SCORED, dropped) for dropped in rows.dropped)]
+    if fit.sample.weights is not None and sample.weights is None:
+        notes.append(Note(Topic.NO_HELD_OUT_WEIGHTS))
     for name in ("offset", "exposure"):
-        if getattr(new, name) is not None and name.capitalize() not in fit.details:
-            notes.append(f"The model was fitted with no {name}, so the one given is not used.")
-    notes += [fit.out_of_sample] if fit.out_of_sample else []
-    return replace(fit, predictions=sample, rows=rows, notes=notes, remarks={}, clusters=None)
-
-
-def back_transformed(transform: Transform) -> str:
-    return f"Predictions are back-transformed from the {transform.name} by its plain inverse."
+        if getattr(new, name) is not None and name not in predictor.shifts:
+            notes.append(Note(Topic.UNUSED_SHIFT, (name,)))
+    notes += predictor.notes
+    return replace(fit, predictions=sample, rows=rows, notes=notes, dependence=Dependence())
 
 
 def on_the_same_rows(members: Sequence[Member], new: NewData) -> dict[str, Fit]:
     """Models of one response, in its units, on the held-out rows that all of them can score."""
-    scored = {member.name: on_new_data(member.own, new) for member in members}
+    scored = {member.name: on_new_data(member.as_fitted, new) for member in members}
     shared = reduce(np.intersect1d, (fit.used.positions for fit in scored.values()))
     if not len(shared):
         raise DataError("No row of data is complete for every model. Fill in missing values.")
     for member in members:
         fit = scored[member.name]
-        p, notes = fit.predictions.take(np.isin(fit.used.positions, shared)), list(fit.notes)
+        p, notes = fit.sample.take(np.isin(fit.used.positions, shared)), list(fit.notes)
         if lost := len(fit.used.positions) - len(shared):
-            notes.append(f"{counted(lost, 'row')} that another model cannot score are left out.")
+            notes.append(Note(Topic.NOT_SHARED, (lost,)))
         if transform := member.transform:
             p = replace(
                 p, observed=transform.undo(p.observed), predicted=transform.undo(p.predicted)
             )
-            notes.append(back_transformed(transform))
+            notes.append(Note(Topic.BACK_TRANSFORMED, (transform.name,)))
         scored[member.name] = replace(fit, predictions=p, notes=notes)
     return scored
 

@@ -7,8 +7,9 @@ from contextlib import ExitStack
 import numpy as np
 
 from smreport.core.arrays import Array, Index
-from smreport.core.fit import Fit, Refitter
-from smreport.core.folds import LeastSquaresFolds
+from smreport.core.capabilities import require
+from smreport.core.fit import Fit
+from smreport.core.folds import Folds, LeastSquaresFolds
 from smreport.errors import OptionError, UnsupportedModelError
 from smreport.validation.progress import progress
 from smreport.validation.splits import MOST_REFITS, Split
@@ -17,19 +18,18 @@ MOST_ROWS_REFITTED = 2e8
 TASKS = 16  # for each model; every task carries a copy of the data to its worker
 
 
-def _predict(refitter: Refitter, splits: Sequence[Split]) -> list[Array | None]:
+def _predict(refitter: Folds, splits: Sequence[Split]) -> list[Array | None]:
     with np.errstate(all="ignore"):
         return [refitter.predict(*split) for split in splits]
 
 
-def refitter_for(name: str, fit: Fit, splits: Sequence[Split] | None) -> Refitter:
+def folds_of(name: str, fit: Fit, splits: Sequence[Split] | None) -> Folds:
     """Refuses at once what cannot be done, or not in reasonable time."""
-    if fit.refitter is None:
-        raise UnsupportedModelError(
-            f"cross_validate does not apply to model {name!r} ({fit.estimator}), because "
-            f"{fit.limits}. See docs/models.md."
-        )
-    refitter, rows = fit.refitter(), len(fit.predictions.observed)
+    try:
+        refitter = require(fit.refitter, "Cross-validation")().folds(fit)
+    except UnsupportedModelError as error:
+        raise UnsupportedModelError(f"Model {name!r}: {error}") from None
+    rows = len(fit.sample.observed)
     refits = rows if splits is None else len(splits)
     too_many = refits > MOST_REFITS or refits * rows > MOST_ROWS_REFITTED
     if too_many and not isinstance(refitter, LeastSquaresFolds):
@@ -42,14 +42,14 @@ def refitter_for(name: str, fit: Fit, splits: Sequence[Split] | None) -> Refitte
 
 
 def out_of_fold(
-    refitter: Refitter,
+    refitter: Folds,
     fit: Fit,
     splits: Sequence[Split] | None,
     executor: Executor | None,
     name: str,
 ) -> tuple[Array, int]:
     """Predictions in the order of the splits' test rows, and how many refits failed."""
-    p = fit.predictions
+    p = fit.sample
     rows = len(p.observed)
     if splits is None:
         if isinstance(refitter, LeastSquaresFolds):

@@ -8,14 +8,16 @@ import numpy as np
 
 from smreport.comparison.sets import Member
 from smreport.core.arrays import Array, Index, floats
+from smreport.core.capabilities import require
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
-from smreport.errors import DataError, counted
+from smreport.core.notes import Note, Topic
+from smreport.errors import DataError
 from smreport.metrics import Metric, measure
 from smreport.metrics.catalogue import Measured
 from smreport.validation.bootstrap import replicate
 from smreport.validation.held_out import best_on, deciding
-from smreport.validation.out_of_fold import out_of_fold, refitter_for, reordered
+from smreport.validation.out_of_fold import folds_of, out_of_fold, reordered
 from smreport.validation.splits import Plan
 
 
@@ -44,18 +46,18 @@ class Validated:
     ) -> None:
         """`members` share a response, and `plan` is in the row order of the first."""
         self.members, self.metrics, self.plan = members, metrics, plan
-        splits, size = plan.splits, len(members[0].own.predictions.observed)
+        splits, size = plan.splits, len(members[0].as_fitted.sample.observed)
         self.rows: Index = (
             np.arange(size) if splits is None else np.concatenate([s.test for s in splits])
         )
-        refitters = [refitter_for(member.name, member.own, splits) for member in members]
+        refitters = [folds_of(member.name, member.as_fitted, splits) for member in members]
         self.predicted: dict[str, Array] = {}
-        self.problems: dict[str, list[str]] = {}
+        self.problems: dict[str, list[Note]] = {}
         for member, refitter in zip(members, refitters, strict=True):
             order, own = member.order, splits
             if splits is not None and not isinstance(order, slice):
                 own = reordered(splits, order)
-            predicted, failed = out_of_fold(refitter, member.own, own, executor, member.name)
+            predicted, failed = out_of_fold(refitter, member.as_fitted, own, executor, member.name)
             predicted = predicted[order] if splits is None else predicted
             if member.transform:
                 predicted = member.transform.undo(predicted)
@@ -75,7 +77,7 @@ class Validated:
     @lazy
     def _blocks(self) -> Index:
         """For each scored prediction, the first fold that tested its row; merged if many."""
-        splits, size = self.plan.splits, len(self.members[0].own.predictions.observed)
+        splits, size = self.plan.splits, len(self.members[0].as_fitted.sample.observed)
         fold = self.rows
         if splits is not None:
             fold = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
@@ -95,10 +97,13 @@ class Validated:
     def _score(self, member: Member) -> Scores:
         rows = self.rows[self.scored]
         rows = rows if isinstance(member.order, slice) else member.order[rows]
-        sample = member.fit.predictions.take(rows).predicting(
-            self.predicted[member.name][self.scored]
+        sample = member.fit.sample.take(rows).predicting(self.predicted[member.name][self.scored])
+        notes = [*self.problems[member.name], *require(member.fit.predictor, "Validation")().notes]
+        notes += (
+            [Note(Topic.BACK_TRANSFORMED, (member.transform.name,))] if member.transform else []
         )
-        fit = replace(member.fit, predictions=sample, remarks={})
+        general = [note for note in member.fit.notes if isinstance(note, str) or not note.metrics]
+        fit = replace(member.fit, predictions=sample, notes=[*notes, *general])
         measured, blocks = measure(fit, self.metrics), self._blocks
 
         def without(batch: range) -> Array:
@@ -133,14 +138,8 @@ class Validated:
         return deciding(self.metrics, (scores.measured for scores in self.scores.values()))
 
 
-def _problems(predicted: Array, failed: int, refits: int) -> list[str]:
+def _problems(predicted: Array, failed: int, refits: int) -> list[Note]:
     missing = int((~np.isfinite(predicted.reshape(len(predicted), -1)).all(axis=1)).sum())
-    if not missing:
-        return []
-    cause = "the training rows lack a level or a combination of values that they need"
     if failed:
-        cause = f"{failed:,} of {refits:,} refits did not converge to finite estimates"
-    return [
-        f"{counted(missing, 'test row')} could not be predicted, because {cause}. "
-        "No model is scored on them."
-    ]
+        return [Note(Topic.REFITS_FAILED, (missing, failed, refits))]
+    return [Note(Topic.NOT_ESTIMABLE, (missing,))] if missing else []

@@ -38,7 +38,7 @@ def group_codes(values: Any) -> Index:
 
 
 def _strata(fit: Fit) -> Index | None:
-    p = fit.predictions
+    p = fit.sample
     if p.outcome == "categorical" or (p.outcome == "binary" and p.trials is None):
         return p.observed.astype(np.intp)
     return None
@@ -68,7 +68,7 @@ def _by_fold(fold: Index) -> Iterator[Split]:
 
 
 def _from_splitter(splitter: Any, fit: Fit, groups: Index | None) -> Plan:
-    y, name = fit.predictions.observed, type(splitter).__name__
+    y, name = fit.sample.observed, type(splitter).__name__
     if name == "LeaveOneOut" and groups is None:
         return Plan("leave-one-out cross-validation", None)
     splits = []
@@ -97,7 +97,7 @@ def check_seed(seed: object) -> None:
 
 
 def plan(fit: Fit, folds: Any, groups: Index | None, repeats: int, seed: int) -> Plan:
-    rows = len(fit.predictions.observed)
+    rows = len(fit.sample.observed)
     check_seed(seed)
     if not isinstance(repeats, Integral) or repeats < 1:
         raise OptionError(f"repeats is {repeats!r}. Pass a whole number from 1.")

@@ -4,9 +4,11 @@ import math
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from smreport.core.basis import Basis, wald
+from smreport.core.capabilities import Deviance, Variances
 from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
 from smreport.metrics.accuracy import r2, require_variation, zero_if_rounding
@@ -22,20 +24,19 @@ from smreport.metrics.metric import (
     Need,
     Undefined,
     declare,
-    supplies,
+    extra,
+    has,
 )
 
 size = partial(declare, group="Size", form="count")
 explained = partial(declare, group="Explained variation", better="higher", form="unitless")
-deviances = partial(
-    declare, group="Deviance", needs=(supplies("null_deviance", "the model is not a GLM"),)
-)
+deviances = partial(declare, group="Deviance", needs=(has(Deviance, "the model is not a GLM"),))
 test = partial(declare, group="Test against the intercept-only model")
 
 COUNTED = Need(lambda fit: math.isfinite(fit.k), "a penalised fit has no parameter count")
 NOT_GAUSSIAN = Need(lambda fit: not GAUSSIAN.met(fit))
 ROBUST = Need(lambda fit: fit.errors.robust_to)
-MIXED = supplies("random_variance", "the model has no random effects")
+MIXED = has(Variances, "the model has no random effects")
 _LR = (LIKELIHOOD, NULL, NESTS_NULL)
 
 
@@ -63,11 +64,11 @@ def events(p: Predictions) -> float:
 @size(
     "Groups",
     "The number of groups or clusters.",
-    needs=(Need(lambda fit: fit.clusters is not None, "the model has no groups"),),
+    needs=(Need(lambda fit: fit.dependence.groups is not None, "the model has no groups"),),
     in_tables=ALWAYS,
 )
 def n_groups(fit: Fit) -> float:
-    return fit.statistic("groups")
+    return len(pd.unique(fit.dependence.groups))
 
 
 @size(
@@ -93,14 +94,11 @@ def _spare_rows(fit: Fit) -> float:
 
 @explained("Adjusted R²", "1 − (1 − R²)(n − 1)/(n − rank).", needs=(GAUSSIAN,), in_tables=ALWAYS)
 def adj_r2(fit: Fit) -> float:
-    p = fit.predictions
+    p = fit.sample
     return float(zero_if_rounding(1 - (1 - r2(p)) * (p.n - 1) / _spare_rows(fit)))
 
 
-def _share(fit: Fit, explained_by: tuple[str, ...], among: tuple[str, ...]) -> float:
-    part, rest = (
-        sum(fit.statistic(f"{name}_variance") for name in names) for names in (explained_by, among)
-    )
+def _share(part: float, rest: float) -> float:
     return float(zero_if_rounding(part / (part + rest)))
 
 
@@ -111,7 +109,8 @@ def _share(fit: Fit, explained_by: tuple[str, ...], among: tuple[str, ...]) -> f
     in_tables=ALWAYS,
 )
 def r2_marginal(fit: Fit) -> float:
-    return _share(fit, ("fixed",), ("random", "error"))
+    fixed, random, error = extra(fit, Variances)
+    return _share(fixed, random + error)
 
 
 @explained(
@@ -121,7 +120,8 @@ def r2_marginal(fit: Fit) -> float:
     in_tables=ALWAYS,
 )
 def r2_conditional(fit: Fit) -> float:
-    return _share(fit, ("fixed", "random"), ("error",))
+    fixed, random, error = extra(fit, Variances)
+    return _share(fixed + random, error)
 
 
 @explained(
@@ -132,7 +132,8 @@ def r2_conditional(fit: Fit) -> float:
     in_tables=ALWAYS,
 )
 def icc(fit: Fit) -> float:
-    return _share(fit, ("random",), ("error",))
+    _, random, error = extra(fit, Variances)
+    return _share(random, error)
 
 
 @declare(
@@ -144,8 +145,7 @@ def icc(fit: Fit) -> float:
     needs=(GAUSSIAN,),
 )
 def residual_se(fit: Fit) -> float:
-    _spare_rows(fit)
-    return math.sqrt(fit.statistic("residual_variance"))
+    return math.sqrt(deviance(fit) / _spare_rows(fit))
 
 
 @deviances(
@@ -156,14 +156,14 @@ def residual_se(fit: Fit) -> float:
     default=NOT_GAUSSIAN,
 )
 def deviance(fit: Fit) -> float:
-    return fit.statistic("deviance")
+    return extra(fit, Deviance).value()
 
 
 @deviances(
     "Null deviance", "The deviance of the intercept-only model.", form="units", default=NEVER
 )
 def null_deviance(fit: Fit) -> float:
-    return fit.statistic("null_deviance")
+    return extra(fit, Deviance).null()
 
 
 @deviances(
@@ -177,23 +177,20 @@ def null_deviance(fit: Fit) -> float:
     ),
 )
 def deviance_explained(fit: Fit) -> float:
-    require_variation(fit.predictions, "response")
+    require_variation(fit.sample, "response")
     return float(np.round(1 - deviance(fit) / null_deviance(fit), 12)) + 0.0
 
 
 @deviances(
     "Dispersion",
     "Pearson's χ² over the residual degrees of freedom.",
-    needs=(supplies("pearson", "the model is not a GLM"),),
     default=Need(
-        lambda fit: (
-            NOT_GAUSSIAN.met(fit) and not (BINARY.met(fit) and fit.predictions.trials is None)
-        )
+        lambda fit: NOT_GAUSSIAN.met(fit) and not (BINARY.met(fit) and fit.sample.trials is None)
     ),
     in_tables=Need(lambda fit: fit.likelihood and fit.likelihood.kind == "quasi"),
 )
 def dispersion(fit: Fit) -> float:
-    return fit.statistic("pearson") / _spare_rows(fit)
+    return extra(fit, Deviance).pearson() / _spare_rows(fit)
 
 
 def _tested(count: float) -> float:
@@ -234,11 +231,12 @@ def f_statistic(fit: Fit) -> float:
     assert fit.design
     slopes = _tested(fit.design.rank - 1)
     require_error(fit)
-    if not (fit.errors.robust_to and fit.design.estimates):
-        return (null_deviance(fit) - deviance(fit)) / slopes / fit.statistic("residual_variance")
-    basis, (estimate, covariance) = Basis(fit.design.matrix()), fit.design.estimates()
-    constant, turn = basis.effects(np.ones(len(basis.matrix))), basis.coordinates
-    chi2 = wald(turn @ estimate, turn @ covariance @ turn.T, constant[:, None])
+    if not fit.errors.robust_to:
+        variance = extra(fit, Deviance).dispersion or residual_se(fit) ** 2
+        return (null_deviance(fit) - deviance(fit)) / slopes / variance
+    basis = Basis(fit.design.matrix())
+    constant = basis.effects(np.ones(len(basis.matrix)))
+    chi2 = wald(*fit.design.slopes().rotated(basis.coordinates), constant[:, None])
     if math.isnan(chi2):
         raise Undefined(
             "the robust covariance is singular, as it is with fewer clusters than slopes"
@@ -256,4 +254,7 @@ def f_statistic(fit: Fit) -> float:
 def f_p(fit: Fit) -> float:
     assert fit.design
     statistic = max(f_statistic(fit), 0)
-    return float(special.fdtrc(fit.design.rank - 1, fit.errors.df or fit.df_resid, statistic))
+    slopes = fit.design.rank - 1
+    if extra(fit, Deviance).dispersion and not fit.errors.robust_to:  # a known variance
+        return float(special.chdtrc(slopes, slopes * statistic))
+    return float(special.fdtrc(slopes, fit.errors.df or fit.df_resid, statistic))

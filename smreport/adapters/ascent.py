@@ -1,0 +1,130 @@
+"""Refits by maximum likelihood that need no Hessian from statsmodels, and keep α above zero."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg, optimize
+
+from smreport.adapters.quiet import quietly
+from smreport.adapters.refitting import ModelRefitter
+from smreport.adapters.source import has_converged
+from smreport.core.arrays import Array, Index, floats
+from smreport.core.basis import Basis
+from smreport.core.lazy import lazy
+
+NEGLIGIBLE_CHI2 = 0.1
+LOWEST_ALPHA = 1e-7  # the Poisson limit; below it, statsmodels' likelihood loses its digits
+
+Loss = Callable[[Array], tuple[float, Array]]
+
+
+def at_maximum(raw: Any) -> bool:
+    """L-BFGS reports success when it stalls, so look for a higher likelihood one step uphill."""
+    if "results_count" in vars(raw):
+        return all(at_maximum(part._results) for part in (raw.results_zero, raw.results_count))
+    params, inverse = floats(raw.params).ravel(order="F"), raw.normalized_cov_params
+    with quietly():
+        value = raw.model.loglike(params)
+        if not (has_converged(raw) and np.isfinite(value)):
+            return False
+        score = raw.model.score(params)
+        uphill = score if inverse is None or not score @ inverse @ score > 0 else inverse @ score
+        if not score @ uphill > NEGLIGIBLE_CHI2:
+            return True
+        nearby = params + uphill * NEGLIGIBLE_CHI2 / (score @ uphill)
+        return not 2 * (raw.model.loglike(nearby) - value) > NEGLIGIBLE_CHI2
+
+
+@dataclass(frozen=True, eq=False)
+class LikelihoodRefitter(ModelRefitter):
+    """BFGS from the user's estimates, along axes in which their covariance is the identity.
+
+    `positive` says that the lone parameters are dispersions, which are searched by their logs.
+    With `categories`, a refit needs every one of them.
+    """
+
+    positive: bool = False
+    categories: int = 0
+    tolerance: ClassVar[float] = 0.35  # as far from the maximum as NEGLIGIBLE_CHI2 allows
+
+    def score(self, model: Any, params: Array) -> Array:
+        return floats(model.score(params))
+
+    @lazy
+    def _orthonormal(self) -> tuple["LikelihoodRefitter", Array]:
+        """The same model on designs that are well conditioned, and the map back from it."""
+        size = np.sqrt(len(self.arrays["endog"]))
+        maps = {name: size * Basis(self.arrays[name]).transform for name, _ in self.start if name}
+        back = [maps[name] if name else np.eye(len(block)) for name, block in self.start]
+        designs = {name: floats(self.arrays[name]) @ rotation for name, rotation in maps.items()}
+        return self.with_designs(**designs), floats(linalg.block_diag(*back))
+
+    @lazy
+    def _logged(self) -> Index:
+        lone = [name is None for name, block in self.start for _ in block]
+        return np.flatnonzero(np.logical_and(lone, self.positive))
+
+    def _from_search(self, point: Array) -> Array:
+        params = point.copy()
+        params[self._logged] = LOWEST_ALPHA + np.exp(point[self._logged])
+        return params
+
+    def _loss(self) -> Loss:
+        model = self.build()
+        model._transparams = False  # or a negative binomial would take α for its log
+
+        def loss(point: Array) -> tuple[float, Array]:
+            params = self._from_search(point)
+            value, slope = float(model.loglike(params)), self.score(model, params)
+            slope[self._logged] *= params[self._logged] - LOWEST_ALPHA
+            return (-value, -slope) if np.isfinite(value + slope.sum()) else (np.inf, 0 * point)
+
+        return loss
+
+    @lazy
+    def _frame(self) -> tuple[Array, Array]:
+        """The point where a search starts, and its axes."""
+        origin, loss = self.params, self._loss()
+        origin[self._logged] = np.log(np.maximum(origin[self._logged], 0.01))
+        curvature = optimize.approx_fprime(origin, lambda point: loss(point)[1], 1e-4)
+        curvature = curvature.reshape(len(origin), -1)
+        sizes, directions = np.linalg.eigh(curvature + curvature.T)
+        return origin, directions / np.sqrt(np.maximum(np.abs(sizes) / 2, 0.25))
+
+    def estimate(self, rows: Index) -> Array | None:
+        if len(np.unique(self.arrays["endog"][rows])) < self.categories:
+            return None
+        with quietly():
+            conditioned, back = self._orthonormal
+            (origin, axes), loss = conditioned._frame, conditioned.on_rows(rows)._loss()
+
+            def along_axes(step: Array) -> tuple[float, Array]:
+                value, slope = loss(origin + axes @ step)
+                return value, slope @ axes
+
+            best = optimize.minimize(along_axes, 0 * origin, jac=True, options={"gtol": 1e-6})
+        converged = np.isfinite(best.fun) and best.jac @ best.jac < NEGLIGIBLE_CHI2 / 10
+        return back @ conditioned._from_search(origin + axes @ best.x) if converged else None
+
+    def _maximum(self) -> Array | None:
+        return self.estimate(np.arange(len(self.arrays["endog"])))
+
+    def solve(self, model: Any) -> Any:
+        """statsmodels starts at the maximum and stays there, to compute the covariance."""
+        params = self._maximum()
+        if params is None:
+            raise ValueError("the likelihood has no maximum, or a level of the response is absent")
+        return self.result_at(model, params)
+
+    def result_at(self, model: Any, params: Array) -> Any:
+        return model.fit(params, method="bfgs", gtol=np.inf, disp=False, **self.fit_options)
+
+    def null_likelihood(self) -> float:
+        """With only an intercept in each equation."""
+        ones = np.ones((len(self.arrays["endog"]), 1))
+        null = self.with_designs(**{name: ones for name, _ in self.start if name})
+        params = null._maximum()
+        with quietly():
+            return np.nan if params is None else float(null.build().loglike(params))

@@ -1,0 +1,36 @@
+"""Beta regression."""
+
+from dataclasses import replace
+
+from statsmodels.othermod.betareg import BetaModel
+
+from smreport.adapters.distributions import link_of
+from smreport.adapters.equations import Equation, Equations, read_equations
+from smreport.adapters.penalised import reads
+from smreport.adapters.source import Source
+from smreport.core.arrays import floats
+from smreport.core.fit import Fit
+
+
+@reads(BetaModel)
+def read_beta(source: Source) -> Fit:
+    theirs = source.model
+    constant = (floats(theirs.exog_precision) == 1).all(axis=0)
+    given = zip(theirs.data.xnames[source.size :], constant, strict=True)
+    names = ["const" if is_one else name.removeprefix("precision-") for name, is_one in given]
+    link, title = link_of(theirs.link), f"Precision ({link_of(theirs.link_precision).name})"
+    names = source.labels.setdefault("precision", names)
+    precision = Equation(title, "exog_precision", names, role="other", in_mean=False)
+    model = Equations(
+        estimator=f"Beta ({link.name})",
+        outcome="continuous",
+        equations=[Equation("Mean"), precision],
+        read=read_beta,
+        combine=link.inverse,
+        link=link,
+        null_k=2,
+        options={"link": theirs.link, "link_precision": theirs.link_precision},
+    )
+    fit = read_equations(source, model)
+    details = (("Family", "Beta"), ("Link", link.name.capitalize()))
+    return replace(fit, specification=fit.specification._replace(details=details))

@@ -1,0 +1,73 @@
+"""A result's cov_type: what it says about the rows, and how to ask for it again."""
+
+from typing import Any
+
+import numpy as np
+
+from smreport.core.arrays import Index
+from smreport.core.capabilities import Dependence, Errors
+from smreport.core.notes import Note, Topic
+
+
+def _requested(raw: Any) -> tuple[str, dict[str, Any]]:
+    inner = vars(raw).get("results_constrained", raw)
+    return getattr(inner, "cov_type", "nonrobust").lower(), getattr(inner, "cov_kwds", {})
+
+
+def fixed_scale(raw: Any) -> float | None:
+    kind, options = _requested(raw)
+    return float(options["scale"]) if kind.startswith("fixed") else None
+
+
+def errors_of(raw: Any) -> Errors:
+    kind, options = _requested(raw)
+    if kind.startswith("hc"):
+        return Errors(f"Robust ({kind.upper()})", ("heteroscedasticity",))
+    if kind.startswith("cluster"):
+        groups = np.asarray(options["groups"])
+        counts = [f"{len(np.unique(way)):,}" for way in groups.reshape(len(groups), -1).T]
+        variant = f", {kind[8:].upper()}" if kind[8:] else ""
+        label = f"Clustered ({' × '.join(counts)} clusters{variant})"
+    elif kind.startswith("hac"):
+        name = {"hac-panel": "Panel HAC", "hac-groupsum": "Driscoll–Kraay"}.get(kind, "HAC")
+        label = f"{name} (lag {options.get('maxlags')})"
+    else:
+        return Errors("Fixed scale" if kind.startswith("fixed") else "Classical")
+    df = getattr(vars(raw).get("results_constrained", raw), "df_resid_inference", None)
+    return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
+
+
+def dependence_of(raw: Any) -> Dependence:
+    return Dependence()
+
+
+def notes_on_errors(raw: Any) -> list[Note]:
+    kind = _requested(raw)[0]
+    as_hc0 = kind in ("hc1", "hc2", "hc3") and not hasattr(type(raw), "cov_HC3")
+    return [Note(Topic.HC_COMPUTED_AS_HC0, (kind.upper(),))] if as_hc0 else []
+
+
+def covariance_options(raw: Any) -> dict[str, Any]:
+    """The arguments of fit() that give this kind of covariance."""
+    if getattr(raw, "cov_type", "nonrobust") == "nonrobust":
+        return {"use_t": raw.use_t} if "cov_kwds" in vars(raw) else {}
+    kept = (
+        "maxlags",
+        "weights_func",
+        "use_correction",
+        "scale",
+        "scaling_factor",
+        "groups",
+        "time",
+    )
+    options = {name: raw.cov_kwds[name] for name in kept if raw.cov_kwds.get(name) is not None}
+    if "groups" in options or "time" in options:
+        options["df_correction"] = raw.cov_kwds["adjust_df"]
+    return {"cov_type": raw.cov_type, "cov_kwds": options, "use_t": raw.use_t}
+
+
+def on_rows(options: dict[str, Any], rows: Index) -> dict[str, Any]:
+    """Those arguments, for some of the rows."""
+    given = options.get("cov_kwds", {})
+    fewer = {name: np.asarray(given[name])[rows] for name in ("groups", "time") if name in given}
+    return options | {"cov_kwds": given | fewer} if fewer else options

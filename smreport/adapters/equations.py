@@ -1,0 +1,189 @@
+"""Builds the Fit of a model with several equations, using statsmodels' own likelihood."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from smreport.adapters.ascent import LikelihoodRefitter, at_maximum
+from smreport.adapters.covariance import covariance_options
+from smreport.adapters.quiet import quietly
+from smreport.adapters.second_design import joined
+from smreport.adapters.source import Reader, Source, data_changed
+from smreport.core.arrays import Array, Mask, floats, is_whole
+from smreport.core.basis import Basis
+from smreport.core.capabilities import Absent, Likelihood, Slopes
+from smreport.core.coefficients import Coefficients, Role
+from smreport.core.fit import Fit, Flaws
+from smreport.core.glm import Link
+from smreport.core.predictions import Outcome, Predictions
+from smreport.core.predictor import Linear, Mean, Predictor, Response
+
+
+@dataclass(frozen=True)
+class Equation:
+    """The next few parameters: those of the constructor's argument `design`, or lone ones.
+
+    Only the main design, "exog", needs no `names`.
+    """
+
+    title: str = ""
+    design: str | None = "exog"
+    names: Sequence[str] = ()
+    ratio: str | None = None
+    role: Role = "main"
+    in_mean: bool = True
+    floor: float = -np.inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class Equations:
+    """`combine` gives the mean from the equations that enter it; a `link`, if that is just one."""
+
+    estimator: str
+    outcome: Outcome
+    equations: Sequence[Equation]
+    read: Reader
+    combine: Callable[..., Array]
+    null_k: int
+    link: Link | None = None
+    uses: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    refitter: type[LikelihoodRefitter] = LikelihoodRefitter
+    outcomes: Sequence[str] = ()
+    null: Callable[[], float] | None = None  # by default, a refit with intercepts only
+    response: Callable[[], Response] | None = None
+    boundary: str | None = None
+    value: float | None = None
+
+
+def _diverging(source: Source, main: Mask, value: float) -> Mask:
+    """Separation: slopes with so little information that the likelihood never falls along them."""
+    params, covariance = source.params, source.covariance()
+    reach = np.zeros(len(params))  # how far a unit of each coefficient moves the linear predictor
+    reach[main] = np.resize(np.abs(floats(source.matrix)).max(axis=0), main.sum())
+    spread = np.nan_to_num(np.sqrt(covariance.diagonal()) * reach)
+    if not spread.max(initial=0) > 20:
+        return np.zeros_like(main)
+    direction = covariance[spread.argmax()]
+    moves = np.abs(direction) * reach
+    with quietly():
+        far = [
+            source.model.loglike(params + sign * 10 * direction / moves.max()) for sign in (1, -1)
+        ]
+    one_way = (far[0] > value - 1e-2) != (far[1] > value - 1e-2)
+    return np.asarray((moves > 0.1 * moves.max()) & one_way)
+
+
+def _mean(model: Equations, parts: Sequence[slice], size: int) -> Mean:
+    """Its design is the main one, and then the second if there is one."""
+    linears = []
+    for equation, part in zip(model.equations, parts, strict=True):
+        if equation.in_mean and equation.design is None:
+            linears += [Linear(slice(at, at + 1), None) for at in range(part.start, part.stop)]
+        elif equation.in_mean:
+            columns = slice(size) if equation.design == "exog" else slice(size, None)
+            linears.append(Linear(part, columns, takes_offset=equation.role == "main"))
+    return Mean(linears, model.combine, model.link)
+
+
+def _own_likelihood(source: Source) -> float:
+    with quietly():
+        value = float(source.model.loglike(source.params))
+    at_fit = -source.raw.mle_retvals.get("fopt", np.nan) * len(source.y)
+    if np.isfinite(at_fit) and not math.isclose(value, at_fit, rel_tol=1e-6):
+        raise data_changed()
+    return value
+
+
+def read_equations(source: Source, model: Equations) -> Fit:
+    raw, params, size, equations = source.raw, source.params, source.size, model.equations
+    value = _own_likelihood(source) if model.value is None else model.value
+    sizes = [size if e.design == "exog" else len(e.names) for e in equations]
+    parts = [slice(end - n, end) for n, end in zip(sizes, accumulate(sizes), strict=True)]
+    main = np.repeat([e.design == "exog" for e in equations], sizes)
+    on_main = sum(e.design == "exog" for e in equations)
+    second = next((e for e in equations if e.design not in ("exog", None)), None)
+    seconds = source.per_row(second.design) if second and second.design else {}
+    matrix = (
+        np.hstack([source.matrix, *seconds.values()])
+        if second and second.in_mean
+        else source.matrix
+    )
+    mean, offset, basis = _mean(model, parts, size), source.offset(model.uses), Basis(source.matrix)
+    k, discrete = len(params) - on_main * (size - basis.rank), model.outcome != "continuous"
+    diverging = _diverging(source, main, value) if discrete else np.zeros_like(main)
+
+    def sample(y: Array, predicted: Array, *_: object) -> Predictions:
+        return Predictions(y, y, model.outcome).predicting(predicted)
+
+    def coefficients() -> list[Coefficients]:
+        errors = np.sqrt(source.covariance().diagonal())
+        return [
+            Coefficients(
+                source.terms.columns if equation.design == "exog" else equation.names,
+                params[part],
+                errors[part],
+                source.inference_df(raw.df_resid),
+                title=equation.title,
+                role=equation.role,
+                ratio=equation.ratio,
+                aliased=basis.aliased if equation.design == "exog" else None,
+                diverging=diverging[part],
+                floor=equation.floor,
+            )
+            for equation, part in zip(equations, parts, strict=True)
+        ]
+
+    def predictor() -> Predictor:
+        found = source.predictor(
+            mean,
+            source.covariance(),
+            model.uses,
+            matrix=matrix,
+            response=model.response or source.read_response,
+            sampler=sample,
+            outcomes=model.outcomes,
+        )
+        return joined(found, second.names, source.rows) if second and second.in_mean else found
+
+    def refitter() -> LikelihoodRefitter:
+        return model.refitter.of(
+            source,
+            model.read,
+            source.per_row(*model.uses) | seconds,
+            options=model.options,
+            fit_options=covariance_options(raw),
+            start=[(e.design, params[part]) for e, part in zip(equations, parts, strict=True)],
+            positive=any(equation.floor == 0 for equation in equations),
+            categories=len(model.outcomes),
+        )
+
+    def slopes() -> Slopes:
+        return Slopes(params[main].reshape(on_main, size), source.covariance()[main][:, main])
+
+    kind: Any = "density" if not discrete else "mass" if is_whole(source.y) else "quasi"
+    null = model.null or (lambda: refitter().null_likelihood())
+    design = source.design(basis, model.estimator, slopes, offset=offset, boundary=model.boundary)
+    separated = source.named(diverging[main].reshape(on_main, size).any(axis=0))
+    return source.fit(
+        uses=model.uses,
+        estimator=model.estimator,
+        coefficients=coefficients,
+        k=k,
+        df_resid=float(len(source.y) - k),
+        flaws=Flaws(at_maximum(raw), separated, source.named(basis.aliased)),
+        predictions=sample(source.y, mean(params, matrix, offset)),
+        likelihood=Likelihood(
+            kind, lambda: value, null, model.null_k, "none" if discrete else "counted"
+        ),
+        design=replace(design, rest=lambda: np.hstack([*seconds.values()])) if second else design,
+        predictor=predictor,
+        refitter=refitter,
+        residuals=Absent(
+            "the checks are defined for models with one linear predictor and a GLM family"
+        ),
+    )

@@ -1,0 +1,115 @@
+"""The options that every table shares, and the pieces that they all use."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, groupby
+
+from smreport.compose.labels import Labels
+from smreport.compose.names import model_names
+from smreport.compose.notes import NOT_CONVERGED, SEPARATED
+from smreport.core.fit import Fit
+from smreport.document.numbers import Numbers
+from smreport.document.parts import Cell, Document, Figure, Paragraph, Part, Row, Section, Tabular
+from smreport.document.style import Style
+from smreport.document.text import Advice, Keyed, join, spans
+from smreport.metrics import Metric
+
+SCALE_COUNTED = "The residual variance is counted as a parameter in every model, as some require."
+
+
+@dataclass(frozen=True)
+class Presentation:
+    style: Style = field(default_factory=Style)
+    numbers: Numbers = field(default_factory=Numbers)
+    labels: Labels = field(default_factory=Labels)
+
+    def words(self, *texts: str) -> Row:
+        return Row([Cell(self.style.word(text)) for text in texts])
+
+    def interval(self, lower: str, upper: str) -> str:
+        pattern = self.style.interval
+        return (pattern.replace(",", ";") if self.numbers.decimal == "," else pattern).format(
+            lower, upper
+        )
+
+    def metric(self, metric: Metric, fits: Iterable[Fit]) -> Cell:
+        return Cell(self.style.word(metric.label_for(list(fits))))
+
+
+def heading(text: str) -> Row:
+    return Row([Cell(text)], heading=True)
+
+
+def model_cell(name: str, fit: Fit, span: int = 1) -> Cell:
+    return Cell(
+        name,
+        mark=NOT_CONVERGED * (not fit.flaws.converged) + SEPARATED * bool(fit.flaws.separated),
+        span=span,
+    )
+
+
+def grouped(metrics: Sequence[Metric], rows: Sequence[Row]) -> list[Row]:
+    """One row for each metric, under their groups' headings unless the user mixed the groups."""
+    runs = [
+        (group, [row for _, row in pairs])
+        for group, pairs in groupby(zip(metrics, rows, strict=True), lambda pair: pair[0].group)
+    ]
+    if len(rows) < 8 or len(runs) > len({group for group, _ in runs}):
+        return list(rows)
+    return [
+        new
+        for group, run in runs
+        for new in (heading(group), *(row._replace(indent=True) for row in run))
+    ]
+
+
+def has_value(values: Iterable[float]) -> bool:
+    return not all(map(math.isnan, values))
+
+
+def variants(metrics: Sequence[Metric], fits: Mapping[str, Fit]) -> list[str]:
+    """Names the kind of a metric for those models where a shared row's label cannot."""
+    notes = []
+    for metric in metrics:
+        if metric.relabel and metric.label_for(fits.values()) == metric.label:
+            applies, label = metric.relabel
+            if names := [
+                n for n, fit in fits.items() if applies.met(fit) and not metric.unmet(fit)
+            ]:
+                notes.append(f"For {model_names(names)}, {metric.label} is {label}.")
+    return notes
+
+
+def notes_of(parts: Iterable[Part]) -> list[str]:
+    notes = (str(note) for part in parts if isinstance(part, Tabular) for note in part.notes)
+    return list(dict.fromkeys(notes))
+
+
+def finish(
+    sections: Sequence[Section], presentation: Presentation, title: str, *, for_author: bool
+) -> Document:
+    """Number the tables and figures, and run each table's notes together without repeats."""
+    document = Document(sections, title, presentation.style.italic_captions)
+    tables, figures, said = count(1), count(1), set[str]()
+    numbered = bool(title) or len(document.tables) > 1
+
+    def finished(part: Part) -> Part | None:
+        if isinstance(part, Figure):
+            return replace(part, number=next(figures))
+        if isinstance(part, Paragraph) and isinstance(part.text, Advice) and not for_author:
+            return None
+        if not isinstance(part, Tabular):
+            return part
+        keyed = [note for note in part.notes if isinstance(note, Keyed)]
+        unsaid = [note for note in part.notes if note not in keyed and note not in said]
+        said.update(unsaid)
+        general = [note for note in unsaid if not isinstance(note, Advice)]
+        advice = [note for note in unsaid if isinstance(note, Advice) and for_author]
+        notes = (
+            [spans(presentation.style.word("Notes."), " ", join(" ", general))] if general else []
+        )
+        notes += [*keyed, *([" ".join(["For the author:", *advice])] if advice else [])]
+        return replace(part, number=next(tables) if numbered else None, notes=notes)
+
+    return document.map(finished)

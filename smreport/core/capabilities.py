@@ -1,0 +1,137 @@
+"""The things that a fit may offer, beyond its coefficients. Costly parts are functions."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from smreport.core.arrays import Array, Matrix
+from smreport.core.lazy import lazy
+from smreport.core.terms import Terms
+from smreport.errors import UnsupportedModelError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Absent:
+    """Stands in for a capability that a fit lacks. `reason` follows the word "because"."""
+
+    reason: str = "its adapter does not provide for it"
+
+    def __bool__(self) -> Literal[False]:
+        return False
+
+
+def require(capability: T | Absent, request: str) -> T:
+    if isinstance(capability, Absent):
+        raise UnsupportedModelError(
+            f"{request} does not apply to this model, because {capability.reason}."
+        )
+    return capability
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """A maximised log-likelihood, and that of the intercept-only model.
+
+    `scale` says whether a residual variance was estimated, and if so whether `Fit.k` counts it.
+    Two likelihoods are ranked only if their `conditions` are equal. `n` is the sample size in its
+    criteria, where that is not the number of observations.
+    """
+
+    kind: Literal["density", "mass", "quasi", "restricted"]
+    value: Callable[[], float]
+    null: Callable[[], float] | None = None
+    null_k: float = 1
+    scale: Literal["none", "fixed", "uncounted", "counted"] = "none"
+    conditions: Hashable = None
+    n: float | None = None
+
+    @lazy
+    def model_value(self) -> float:
+        return float(self.value())
+
+    @lazy
+    def null_value(self) -> float:
+        return np.nan if self.null is None else float(self.null())
+
+    @property
+    def estimates_scale(self) -> bool:
+        return self.scale in ("uncounted", "counted")
+
+
+class Slopes(NamedTuple):
+    """The coefficients on a design, a row for each equation, and their covariance in that order."""
+
+    estimate: Array
+    covariance: Array
+
+    def rotated(self, rotation: Array) -> "Slopes":
+        """In other coordinates, the same for every equation."""
+        each = np.kron(np.eye(len(self.estimate)), rotation)
+        return Slopes(self.estimate @ rotation.T, each @ self.covariance @ each.T)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The regressors of the main equation.
+
+    Models can be nested only if their `family` is equal, or one's is the other's `boundary`: the
+    family that it becomes when its extra parameter is zero. The rest of them, such as a second
+    equation or the random effects, must be the same too; `rest` has a row for each observation.
+    """
+
+    matrix: Callable[[], Matrix]
+    rank: int
+    terms: Callable[[], Terms]
+    family: Hashable
+    has_constant: Callable[[], bool]
+    slopes: Callable[[], Slopes]
+    offset: Array | None = None
+    boundary: Hashable = None
+    rest: Callable[[], Array] | None = None
+
+
+@dataclass(frozen=True)
+class Errors:
+    """How the standard errors were estimated. With no `label`, nothing is claimed."""
+
+    label: str = ""
+    robust_to: tuple[Literal["heteroscedasticity", "autocorrelation"], ...] = ()
+    df: float | None = None  # for joint tests, where it is not the residual degrees of freedom
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """What the fit says about its rows. By default they are independent."""
+
+    groups: Any = None  # the user's label for each row
+    in_model: bool = False  # the estimates allow for it, and not only the standard errors
+
+
+class Deviance(NamedTuple):
+    """`dispersion` is given where it is not to be estimated from this fit."""
+
+    value: Callable[[], float]
+    null: Callable[[], float]
+    pearson: Callable[[], float]
+    is_gaussian: bool = False
+    dispersion: float | None = None
+
+
+class Variances(NamedTuple):
+    """What each part of a mixed model adds to the variance of a row, on average."""
+
+    fixed: float
+    random: float
+    error: float
+
+
+class WorkingModel(NamedTuple):
+    """The pieces of a GEE's quasi-likelihood under independence."""
+
+    deviance: float
+    trace: float  # of the information times the robust covariance
+    dispersion: float

@@ -1,0 +1,60 @@
+"""What a reader or an author should know about some numbers. `compose` puts it into words."""
+
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+
+class Topic(Enum):
+    # What the fit did
+    IGNORED_ARGUMENT = auto()
+    HC_COMPUTED_AS_HC0 = auto()
+    TRIALS_IN_DISPERSION = auto()
+    CONDITIONAL_LIKELIHOOD = auto()
+    RANDOM_EFFECTS_PREDICT = auto()
+    RESTRICTED_LIKELIHOOD = auto()
+    SINGULAR = auto()
+    PENALISED = auto()
+    FIXED_DISPERSION = auto()
+    # Why a metric is not statsmodels' own
+    R2_ABOUT_MEAN = auto()
+    R2_UNWHITENED = auto()
+    NULL_DISPERSION = auto()
+    BEST_DISPERSION = auto()
+    LIKELIHOOD_OF_COUNTS = auto()
+    N_WITHOUT_ZERO_WEIGHTS = auto()
+    N_OF_TRIALS = auto()
+    N_OF_FREQUENCIES = auto()
+    EFFECTIVE_PARAMETERS = auto()
+    QIC_PENALTY = auto()
+    # What smreport did
+    REFITTED = auto()
+    SCALE_COUNTED = auto()
+    HELD_OUT = auto()
+    NOT_SCORED = auto()
+    NOT_SHARED = auto()
+    NO_HELD_OUT_WEIGHTS = auto()
+    UNUSED_SHIFT = auto()
+    FIXED_EFFECTS_PREDICT = auto()
+    BACK_TRANSFORMED = auto()
+    NOT_ESTIMABLE = auto()
+    REFITS_FAILED = auto()
+    # Why a model is set apart
+    OTHER_KIND = auto()
+    REML_AGAINST_ML = auto()
+    OTHER_FIXED_EFFECTS = auto()
+    OTHER_WEIGHTS = auto()
+    OTHER_COVARIANCE = auto()
+    OTHER_QUASI = auto()
+    NO_LIKELIHOOD = auto()
+    OTHER_FREQUENCIES = auto()
+    OTHER_RESPONSE = auto()
+    OTHER_VALUES = auto()
+    OTHER_ROWS = auto()
+    OTHER_ROWS_AS_MANY = auto()
+    UNDEFINED = auto()
+
+
+class Note(NamedTuple):
+    topic: Topic
+    values: tuple[Any, ...] = ()
+    metrics: tuple[str, ...] = ()  # it is shown only beside these; with none, always

@@ -1,0 +1,1 @@
+"""Coefficients on other scales: ratios, standardised coefficients and marginal effects."""

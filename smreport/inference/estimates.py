@@ -1,0 +1,86 @@
+"""The numbers of a coefficient table: estimates on the scale asked for, with their inference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from smreport.core.coefficients import Coefficients, Role
+from smreport.core.fit import Fit
+from smreport.core.terms import Term
+from smreport.errors import OptionError
+from smreport.inference.margins import marginal_effects
+from smreport.inference.standardized import standardized
+
+ROLES = ("main", "other", "extras")
+
+
+class Estimate(NamedTuple):
+    term: Term
+    estimate: float
+    std_error: float
+    statistic: float
+    p_value: float
+    lower: float
+    upper: float
+    aliased: bool
+    diverging: bool
+
+
+@dataclass(frozen=True)
+class Block:
+    title: str
+    role: Role
+    ratio: str | None  # what the estimates are, if they have been exponentiated
+    uses_t: bool
+    estimates: Sequence[Estimate]
+
+
+@dataclass(frozen=True)
+class Scale:
+    exponentiate: bool = False
+    standardize: bool = False
+    marginal_effects: bool = False
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        if self.marginal_effects and (self.exponentiate or self.standardize):
+            raise OptionError(
+                "marginal_effects cannot be combined with exponentiate or standardize."
+            )
+
+
+def _block(source: Coefficients, scale: Scale) -> Block:
+    estimate, std_error = source.estimate, source.std_error
+    lower, upper = source.interval(scale.level)
+    ratio = source.ratio if scale.exponentiate else None
+    if ratio:
+        estimate, lower, upper = np.exp(estimate), np.exp(lower), np.exp(upper)
+        std_error = estimate * std_error  # the delta method
+    numbers = np.array(
+        [estimate, std_error, source.statistic, source.p_value, lower, upper]
+    ).tolist()
+    marks = (
+        [False] * len(estimate) if m is None else m.tolist()
+        for m in (source.aliased, source.diverging)
+    )
+    estimates = sorted(
+        map(Estimate, source.structure, *numbers, *marks), key=lambda e: e.term.position
+    )
+    return Block(source.title, source.role, ratio, source.df is not None, estimates)
+
+
+class Estimates(NamedTuple):
+    blocks: list[Block]
+    refitted: bool  # to standardise it
+
+
+def estimates_of(fit: Fit, scale: Scale) -> Estimates:
+    sources, refitted = fit.blocks, False
+    if scale.marginal_effects:
+        sources = marginal_effects(fit)
+    elif scale.standardize:
+        sources, refitted = standardized(fit)
+    blocks = (_block(source, scale) for source in sources)
+    return Estimates(sorted(blocks, key=lambda block: ROLES.index(block.role)), refitted)
