@@ -67,7 +67,7 @@ def test_no_verb_changes_the_result(name):
     )
     attempt(lambda: smr.evaluate(result, data=data))
     assert ("Diagnostic checks" in text) == bool(attempt(lambda: smr.diagnose(result)))
-    assert ("Cross-validated" in text) == bool(read(result).refitter)
+    assert ("Cross-validated accuracy" in text) == bool(read(result).refitter)
     assert not re.search(r"\bnan\b", text)
     assert state(result) == before
 

@@ -39,7 +39,7 @@ def test_unfitted_and_unsupported_objects():
     refused(smf.ols(LINEAR, crime), r"not been fitted.*\.fit\(\)")
     refused(
         quiet(lambda: sm.tsa.ARIMA(crime.murder.to_numpy(), order=(1, 1, 0)).fit()),
-        "ARIMA.*OLS.*docs/models.md",
+        "ARIMA.*OLS.*smreport.register",
     )
     refused(smf.phreg("murder ~ poverty", crime).fit(), "PHReg")
     refused(crime, "DataFrame")

@@ -13,7 +13,24 @@ ADAPTERS: dict[type, Adapter] = {}
 def register(*classes: type, like: type | None = None) -> Callable[[Adapter], Adapter]:
     """Declare a function as the adapter for results of these classes, or whose `.model` is one.
 
-    `register(MyOLS, like=sm.OLS)` instead reads a subclass just as its parent is read.
+    Parameters
+    ----------
+    *classes
+        Matched exactly: a subclass may mean something else than its parent.
+    like
+        A supported class to read these just as that one is read, with no function of your own.
+
+    Returns
+    -------
+    decorator
+        For a function from the result to a `Fit`.
+
+    Examples
+    --------
+    >>> @register(MyResult)  # doctest: +SKIP
+    ... def read_mine(result):
+    ...     block = Coefficients(result.names, result.estimates, result.errors)
+    ...     return Fit(estimator="Mine", response="y", coefficients=lambda: [block])
     """
 
     def add(adapter: Adapter) -> Adapter:
@@ -55,7 +72,7 @@ def _unsupported(kind: type) -> UnsupportedModelError:
     supported = ", ".join(sorted(known.__name__ for known in ADAPTERS))
     return UnsupportedModelError(
         f"smreport has no adapter for {kind.__name__}. {remedy}Supported models: {supported}. "
-        "See docs/models.md, which also shows how to register another class."
+        "help(smreport.register) shows how to add another class."
     )
 
 

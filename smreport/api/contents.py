@@ -5,31 +5,28 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from smreport.api.comparison import (
-    compared,
-    delta_plot,
-    score_each_response,
-    validate_each_response,
-)
-from smreport.api.evaluation import RESAMPLES, intervals
-from smreport.api.tabulation import TableOptions
-from smreport.api.validation import Folds
+from smreport.api.comparison import compared, delta_plot, deltas_of
+from smreport.api.inputs import fold_request, new_data, presentation_of
+from smreport.api.options import IntervalOptions, RankingOptions, ReadingOptions, TableOptions
+from smreport.api.tabulation import regression_table
+from smreport.api.valid import each
 from smreport.compose import checks, standings
 from smreport.compose.comparison import Compared
 from smreport.compose.fit_tables import definitions, metrics_table, models_table
 from smreport.compose.names import model_names
 from smreport.compose.notes import attributed, cautions
-from smreport.compose.presentation import Presentation, notes_of
+from smreport.compose.presentation import notes_of
 from smreport.compose.reading import Narrator
-from smreport.compose.validation import held_out_parts, validation_parts
+from smreport.compose.validation import out_of_sample_parts
 from smreport.compose.verdicts import verdicts
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.diagnostics.check import Diagnosed
 from smreport.diagnostics.general import run_checks
 from smreport.document.parts import Definitions, Figure, Paragraph, Part, Section
-from smreport.metrics import Metric, Selection, choose, measure
-from smreport.validation.new_data import NewData
+from smreport.metrics import Metric, choose, measure
+from smreport.validation.bootstrap import intervals
+from smreport.validation.responses import out_of_sample_accuracy
 
 SECTIONS = {
     "reading": "Summary",
@@ -45,6 +42,10 @@ MOST_TABULATED = 15
 MOST_DIAGNOSED = 3
 
 
+class ContentOptions(TableOptions, RankingOptions, IntervalOptions, ReadingOptions, total=False):
+    pass
+
+
 @dataclass
 class Contents:
     """One method for each section. Each computes only what it shows."""
@@ -52,23 +53,21 @@ class Contents:
     results: Mapping[str, Any]
     fits: Mapping[str, Fit]
     wanted: Sequence[str]
-    selection: Selection
-    criterion: str
-    options: TableOptions
-    narrator: Narrator
-    folds: Folds
-    ci: float | None
-    new: NewData | None
+    options: ContentOptions
 
     def __post_init__(self) -> None:
-        self.presentation: Presentation = self.narrator.presentation
+        options = self.options
+        self.presentation, self.new = presentation_of(options), new_data(options)
+        self.narrator = Narrator(self.presentation, options["field"], options["acceptable_error"])
         self.several = len(self.fits) > 1
         self.shown: list[Metric] = []
         self.terms: dict[str, str] = {}
 
     @lazy
     def _compared(self) -> Compared:
-        return compared(self.fits, self.selection, self.criterion, self.presentation)
+        return compared(
+            self.fits, self.options["metrics"], self.options["criterion"], self.presentation
+        )
 
     def _leading(self, count: int) -> list[str]:
         """All the models if they are few, and otherwise the top of each ranking first."""
@@ -104,17 +103,17 @@ class Contents:
         return [models_table(self.fits, self.presentation)]
 
     def coefficients(self) -> list[Part]:
-        options = replace(self.options, caption=self.options.caption or "Coefficients")
-        if not self.several and options.style == "default" and options.layout is None:
-            usual = (
-                ("interval", "p") if options.exponentiate else ("se", "interval", "statistic", "p")
-            )
-            options = replace(options, layout="beside", statistic=options.statistic or usual)
+        options = self.options.copy()
+        options["caption"] = options["caption"] or "Coefficients"
+        if not self.several and options["style"] == "default" and options["layout"] is None:
+            has_ratios = any(each(options["exponentiate"]))
+            usual = ("interval", "p") if has_ratios else ("se", "interval", "statistic", "p")
+            options["layout"], options["statistic"] = "beside", options["statistic"] or usual
+        if "metrics" in self.wanted:
+            options["metrics"] = ["n"] if self.several else []
         names = list(self.fits) if len(self.fits) <= MOST_TABULATED else self._leading(6)
-        brief = (["n"] if self.several else []) if "metrics" in self.wanted else self.selection
-        table = options.table(
-            self.results, {name: self.fits[name] for name in names}, brief, self.presentation
-        )
+        shown = {name: self.fits[name] for name in names}
+        table = regression_table(self.results, shown, options, self.presentation)
         if len(names) < len(self.fits):
             table = replace(
                 table, notes=[f"The {len(names)} best-ranked models are shown.", *table.notes]
@@ -124,19 +123,20 @@ class Contents:
         return [table.build()]
 
     def _evaluation(self, fit: Fit, metrics: list[Metric], caption: str) -> Part:
-        measured, groups, seed = measure(fit, metrics), self.folds.groups, self.folds.seed
-        bounds = intervals(fit, metrics, measured, self.ci, groups, RESAMPLES, seed)
+        measured, options, level = measure(fit, metrics), self.options, self.options["ci"]
+        draws = options["groups"], options["resamples"], options["seed"]
+        bounds = None if level is None else intervals(fit, metrics, measured, level, *draws)
         self.shown += metrics
         return metrics_table(fit, metrics, measured, bounds, self.presentation, caption)
 
     def metrics(self) -> list[Part]:
         if not self.several:
             (fit,) = self.fits.values()
-            return [self._evaluation(fit, choose(self.selection, [fit]), "Fit metrics")]
+            return [self._evaluation(fit, choose(self.options["metrics"], [fit]), "Fit metrics")]
         self.shown += self._compared.shown
         self.terms |= standings.DEFINITIONS if self._compared.rankings.ranked else {}
         parts: list[Part] = [*self._compared.tables()]
-        for name in self._leading(MOST_DIAGNOSED) if self.ci is not None else ():
+        for name in self._leading(MOST_DIAGNOSED) if self.options["ci"] is not None else ():
             fit = self._compared.rankings.fits[name]
             resampled = [m for m in self._compared.metrics if m.resamples and not m.unmet(fit)]
             parts.append(
@@ -147,13 +147,12 @@ class Contents:
         return parts
 
     def validation(self) -> list[Part]:
-        rankings = self._compared.rankings
-        found = [] if self.folds.folds is None else validate_each_response(rankings, self.folds)
-        scored = score_each_response(rankings, self.new) if self.new else []
-        self.shown += [metric for _, metrics in scored for metric in metrics]
-        self.shown += [metric for validated in found for metric in validated.metrics]
-        parts = [part for validated in found for part in validation_parts(validated, self.narrator)]
-        return parts + [part for held in scored for part in held_out_parts(*held, self.narrator)]
+        folds = 10 if self.options["folds"] is None and not self.new else self.options["folds"]
+        request = fold_request(folds, self.options)
+        found = out_of_sample_accuracy(self._compared.rankings, request, self.new)
+        self.shown += [metric for _, metrics in found.held_out for metric in metrics]
+        self.shown += [metric for validated in found.validated for metric in validated.metrics]
+        return out_of_sample_parts(found, self.narrator)
 
     def diagnostics(self) -> list[Part]:
         parts: list[Part] = []
@@ -175,11 +174,11 @@ class Contents:
             )
             if best := [name for ranking in rankings.ranked if (name := ranking.best())]:
                 alt = f"A dot plot of Δ by model. The best is {model_names(best)}."
-                parts.append(Figure(partial(delta_plot, rankings), caption, alt))
+                parts.append(Figure(partial(delta_plot, deltas_of(rankings)), caption, alt))
             if rankings.best in diagnosed:
                 diagnosed = {rankings.best: diagnosed[rankings.best]}
         return parts + [
-            checks.checks_figure(m, self.presentation, self.folds.seed, n)
+            checks.checks_figure(m, self.presentation, self.options["seed"], n)
             for n, m in diagnosed.items()
         ]
 

@@ -1,11 +1,13 @@
 """smreport.diagnose."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from smreport.adapters import read
-from smreport.api.output import Output, verb
+from smreport.api.options import SeedOption
+from smreport.api.output import Output
+from smreport.api.verb import verb
 from smreport.compose.checks import checks_table, message
 from smreport.diagnostics.check import Diagnosed
 from smreport.diagnostics.collinearity import Inflation, inflation
@@ -15,6 +17,8 @@ from smreport.plots import residuals
 
 
 class Diagnosis(Output):
+    """The checks of one model's assumptions, each row's influence, and the plots."""
+
     def __init__(self, model: Diagnosed, seed: int) -> None:
         self._model, self._seed = model, seed
         self._findings = run_checks(model)
@@ -77,10 +81,21 @@ class Diagnosis(Output):
 
 
 @verb
-def diagnose(result: Any, *, seed: int = 0) -> Diagnosis:
-    """Check the assumptions that suit the model. `seed` fixes the plots' quantile residuals.
+def diagnose(result: Any, **options: Unpack[SeedOption]) -> Diagnosis:
+    """Check the assumptions that suit the model.
 
+    Parameters
+    ----------
+    result
+        What a model's `fit()` returned.
+
+    Returns
+    -------
+    Diagnosis
+
+    Examples
+    --------
     >>> diagnose(full).observations["cooks_distance"].idxmax()
     'District of Columbia'
     """
-    return Diagnosis(Diagnosed.of(read(result)), seed)
+    return Diagnosis(Diagnosed.of(read(result)), options["seed"])

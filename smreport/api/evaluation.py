@@ -2,26 +2,23 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from smreport.adapters import read
-from smreport.api.output import Output, verb
-from smreport.compose.fit_tables import metric_notes, metrics_table
+from smreport.api.inputs import new_data, with_scale_counted
+from smreport.api.options import HeldOutOptions, IntervalOptions, Metrics, ScaleOption
+from smreport.api.output import Output
+from smreport.api.verb import refuse_idle, verb
+from smreport.compose.fit_tables import metrics_table
 from smreport.core.fit import Fit
-from smreport.core.notes import Note, Topic
 from smreport.document.parts import Section
 from smreport.errors import OptionError, unknown
-from smreport.metrics import METRICS, Metric, Selection, choose, measure
+from smreport.metrics import METRICS, Metric, choose, measure
 from smreport.metrics.catalogue import Measured
-from smreport.metrics.likelihood import counting_scale
-from smreport.validation.bootstrap import Intervals, bootstrap
+from smreport.validation.bootstrap import Intervals, intervals
 from smreport.validation.held_out import on_new_data, out_of_sample
-from smreport.validation.new_data import NewData
-from smreport.validation.splits import group_codes
-
-RESAMPLES = 2000
 
 
 class UnknownKeyError(OptionError, KeyError):
@@ -29,7 +26,9 @@ class UnknownKeyError(OptionError, KeyError):
 
 
 class Evaluation(Output, Mapping[str, float]):
-    """A read-only mapping of metric key to value."""
+    """One model's metrics, as a read-only mapping of key to value."""
+
+    _pickled = ("_measured", "_intervals")
 
     def __init__(
         self, fit: Fit, metrics: list[Metric], measured: Measured, bounds: Intervals | None
@@ -51,10 +50,6 @@ class Evaluation(Output, Mapping[str, float]):
     def __len__(self) -> int:
         return len(self._measured.values)
 
-    @property
-    def notes(self) -> list[str]:
-        return metric_notes(self._fit, self._measured, self._intervals)
-
     def to_frame(self) -> pd.DataFrame:
         """A row for each key, with `value`, and `lower` and `upper` if there are intervals."""
         frame = pd.DataFrame({"value": list(self.values())}, pd.Index(list(self), name="metric"))
@@ -72,67 +67,41 @@ class Evaluation(Output, Mapping[str, float]):
         return [Section("", [table])]
 
 
-def intervals(
-    fit: Fit,
-    metrics: list[Metric],
-    measured: Measured,
-    level: float | None,
-    groups: Any,
-    resamples: int,
-    seed: int,
-) -> Intervals | None:
-    if level is None:
-        return None
-    clusters = fit.dependence.groups if groups is None else fit.used.column(groups, "groups")
-    codes = None if clusters is None else group_codes(clusters)
-    defined = [metric for metric in metrics if not math.isnan(measured.values[metric.key])]
-    return bootstrap(fit.sample, defined, level, codes, resamples, seed)
-
-
-def new_data(data: Any, *per_row: Any) -> NewData | None:
-    if data is None and any(given is not None for given in per_row):
-        raise OptionError("offset, exposure and weights describe held-out rows. Pass data= too.")
-    return None if data is None else NewData(data, *per_row)
-
-
-def with_scale_counted(fit: Fit) -> Fit:
-    counted = counting_scale(fit)
-    return fit if counted is fit else counted.noting(Note(Topic.SCALE_COUNTED))
+class EvaluateOptions(ScaleOption, HeldOutOptions, IntervalOptions, total=False):
+    pass
 
 
 @verb
 def evaluate(
-    result: Any,
-    metrics: Selection = None,
-    *,
-    count_scale: bool = False,
-    data: Any = None,
-    offset: Any = None,
-    exposure: Any = None,
-    weights: Any = None,
-    freq_weights: Any = None,
-    ci: float | None = None,
-    groups: Any = None,
-    resamples: int = RESAMPLES,
-    seed: int = 0,
+    result: Any, metrics: Metrics = None, **options: Unpack[EvaluateOptions]
 ) -> Evaluation:
-    """The fit metrics of one result: those named, or those that suit the model.
+    """The fit metrics of one model, on its own rows or on held-out ones.
 
-    `count_scale` counts the residual variance in k, as R does. `data` scores held-out rows, with
-    their `offset`, `exposure`, `weights` and `freq_weights` as arrays or column names. `ci` adds
-    bootstrap intervals at that level, resampling whole `groups` if they are given.
+    Parameters
+    ----------
+    result
+        What a model's `fit()` returned.
 
+    Returns
+    -------
+    Evaluation
+        A mapping of metric key to value. An undefined metric is NaN, with the reason in `notes`.
+
+    Examples
+    --------
     >>> round(evaluate(full)["bic_prime"], 3)
     -70.593
     """
-    fit = with_scale_counted(read(result)) if count_scale else read(result)
-    if new := new_data(data, offset, exposure, weights, freq_weights):
+    level = options["ci"]
+    if level is None:
+        refuse_idle(evaluate, options, "groups resamples", "ci=0.95")
+    fit = with_scale_counted(read(result)) if options["count_scale"] else read(result)
+    if new := new_data(options):
         fit = on_new_data(fit, new)
-    if ci is None and groups is not None:
-        raise OptionError("groups sets what the bootstrap resamples. Pass ci=0.95 too.")
     chosen = choose(metrics, [fit])
-    if data is not None:
+    if new:
         chosen = out_of_sample(chosen, asked=metrics is not None)
     measured = measure(fit, chosen)
-    bounds = intervals(fit, chosen, measured, ci, groups, resamples, seed)
+    draws = options["groups"], options["resamples"], options["seed"]
+    bounds = None if level is None else intervals(fit, chosen, measured, level, *draws)
     return Evaluation(fit, chosen, measured, bounds)

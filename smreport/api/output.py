@@ -1,49 +1,32 @@
-"""What every returned object can do, and what every verb does first."""
+"""What every returned object can do."""
 
-import inspect
 import sys
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from smreport.api.verb import verb
 from smreport.compose.presentation import Presentation, finish, notes_of
 from smreport.core.lazy import lazy
 from smreport.document.parts import Document, Section
-from smreport.errors import unknown
 from smreport.render import files, plain
 from smreport.render.escaping import for_any_font
 from smreport.render.markup import Folder, embedded, render
-
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-def verb(function: Callable[P, R]) -> Callable[P, R]:
-    """Name the closest match for an unknown option, and keep NumPy's warnings from the user.
-
-    A division by zero or an overflow ends as an undefined value, which is reported with a reason.
-    """
-    parameters = inspect.signature(function).parameters
-    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-
-    @wraps(function)
-    def checked(*args: P.args, **options: P.kwargs) -> R:
-        for name in options:
-            if name not in parameters and not takes_any:
-                raise unknown("option", name, list(parameters)[1:])
-        with np.errstate(all="ignore"):
-            return function(*args, **options)
-
-    return checked
 
 
 class Output:
     _title = ""
     _templates: Folder = None
+    _pickled: ClassVar[tuple[str, ...]] = ()  # what its own methods need, computed if it is lazy
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Findings only: the fits hold the user's results, which are large and may not pickle."""
+        names = ("_title", "_templates", "_presentation", "_sections", *self._pickled)
+        with np.errstate(all="ignore"):
+            return {name: getattr(self, name) for name in names}
 
     @lazy
     def _presentation(self) -> Presentation:

@@ -1,104 +1,93 @@
 """smreport.report."""
 
 from collections.abc import Iterable
-from concurrent.futures import Executor
-from typing import Any
+from typing import Annotated, Any, Unpack
 
 from smreport.adapters import named
-from smreport.api.comparison import read_models
-from smreport.api.contents import SECTIONS, Contents
-from smreport.api.evaluation import new_data
-from smreport.api.output import Output, verb
-from smreport.api.tabulation import TableOptions, unused_labels
-from smreport.api.validation import Folds
-from smreport.comparison.ranking import CRITERIA
-from smreport.compose.reading import Narrator
+from smreport.api.contents import SECTIONS, ContentOptions, Contents
+from smreport.api.inputs import read_models
+from smreport.api.output import Output
+from smreport.api.tabulation import unused_labels
+from smreport.api.valid import TEXT, each, one_of
+from smreport.api.verb import Option, refuse_idle, verb
 from smreport.document.parts import Paragraph
 from smreport.document.text import as_text
-from smreport.errors import OptionError, unknown
-from smreport.metrics import Selection
-from smreport.render.markup import Folder, check_templates
+from smreport.errors import OptionError
 
 _OTHER_NAMES = {"comparison": "metrics", "summary": "reading"}
 
 
 class Report(Output):
-    def __init__(self, contents: Contents, title: str, templates: Folder) -> None:
-        self._presentation, self._title, self._templates = contents.presentation, title, templates
-        self._sections = contents.sections()
+    """An appendix: a title, and sections of text, tables and figures."""
+
+    def __init__(self, contents: Contents, title: str) -> None:
+        self._presentation, self._title = contents.presentation, title
+        self._templates, self._sections = contents.options["templates"], contents.sections()
         has_terms = "coefficients" in contents.wanted
         self._unused = unused_labels(contents.presentation, contents.fits) if has_terms else []
 
     @property
     def notes(self) -> list[str]:
         loose = [part.text for part in self._sections[-1].parts if isinstance(part, Paragraph)]
-        return super().notes + loose + self._unused
+        return list(dict.fromkeys(super().notes + loose + self._unused))
 
 
-def _wanted(sections: str | Iterable[str] | None, validates: bool) -> list[str]:
-    if sections is None:
-        return [name for name in SECTIONS if name != "validation" or validates]
-    names = [
-        _OTHER_NAMES.get(n, n) for n in ([sections] if isinstance(sections, str) else sections)
+class ReportOptions(ContentOptions, total=False):
+    title: Annotated[str, Option("Model report", TEXT, "The document's title.")]
+    sections: Annotated[
+        str | Iterable[str] | None,
+        Option(
+            None,
+            one_of([*SECTIONS, *_OTHER_NAMES], "section"),
+            f"Which to include, in order, of {', '.join(SECTIONS)}. By default, all; validation "
+            "only if `folds` or `data` is given.",
+        ),
     ]
-    for name in names:
-        if name not in SECTIONS:
-            raise unknown("section", name, [*SECTIONS, *_OTHER_NAMES])
-    if not names:
+
+
+def _wanted(options: ReportOptions) -> list[str]:
+    if options["sections"] is None:
+        validates = options["folds"] is not None or options["data"] is not None
+        return [name for name in SECTIONS if name != "validation" or validates]
+    if not (names := each(options["sections"])):
         raise OptionError(f"sections is empty. Choose from {', '.join(SECTIONS)}.")
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(_OTHER_NAMES.get(name, name) for name in names))
 
 
 @verb
-def report(
-    models: Any,
-    *,
-    title: str = "Model report",
-    sections: str | Iterable[str] | None = None,
-    metrics: Selection = None,
-    criterion: str = "aic",
-    common_sample: bool = False,
-    count_scale: bool = False,
-    field: str | float | None = None,
-    acceptable_error: float | None = None,
-    folds: Any = None,
-    groups: Any = None,
-    repeats: int = 1,
-    executor: Executor | None = None,
-    data: Any = None,
-    offset: Any = None,
-    exposure: Any = None,
-    weights: Any = None,
-    ci: float | None = None,
-    seed: int = 0,
-    templates: Folder = None,
-    **table_options: Any,
-) -> Report:
-    """One or more models as a paper's appendix. It also takes the options of `table`.
+def report(models: Any, **options: Unpack[ReportOptions]) -> Report:
+    """One or more models as a paper's appendix.
 
-    `sections` picks from reading, models, coefficients, metrics, validation, diagnostics, figures
-    and methods. Validation is included if it is picked or `folds` or `data` is given. `field`
-    sets what counts as a high correlation, and `acceptable_error` the highest low RMSE.
+    Parameters
+    ----------
+    models
+        A fitted result, a list of them, or a dict of name to result.
 
+    Returns
+    -------
+    Report
+        It shows itself in a notebook, and `save` writes it in any format.
+
+    Examples
+    --------
     >>> "BIC′" in report(full, title="Appendix B").to_markdown()
     True
     """
-    for name in table_options.keys() - TableOptions.__dataclass_fields__.keys():
-        raise unknown("option", name, [*report.__annotations__, *TableOptions.__dataclass_fields__])
-    if criterion not in CRITERIA:
-        raise unknown("criterion", criterion, CRITERIA)
-    check_templates(templates)
-    options, results = TableOptions(**table_options), named(models)
-    contents = Contents(
-        results,
-        read_models(results, common_sample=common_sample, count_scale=count_scale),
-        _wanted(sections, folds is not None or data is not None),
-        metrics,
-        criterion,
-        options,
-        Narrator(options.presentation(), field, acceptable_error),
-        Folds(10 if folds is None and data is None else folds, groups, repeats, seed, executor),
-        ci,
-        new_data(data, offset, exposure, weights),
+    wanted = _wanted(options)
+    if "validation" not in wanted:
+        refuse_idle(report, options, "folds data", 'the section "validation"')
+    if "validation" not in wanted or (options["folds"] is None and options["data"] is not None):
+        refuse_idle(
+            report, options, "repeats executor" + " groups" * (options["ci"] is None), "folds="
+        )
+    if "metrics" not in wanted:
+        refuse_idle(report, options, "ci", 'the section "metrics"')
+    if options["ci"] is None:
+        refuse_idle(report, options, "resamples", "ci=0.95")
+    results = named(models)
+    fits = read_models(
+        results, common_sample=options["common_sample"], count_scale=options["count_scale"]
     )
-    return Report(contents, as_text(title or "Model report"), templates)
+    return Report(
+        Contents(results, fits, wanted, options), as_text(options["title"] or "Model report")
+    )

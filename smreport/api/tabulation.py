@@ -1,100 +1,105 @@
 """smreport.table."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Unpack
 
 import pandas as pd
 
 from smreport.adapters import named
-from smreport.api.comparison import read_models
-from smreport.api.output import Output, verb
-from smreport.compose.arrangement import Arrangement, Pattern, Patterns
-from smreport.compose.coefficients import stars_from, statistics_from
-from smreport.compose.labels import Labels
+from smreport.api.inputs import presentation_of, read_models
+from smreport.api.options import ByModel, OwnRow, TableOptions
+from smreport.api.output import Output
+from smreport.api.valid import each, is_flag, is_list, one_of
+from smreport.api.verb import verb
+from smreport.compose.arrangement import Arrangement
+from smreport.compose.coefficients import STATISTICS
 from smreport.compose.presentation import Presentation
 from smreport.compose.regression_table import RegressionTable
 from smreport.core.fit import Fit
 from smreport.document.parts import Section
-from smreport.document.style import Style, style_named
+from smreport.document.style import Style
 from smreport.document.text import as_text
 from smreport.errors import OptionError, SmreportError, listed, unknown
 from smreport.inference.estimates import Scale
-from smreport.metrics import Selection, choose
+from smreport.metrics import choose
 from smreport.plots import summaries
-from smreport.render.markup import Folder, check_templates
-from smreport.validation.bootstrap import check_level
+from smreport.render.markup import Folder
 
 _NUMBERS = ["estimate", "std_error", "statistic", "p_value", "lower", "upper"]
-OwnRow = Sequence[Any] | Mapping[str, Any] | Callable[[Any], Any]
 
 
-@dataclass(frozen=True)
-class TableOptions:
-    """The options that `table` and `report` share; see `table`."""
-
-    labels: Mapping[Any, str] | None = None
-    keep: Patterns = None
-    drop: Patterns = None
-    order: Patterns = None
-    fixed_effects: Patterns | Mapping[str, Pattern] = None
-    statistic: str | Iterable[str] | None = None
-    layout: Literal["beneath", "beside"] | None = None
-    level: float = 0.95
-    stars: bool | Iterable[float] = False
-    exponentiate: bool | None = None
-    standardize: bool = False
-    marginal_effects: bool = False
-    column_groups: Mapping[str, Iterable[str]] | None = None
-    rows: Mapping[str, OwnRow] | None = None
-    style: str | Style = "default"
-    digits: int | None = None
-    decimal: str = "."
-    caption: str | None = None
-    notes: str | Iterable[str] | None = None
-    label: str | None = None
-
-    def presentation(self) -> Presentation:
-        style = style_named(self.style)
-        return Presentation(style, style.numbers(self.digits, self.decimal), Labels(self.labels))
-
-    def table(
-        self,
-        results: Mapping[str, Any],
-        fits: Mapping[str, Fit],
-        metrics: Selection,
-        presentation: Presentation,
-    ) -> RegressionTable:
-        style = presentation.style
-        check_level(self.level, "level")
-        if (layout := self.layout or style.layout) not in ("beneath", "beside"):
-            raise unknown("layout", layout, ("beneath", "beside"))
-        ratios = (
-            style.exponentiate and not self.marginal_effects
-            if self.exponentiate is None
-            else self.exponentiate
+def _by_model(option: str, given: ByModel, names: Collection[str]) -> dict[str, bool]:
+    if isinstance(given, Mapping):
+        one_of(names, f"model in {option}")(option, list(map(str, given)))
+        return {name: bool(given.get(name)) for name in names} | {
+            str(n): bool(v) for n, v in given.items()
+        }
+    flags = each(given) if is_list(given) else [given] * len(names)
+    if len(flags) != len(names):
+        raise OptionError(
+            f"{option} has {len(flags)} values for {len(names)} models. Give one for each."
         )
-        usual = ("interval",) if ratios and style.statistic == ("std_error",) else style.statistic
-        notes = [self.notes] if isinstance(self.notes, str) else self.notes or ()
-        return RegressionTable(
-            fits,
-            presentation,
-            choose(style.metrics if metrics is None else metrics, list(fits.values()), brief=True),
-            metrics is not None,
-            Scale(ratios, self.standardize, self.marginal_effects, self.level),
-            Arrangement(self.keep, self.drop, self.order, self.fixed_effects, style.intercept_last),
-            statistics_from(usual if self.statistic is None else self.statistic),
-            layout == "beside",
-            stars_from(self.stars, style.stars),
-            as_text(self.caption or ""),
-            self.label,
-            [as_text(note) for note in notes if note],
-            {
-                as_text(title): _own_row(title, row, results)
-                for title, row in (self.rows or {}).items()
-            },
-            self.column_groups or {},
-        )
+    return dict(zip(names, map(bool, flags), strict=True))
+
+
+def _scales(options: TableOptions, names: Collection[str], style: Style) -> dict[str, Scale]:
+    margins = _by_model("marginal_effects", options["marginal_effects"], names)
+    standardized = _by_model("standardize", options["standardize"], names)
+    ratios = {name: style.exponentiate and not margins[name] for name in names}
+    if options["exponentiate"] is not None:
+        ratios = _by_model("exponentiate", options["exponentiate"], names)
+    if any(margins[name] and (ratios[name] or standardized[name]) for name in names):
+        raise OptionError("marginal_effects cannot be combined with exponentiate or standardize.")
+    return {name: Scale(ratios[name], standardized[name], margins[name]) for name in names}
+
+
+def _stars(given: Any, style: Style) -> tuple[float, ...]:
+    if is_flag(given):
+        return style.stars if given else ()
+    return tuple(sorted(each(given), reverse=True))
+
+
+def regression_table(
+    results: Mapping[str, Any],
+    fits: Mapping[str, Fit],
+    options: TableOptions,
+    presentation: Presentation,
+) -> RegressionTable:
+    """`results` may hold more models than the `fits` that are shown."""
+    style, metrics = presentation.style, options["metrics"]
+    scales = _scales(options, results, style)
+    has_ratios = any(scale.exponentiate for scale in scales.values())
+    usual = ("interval",) if has_ratios and style.statistic == ("std_error",) else style.statistic
+    statistics = usual if options["statistic"] is None else each(options["statistic"])
+    refitted = {name: fit.result for name, fit in fits.items() if fit.result is not None}
+    own_rows = () if options["rows"] is None else options["rows"].items()
+    return RegressionTable(
+        fits=fits,
+        presentation=presentation,
+        metrics=choose(
+            style.metrics if metrics is None else metrics, list(fits.values()), brief=True
+        ),
+        metrics_asked=metrics is not None,
+        scales=scales,
+        level=options["level"],
+        arrangement=Arrangement(
+            options["keep"],
+            options["drop"],
+            options["order"],
+            options["fixed_effects"],
+            style.intercept_last,
+        ),
+        statistics=tuple(STATISTICS[name] for name in statistics),
+        beside=(options["layout"] or style.layout) == "beside",
+        stars=_stars(options["stars"], style),
+        caption=as_text(options["caption"] or ""),
+        label=options["label"],
+        notes=[as_text(note) for note in each(options["notes"]) if note],
+        own_rows={
+            as_text(title): _own_row(title, row, {**results, **refitted}) for title, row in own_rows
+        },
+        column_groups={} if options["column_groups"] is None else dict(options["column_groups"]),
+    )
 
 
 def _own_row(title: str, row: OwnRow, results: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -121,6 +126,8 @@ def unused_labels(presentation: Presentation, fits: Mapping[str, Fit]) -> list[s
 
 
 class Table(Output):
+    """Several models' coefficients side by side."""
+
     def __init__(self, table: RegressionTable, templates: Folder) -> None:
         self._table, self._presentation, self._templates = table, table.presentation, templates
         self._sections = [Section("", [table.build()])]
@@ -154,8 +161,8 @@ class Table(Output):
             for place, (_, line) in enumerate(lines):
                 if (e := line.estimates.get(name)) and not (e.aliased or e.diverging):
                     block = next(b for b in table.blocks[name] if e in b.estimates)
-                    kind = block.ratio or table.plain_estimate_name
-                    title = f"{kind} ({100 * table.scale.level:g}% CI)"
+                    kind = block.ratio or table.plain_estimate_name(name)
+                    title = f"{kind} ({100 * table.level:g}% CI)"
                     own = scales.setdefault((title, bool(block.ratio)), {})
                     own.setdefault(name, [None] * len(lines))[place] = e.estimate, e.lower, e.upper
         if not scales:
@@ -168,44 +175,27 @@ class Table(Output):
 
 
 @verb
-def table(
-    models: Any,
-    *,
-    metrics: Selection = None,
-    labels: Mapping[Any, str] | None = None,
-    keep: Patterns = None,
-    drop: Patterns = None,
-    order: Patterns = None,
-    fixed_effects: Patterns | Mapping[str, Pattern] = None,
-    statistic: str | Iterable[str] | None = None,
-    layout: Literal["beneath", "beside"] | None = None,
-    level: float = 0.95,
-    stars: bool | Iterable[float] = False,
-    exponentiate: bool | None = None,
-    standardize: bool = False,
-    marginal_effects: bool = False,
-    column_groups: Mapping[str, Iterable[str]] | None = None,
-    rows: Mapping[str, OwnRow] | None = None,
-    style: str | Style = "default",
-    digits: int | None = None,
-    decimal: str = ".",
-    caption: str | None = None,
-    notes: str | Iterable[str] | None = None,
-    label: str | None = None,
-    count_scale: bool = False,
-    templates: Folder = None,
-) -> Table:
+def table(models: Any, **options: Unpack[TableOptions]) -> Table:
     """Coefficients of several models side by side, with fit metrics beneath.
 
-    docs/tables.md describes each option.
+    Parameters
+    ----------
+    models
+        A fitted result, a list of them, or a dict of name to result.
 
+    Returns
+    -------
+    Table
+
+    Examples
+    --------
     >>> frame = table([base, full], keep=["poverty"]).to_frame()
     >>> frame["estimate"].round(3).tolist()
     [0.635, 0.169]
     """
-    given = locals()
-    options = TableOptions(**{name: given[name] for name in TableOptions.__dataclass_fields__})
-    check_templates(templates)
     results = named(models)
-    fits = read_models(results, common_sample=False, count_scale=count_scale)
-    return Table(options.table(results, fits, metrics, options.presentation()), templates)
+    fits = read_models(
+        results, common_sample=options["common_sample"], count_scale=options["count_scale"]
+    )
+    found = regression_table(results, fits, options, presentation_of(options))
+    return Table(found, options["templates"])

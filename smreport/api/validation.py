@@ -1,69 +1,34 @@
 """smreport.cross_validate."""
 
-from collections.abc import Sequence
-from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from smreport.adapters import read_all
-from smreport.api.output import Output, verb
-from smreport.comparison.sets import Member, by_response, why_other_response
-from smreport.comparison.shared_rows import on_shared_rows
+from smreport.api.inputs import fold_request, read_models
+from smreport.api.options import FoldChoice, Metrics, RefitOptions, SampleOption
+from smreport.api.output import Output
+from smreport.api.verb import verb
+from smreport.comparison.sets import by_response, why_other_response
 from smreport.compose.notes import advice, statement
 from smreport.compose.reading import Narrator
 from smreport.compose.validation import validation_parts
+from smreport.core.lazy import lazy
 from smreport.document.parts import Section
 from smreport.errors import DataError
-from smreport.metrics import Selection
-from smreport.validation.held_out import for_other_rows
 from smreport.validation.pooled import Validated
-from smreport.validation.splits import group_codes, plan
-
-
-@dataclass(frozen=True)
-class Folds:
-    folds: Any
-    groups: Any = None
-    repeats: int = 1
-    seed: int = 0
-    executor: Executor | None = None
-
-    def run(self, members: Sequence[Member], metrics: Selection = None) -> Validated:
-        first, chosen = members[0], for_other_rows(metrics, [member.fit for member in members])
-        if self.groups is None:
-            own = next((m for m in members if m.as_fitted.dependence.groups is not None), None)
-            groups = own and own.as_fitted.dependence.groups[own.order]
-        else:
-            holder = next((m for m in members if m.as_fitted.used.frame is not None), first)
-            groups = holder.as_fitted.used.column(self.groups, "groups")[holder.order]
-        codes = None if groups is None else group_codes(groups)
-        splits = plan(first.as_fitted, self.folds, codes, self.repeats, self.seed)
-        return Validated(members, chosen, splits, self.executor)
-
-
-def validation_records(validated: Validated) -> dict[str, dict[str, float]]:
-    records = {}
-    for name, scores in validated.scores.items():
-        record = dict(scores.measured.values)
-        for metric in validated.metrics:
-            key, (delta, delta_se) = metric.key, validated.behind(name, metric)
-            record |= {
-                f"se_{key}": validated.se(name, key),
-                f"in_sample_{key}": scores.in_sample[key],
-            }
-            record |= {f"delta_{key}": delta, f"se_delta_{key}": delta_se}
-        records[name] = record
-    return records
+from smreport.validation.responses import validate
 
 
 class CrossValidation(Output):
+    """Out-of-sample accuracy, with standard errors and each row's prediction."""
+
+    _pickled = ("best", "_predictions", "_frame")
+
     def __init__(self, validated: Validated, names: list[str]) -> None:
         self._validated, self._names = validated, names
 
-    @property
+    @lazy
     def best(self) -> str | None:
         """The model with the lowest log loss, pinball loss or RMSE, whichever they all have."""
         metric = self._validated.deciding
@@ -76,6 +41,10 @@ class CrossValidation(Output):
         Rows that were tested several times have an outer `repeat` level. For categories, it is
         the code of the most probable one.
         """
+        return self._predictions.copy()
+
+    @lazy
+    def _predictions(self) -> pd.DataFrame:
         validated = self._validated
         rows, index = validated.rows, validated.members[0].as_fitted.used.index
         times = np.bincount(rows, minlength=len(index))
@@ -94,7 +63,11 @@ class CrossValidation(Output):
     def to_frame(self) -> pd.DataFrame:
         """A row for each model: each metric key, and its `se_`, `in_sample_`, `delta_` (from the
         best model) and `se_delta_` columns."""
-        records = validation_records(self._validated)
+        return self._frame.copy()
+
+    @lazy
+    def _frame(self) -> pd.DataFrame:
+        records = self._validated.records()
         values = [list(records[name].values()) for name in self._names]
         return pd.DataFrame(
             np.array(values), pd.Index(self._names, name="model"), list(records[self._names[0]])
@@ -104,27 +77,35 @@ class CrossValidation(Output):
         return [Section("", validation_parts(self._validated, Narrator(self._presentation)))]
 
 
+class CrossValidateOptions(RefitOptions, SampleOption, total=False):
+    pass
+
+
 @verb
 def cross_validate(
     models: Any,
-    metrics: Selection = None,
+    metrics: Metrics = None,
     *,
-    folds: Any = 10,
-    groups: Any = None,
-    repeats: int = 1,
-    seed: int = 0,
-    executor: Executor | None = None,
-    common_sample: bool = False,
+    folds: FoldChoice = 10,
+    **options: Unpack[CrossValidateOptions],
 ) -> CrossValidation:
     """Out-of-sample accuracy of models that share their rows and response, on the same folds.
 
-    `folds` is a number, "loo" or a scikit-learn splitter. `groups`, a column name or an array,
-    keeps each group within one fold. `executor` runs the refits.
+    Parameters
+    ----------
+    models
+        A fitted result, a list of them, or a dict of name to result.
 
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
     >>> cross_validate({"Base": base, "Full": full}, folds="loo").best
     'Full'
     """
-    fits = on_shared_rows(read_all(models)) if common_sample else read_all(models)
+    fits = read_models(models, common_sample=options["common_sample"])
     members, *others = by_response(fits)
     if others:
         first, other = members[0], others[0][0]
@@ -134,6 +115,4 @@ def cross_validate(
             f"Model {other.name!r} cannot share folds with {first.name!r}: "
             f"{statement(reason)}. {remedy}"
         )
-    return CrossValidation(
-        Folds(folds, groups, repeats, seed, executor).run(members, metrics), list(fits)
-    )
+    return CrossValidation(validate(members, fold_request(folds, options), metrics), list(fits))

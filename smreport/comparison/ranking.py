@@ -15,7 +15,7 @@ from smreport.core.glm import Glm
 from smreport.core.lazy import lazy
 from smreport.core.notes import Note, Topic
 from smreport.core.thresholds import Grade
-from smreport.errors import OptionError, unknown
+from smreport.errors import OptionError
 from smreport.metrics import METRICS, Metric
 from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, dispersion_of, with_dispersion
 
@@ -111,8 +111,6 @@ def _rank(members: Sequence[Member], criterion: str) -> Ranking:
 
 class Rankings(Comparability):
     def __init__(self, fits: Mapping[str, Fit], criterion: str) -> None:
-        if criterion not in CRITERIA:
-            raise unknown("criterion", criterion, CRITERIA)
         super().__init__(fits)
         self.criterion = criterion
         rankings = [_rank(members, CRITERIA[criterion]) for members in self.sets]

@@ -4,15 +4,13 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from numbers import Real
-from typing import Any
 
 from smreport.compose.arrangement import EquationLines, TermLine
 from smreport.compose.notes import SEPARATED
 from smreport.compose.presentation import Presentation, heading
 from smreport.document.parts import BLANK, Cell, Row
 from smreport.document.text import Italic, Keyed, join, spans
-from smreport.errors import OptionError, listed, unknown
+from smreport.errors import listed
 from smreport.inference.estimates import Block, Estimate
 
 STATISTICS = {
@@ -20,23 +18,6 @@ STATISTICS = {
     **{"se": "std_error", "t": "statistic", "z": "statistic", "p": "p_value", "ci": "interval"},
     "conf_int": "interval",
 }
-
-
-def statistics_from(given: str | Iterable[str]) -> tuple[str, ...]:
-    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    for name in names:
-        if name not in STATISTICS:
-            raise unknown("statistic", name, STATISTICS)
-    return tuple(STATISTICS[name] for name in names)
-
-
-def stars_from(given: Any, usual: Sequence[float]) -> tuple[float, ...]:
-    if not isinstance(given, Iterable) and given in (True, False, None):
-        return tuple(usual) if given else ()
-    levels = list(given) if isinstance(given, Iterable) else [given]
-    if not all(isinstance(level, Real) and 0 < float(level) < 1 for level in levels):
-        raise OptionError(f"stars is {given!r}. Pass True, or levels such as [0.05, 0.01].")
-    return tuple(sorted(levels, reverse=True))
 
 
 @dataclass(frozen=True)

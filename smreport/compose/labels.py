@@ -23,9 +23,8 @@ class Labels:
     """Remembers the names it was asked about, to tell a mistyped key from one meant elsewhere."""
 
     def __init__(self, labels: Mapping[Any, Any] | None = None) -> None:
-        if not isinstance(labels or {}, Mapping):
-            raise OptionError("labels must be a dict from variable or term names to labels.")
-        self.given = {str(key): as_text(label) for key, label in (labels or {}).items()}
+        pairs = () if labels is None else labels.items()
+        self.given = {str(key): as_text(label) for key, label in pairs}
         self.seen: set[str] = set()
 
     def get(self, name: str) -> str | None:

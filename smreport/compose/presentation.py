@@ -82,8 +82,13 @@ def variants(metrics: Sequence[Metric], fits: Mapping[str, Fit]) -> list[str]:
 
 
 def notes_of(parts: Iterable[Part]) -> list[str]:
-    notes = (str(note) for part in parts if isinstance(part, Tabular) for note in part.notes)
-    return list(dict.fromkeys(notes))
+    notes: list[str] = []
+    for part in parts:
+        if isinstance(part, Tabular):
+            notes += part.notes
+        elif isinstance(part, Paragraph) and isinstance(part.text, Advice):
+            notes.append(part.text)
+    return list(dict.fromkeys(map(str, notes)))
 
 
 def finish(

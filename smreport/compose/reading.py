@@ -3,13 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
 
 from smreport.compose.names import model_names
 from smreport.compose.presentation import Presentation
 from smreport.core import thresholds
 from smreport.core.fit import Fit
-from smreport.errors import OptionError, listed, unknown
+from smreport.errors import listed
 from smreport.metrics import METRICS
 
 _HEADLINES = {"binary": ("auc", "r2_tjur"), "categorical": ("accuracy", "log_loss")}
@@ -29,15 +28,6 @@ class Narrator:
     presentation: Presentation
     field: str | float | None = None
     acceptable_error: float | None = None
-
-    def __post_init__(self) -> None:
-        field, error = self.field, self.acceptable_error
-        if isinstance(field, str) and self._field_name not in thresholds.FIELDS:
-            raise unknown("field", field, thresholds.FIELDS)
-        if not isinstance(field, str | None) and not (isinstance(field, Real) and 0 < field < 1):
-            raise OptionError(f"field is {field!r}. Pass a name, or a correlation between 0 and 1.")
-        if error is not None and not (isinstance(error, Real) and error > 0):
-            raise OptionError(f"acceptable_error is {error!r}. Pass a positive RMSE.")
 
     @property
     def _field_name(self) -> str:

@@ -1,7 +1,6 @@
 """Several models side by side: headings, coefficients, and fit metrics beneath."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from numbers import Real
@@ -23,7 +22,7 @@ from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.document.parts import BLANK, Cell, Row, Tabular
 from smreport.document.text import as_text, spans
-from smreport.errors import OptionError, listed, unknown
+from smreport.errors import listed, unknown
 from smreport.inference.estimates import Block, Estimates, Scale, estimates_of
 from smreport.inference.standardized import scales_response
 from smreport.metrics import Metric, measure
@@ -35,7 +34,8 @@ class RegressionTable:
     presentation: Presentation
     metrics: Sequence[Metric]
     metrics_asked: bool
-    scale: Scale
+    scales: Mapping[str, Scale]
+    level: float
     arrangement: Arrangement
     statistics: tuple[str, ...]
     beside: bool
@@ -49,7 +49,10 @@ class RegressionTable:
 
     @lazy
     def _estimates(self) -> dict[str, Estimates]:
-        return {name: estimates_of(fit, self.scale) for name, fit in self.fits.items()}
+        return {
+            name: estimates_of(fit, self.scales[name], self.level)
+            for name, fit in self.fits.items()
+        }
 
     @lazy
     def blocks(self) -> dict[str, list[Block]]:
@@ -72,17 +75,16 @@ class RegressionTable:
             self.statistics,
             self.beside,
             self.stars,
-            self.scale.level,
+            self.level,
         )
 
     def _estimate_name(self, name: str) -> str:
-        return self.blocks[name][0].ratio or self.plain_estimate_name
+        return self.blocks[name][0].ratio or self.plain_estimate_name(name)
 
-    @property
-    def plain_estimate_name(self) -> str:
-        if self.scale.marginal_effects:
+    def plain_estimate_name(self, name: str) -> str:
+        if self.scales[name].marginal_effects:
             return "Marginal effect"
-        return "Standardised" if self.scale.standardize else "Estimate"
+        return "Standardised" if self.scales[name].standardize else "Estimate"
 
     def _across(self, stub: str, texts: Iterable[str]) -> Row:
         cells = (Cell(text, span=self._body.unit) for text in texts)
@@ -190,46 +192,36 @@ class RegressionTable:
         own = {name: on_metrics(fit, measured[name]) for name, fit in fits.items()}
         return rows, notes + variants(self.metrics, fits) + attributed(own)
 
-    def _standardized_notes(self, name: str) -> list[str]:
-        scored = "response and the " if scales_response(self.fits[name]) else ""
-        notes = [f"Estimates are for z-scores of the {scored}numeric predictors."]
-        changed = (
-            "That is another model, as this one lacks an intercept or a lower-order "
-            "term; the fit statistics are the original's."
-        )
-        return notes + [changed] * self._estimates[name].refitted
-
-    def _scale_notes(self) -> list[str]:
-        if self.scale.marginal_effects:
-            return [
+    def _scale_notes(self, name: str) -> Iterator[str]:
+        scale, estimates = self.scales[name], self._estimates[name]
+        if scale.marginal_effects:
+            yield (
                 "Average marginal effects on the response: derivatives, or for factors and 0/1 "
                 "variables the change from the reference. Standard errors are by the delta method."
-            ]
-        notes = []
-        if (
-            any(block.ratio for blocks in self.blocks.values() for block in blocks)
-            and "std_error" in self.statistics
-        ):
-            notes.append(
-                "Standard errors of ratios are by the delta method; tests are of the log ratio."
             )
-        if self.scale.standardize:
-            notes += attributed({name: self._standardized_notes(name) for name in self.fits})
-        return notes
+        if "std_error" in self.statistics and any(block.ratio for block in estimates.blocks):
+            yield "Standard errors of ratios are by the delta method; tests are of the log ratio."
+        if scale.standardize:
+            scored = "response and the " if scales_response(self.fits[name]) else ""
+            yield f"Estimates are for z-scores of the {scored}numeric predictors."
+        if estimates.refitted:
+            yield (
+                "That is another model, as this one lacks an intercept or a lower-order term; the "
+                "fit statistics are the original's."
+            )
 
     def build(self) -> Tabular:
-        if self.label is not None and not re.fullmatch(
-            r"[A-Za-z]([A-Za-z0-9_:.-]*[A-Za-z0-9])?", str(self.label)
-        ):
-            raise OptionError(
-                f"label is {self.label!r}. Use letters, digits and _ : . -, as in 'tab:main'."
-            )
         panels, header = self.arranged[0], self._header()
         among_ratios = any(panel.ratios for panel in panels)
         fit_rows, fit_notes = self._fit_rows()
         bodies = [self._body.panel(panel, among_ratios) for panel in panels]
         bodies += filter(None, [self._description(len(header) > 1) + fit_rows])
-        notes = [*self._body.legend(), *self._scale_notes(), *fit_notes, *self.notes]
+        notes = [
+            *self._body.legend(),
+            *attributed({n: self._scale_notes(n) for n in self.fits}),
+            *fit_notes,
+            *self.notes,
+        ]
         return Tabular(
             header, bodies, self.caption, notes, self._spanners(), self.label, unit=self._body.unit
         )

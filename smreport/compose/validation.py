@@ -11,9 +11,11 @@ from smreport.compose.reading import Narrator, in_sentence
 from smreport.core import thresholds
 from smreport.core.fit import Fit
 from smreport.document.parts import BLANK, Cell, Paragraph, Part, Row, Tabular
+from smreport.document.text import Advice
 from smreport.metrics import Metric, measure
 from smreport.validation.held_out import best_on, deciding
 from smreport.validation.pooled import Validated
+from smreport.validation.responses import OutOfSample
 
 
 def _columns(
@@ -135,3 +137,11 @@ def held_out_parts(
     opening = f"{model_names([best], start=True)} predicts the held-out rows best. " if best else ""
     reading = narrator.model(scored[best or next(iter(scored))], best, in_sample=False)
     return [table, Paragraph(opening + reading)] if best or not several else [table]
+
+
+def out_of_sample_parts(accuracy: OutOfSample, narrator: Narrator) -> list[Part]:
+    parts = [part for found in accuracy.validated for part in validation_parts(found, narrator)]
+    if refused := accuracy.refused:
+        parts.append(Paragraph(f"{model_names(refused, start=True)} could not be cross-validated."))
+        parts += [Paragraph(Advice(f"{name}: {reason}")) for name, reason in refused.items()]
+    return parts + [part for held in accuracy.held_out for part in held_out_parts(*held, narrator)]

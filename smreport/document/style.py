@@ -6,7 +6,6 @@ from typing import Literal
 
 from smreport.document.numbers import Numbers
 from smreport.document.text import Italic, spans
-from smreport.errors import OptionError, unknown
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,6 @@ class Style:
         return self.words.get(usual, usual)
 
     def numbers(self, digits: int | None, decimal: str) -> Numbers:
-        if digits is not None and (not hasattr(digits, "__index__") or not 0 <= digits <= 15):
-            raise OptionError(f"digits is {digits!r}. Pass a whole number from 0 to 15.")
-        if decimal not in (".", ","):
-            raise unknown("decimal mark", decimal, ".,")
         chosen = self.digits if digits is None else digits
         flexible = digits is None and chosen >= 3
         return Numbers(chosen, flexible, decimal, self.no_leading_zero, self.short_p)
@@ -80,11 +75,3 @@ STYLES = {
         words={"Term": "Variable", "Response": "Outcome", "p": spans(Italic("P"), " value")},
     ),
 }
-
-
-def style_named(style: str | Style) -> Style:
-    if isinstance(style, Style):
-        return style
-    if not isinstance(style, str) or style not in STYLES:
-        raise unknown("style", style, STYLES)
-    return STYLES[style]

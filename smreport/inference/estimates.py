@@ -9,7 +9,6 @@ import numpy as np
 from smreport.core.coefficients import Coefficients, Role
 from smreport.core.fit import Fit
 from smreport.core.terms import Term
-from smreport.errors import OptionError
 from smreport.inference.margins import marginal_effects
 from smreport.inference.standardized import standardized
 
@@ -42,18 +41,11 @@ class Scale:
     exponentiate: bool = False
     standardize: bool = False
     marginal_effects: bool = False
-    level: float = 0.95
-
-    def __post_init__(self) -> None:
-        if self.marginal_effects and (self.exponentiate or self.standardize):
-            raise OptionError(
-                "marginal_effects cannot be combined with exponentiate or standardize."
-            )
 
 
-def _block(source: Coefficients, scale: Scale) -> Block:
+def _block(source: Coefficients, scale: Scale, level: float) -> Block:
     estimate, std_error = source.estimate, source.std_error
-    lower, upper = source.interval(scale.level)
+    lower, upper = source.interval(level)
     ratio = source.ratio if scale.exponentiate else None
     if ratio:
         estimate, lower, upper = np.exp(estimate), np.exp(lower), np.exp(upper)
@@ -76,11 +68,11 @@ class Estimates(NamedTuple):
     refitted: bool  # to standardise it
 
 
-def estimates_of(fit: Fit, scale: Scale) -> Estimates:
+def estimates_of(fit: Fit, scale: Scale, level: float) -> Estimates:
     sources, refitted = fit.blocks, False
     if scale.marginal_effects:
         sources = marginal_effects(fit)
     elif scale.standardize:
         sources, refitted = standardized(fit)
-    blocks = (_block(source, scale) for source in sources)
+    blocks = (_block(source, scale, level) for source in sources)
     return Estimates(sorted(blocks, key=lambda block: ROLES.index(block.role)), refitted)

@@ -141,5 +141,5 @@ def render(
         return environment.get_template(f"document.{language}.j2").render(context)
     except jinja2.TemplateError as error:
         raise OptionError(
-            f"A template in {str(templates)!r} failed: {error}. See docs/templates.md."
+            f"A template in {str(templates)!r} failed: {error}. Check it against the built-in one."
         ) from error

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
 from smreport.core.arrays import Array, Index, floats
+from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
-from smreport.errors import OptionError
 from smreport.metrics import Metric
+from smreport.metrics.catalogue import Measured
 from smreport.validation.progress import progress
-from smreport.validation.splits import check_seed
+from smreport.validation.splits import group_codes
 
 BATCH = 40_000  # rows times resamples at once: small enough for the processor's cache
 
@@ -24,11 +25,6 @@ class Intervals:
     seed: int
     groups: int | None
     undefined: dict[str, int]  # in how many resamples, by the metric's label
-
-
-def check_level(level: object, name: str) -> None:
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise OptionError(f"{name} is {level!r}. Pass a level between 0 and 1, such as 0.95.")
 
 
 def _frequencies(
@@ -61,19 +57,19 @@ def replicate(
     return {metric.key: np.concatenate(values) for metric, values in draws.items()}
 
 
-def bootstrap(
-    p: Predictions,
+def intervals(
+    fit: Fit,
     metrics: Sequence[Metric],
+    measured: Measured,
     level: float,
-    groups: Index | None,
+    labels: Any,
     resamples: int,
     seed: int,
 ) -> Intervals:
-    """`metrics` all have a value on the sample itself."""
-    check_level(level, "ci")
-    check_seed(seed)
-    if not isinstance(resamples, Integral) or resamples < 100:
-        raise OptionError(f"resamples is {resamples!r}. Pass a whole number from 100.")
+    """`labels` are the user's `groups`; without them, the fit's own are resampled."""
+    labels = fit.dependence.groups if labels is None else fit.used.column(labels, "groups")
+    p, groups = fit.sample, None if labels is None else group_codes(labels)
+    metrics = [metric for metric in metrics if not np.isnan(measured.values[metric.key])]
     generator = np.random.default_rng(seed)
     draws = replicate(
         p, metrics, resamples, lambda batch: _frequencies(p, groups, len(batch), generator)

@@ -10,12 +10,21 @@ from smreport.core.arrays import Array, Index
 from smreport.core.capabilities import require
 from smreport.core.fit import Fit
 from smreport.core.folds import Folds, LeastSquaresFolds
-from smreport.errors import OptionError, UnsupportedModelError
+from smreport.errors import DataError, OptionError, UnsupportedModelError
 from smreport.validation.progress import progress
 from smreport.validation.splits import MOST_REFITS, Split
 
 MOST_ROWS_REFITTED = 2e8
 TASKS = 16  # for each model; every task carries a copy of the data to its worker
+
+
+class NotValidated(UnsupportedModelError, DataError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name, self.reason = name, reason
+
+    def __str__(self) -> str:
+        return f"Model {self.name!r}: {self.reason}"
 
 
 def _predict(refitter: Folds, splits: Sequence[Split]) -> list[Array | None]:
@@ -28,7 +37,7 @@ def folds_of(name: str, fit: Fit, splits: Sequence[Split] | None) -> Folds:
     try:
         refitter = require(fit.refitter, "Cross-validation")().folds(fit)
     except UnsupportedModelError as error:
-        raise UnsupportedModelError(f"Model {name!r}: {error}") from None
+        raise NotValidated(name, str(error)) from None
     rows = len(fit.sample.observed)
     refits = rows if splits is None else len(splits)
     too_many = refits > MOST_REFITS or refits * rows > MOST_ROWS_REFITTED

@@ -12,12 +12,11 @@ from smreport.core.capabilities import require
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.core.notes import Note, Topic
-from smreport.errors import DataError
 from smreport.metrics import Metric, measure
 from smreport.metrics.catalogue import Measured
 from smreport.validation.bootstrap import replicate
 from smreport.validation.held_out import best_on, deciding
-from smreport.validation.out_of_fold import folds_of, out_of_fold, reordered
+from smreport.validation.out_of_fold import NotValidated, folds_of, out_of_fold, reordered
 from smreport.validation.splits import Plan
 
 
@@ -65,13 +64,17 @@ class Validated:
             self.problems[member.name] = _problems(
                 predicted, failed, size if splits is None else len(splits)
             )
-        lost = [~np.isfinite(p.reshape(len(p), -1)).all(axis=1) for p in self.predicted.values()]
-        self.scored = ~np.logical_or.reduce(lost)
+        finite = {
+            name: np.isfinite(found.reshape(len(found), -1)).all(axis=1)
+            for name, found in self.predicted.items()
+        }
+        self.scored = np.logical_and.reduce(list(finite.values()))
         if self.scored.sum() < 2:
-            raise DataError(
-                "No fold could be scored: the refits did not converge, or the test rows have "
-                "levels that the training rows lack. Simplify the model, use more folds, or "
-                "drop the fixed effects of the groups that are held out."
+            raise NotValidated(
+                min(finite, key=lambda name: finite[name].sum()),
+                "No fold could be scored, because the refits have no finite estimates or the test "
+                "rows have levels that the training rows lack. Simplify the model, use more "
+                "folds, or drop the fixed effects of the groups that are held out.",
             )
 
     @lazy
@@ -132,6 +135,20 @@ class Validated:
         if key not in ours.replicates:
             return difference, np.nan
         return difference, jackknife_se(ours.replicates[key] - best.replicates[key])
+
+    def records(self) -> dict[str, dict[str, float]]:
+        """Every number, by model and then by its column in `to_frame()`."""
+        records = {}
+        for name, scores in self.scores.items():
+            record = records[name] = dict(scores.measured.values)
+            for metric in self.metrics:
+                key, (delta, delta_se) = metric.key, self.behind(name, metric)
+                record |= {
+                    f"se_{key}": self.se(name, key),
+                    f"in_sample_{key}": scores.in_sample[key],
+                }
+                record |= {f"delta_{key}": delta, f"se_delta_{key}": delta_se}
+        return records
 
     @lazy
     def deciding(self) -> Metric | None:

@@ -1,6 +1,7 @@
 """Turns the user's `folds` and `groups` into training and test rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -8,11 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from smreport.core.arrays import Index, all_but
+from smreport.comparison.sets import Member
+from smreport.core.arrays import Array, Index, all_but
 from smreport.core.fit import Fit
 from smreport.errors import DataError, OptionError, counted
 
 MOST_REFITS = 5000  # for each model
+MOST_PREDICTIONS = 50_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class FoldRequest:
+    folds: Any
+    groups: Any = None
+    repeats: int = 1
+    seed: int = 0
+    executor: Executor | None = None
 
 
 class Split(NamedTuple):
@@ -67,52 +79,64 @@ def _by_fold(fold: Index) -> Iterator[Split]:
     return (Split(rows, rows) for rows in np.split(order, np.cumsum(np.bincount(fold))[:-1]))
 
 
-def _from_splitter(splitter: Any, fit: Fit, groups: Index | None) -> Plan:
-    y, name = fit.sample.observed, type(splitter).__name__
-    if name == "LeaveOneOut" and groups is None:
-        return Plan("leave-one-out cross-validation", None)
-    splits = []
+def _given_splits(folds: Any, y: Array, labels: Any) -> Iterator[tuple[Index, Index]]:
     try:
-        for train, test in splitter.split(np.empty((len(y), 0)), y, groups):
-            if np.isin(test, train).any() or (
-                groups is not None and np.isin(groups[test], groups[train]).any()
-            ):
-                raise DataError(
-                    f"{name} puts a row or a group on both sides of a split. "
-                    "Use a splitter that respects groups, or a number of folds."
-                )
-            splits.append(Split(np.flatnonzero(all_but(train, len(y))), np.asarray(test)))
-            if len(splits) > MOST_REFITS:
-                raise DataError(f"{name} makes over {MOST_REFITS:,} splits. Use folds=10.")
-    except DataError:
-        raise
-    except ValueError as error:
-        raise DataError(f"{name} cannot split these rows: {error}") from error
+        pairs = folds.split(np.empty((len(y), 0)), y, labels) if hasattr(folds, "split") else folds
+        for train, test in pairs:
+            yield np.arange(len(y))[train], np.arange(len(y))[test]
+    except (IndexError, TypeError, ValueError) as error:
+        raise DataError(
+            f"folds cannot split these {len(y):,} rows: {error}. It must give (train, test) pairs "
+            "of positions among the rows that the model used."
+        ) from error
+
+
+def _from_splitter(folds: Any, y: Array, labels: Any) -> Plan:
+    name = type(folds).__name__ if hasattr(folds, "split") else "the given pairs"
+    if name == "LeaveOneOut" and labels is None:
+        return Plan("leave-one-out cross-validation", None)
+    units, splits = np.arange(len(y)) if labels is None else group_codes(labels), []
+    for train, test in _given_splits(folds, y, labels):
+        if np.isin(units[test], units[train]).any():
+            raise DataError(
+                "folds puts a row or a group on both sides of a split. Use a splitter that "
+                "respects groups, or a number of folds."
+            )
+        splits.append(Split(np.flatnonzero(all_but(train, len(y))), test))
+        if len(splits) > MOST_REFITS:
+            raise DataError(f"folds makes over {MOST_REFITS:,} splits. Use folds=10.")
+    if not splits:
+        raise DataError("folds makes no splits. Pass at least one (train, test) pair.")
     return Plan(f"cross-validation on {counted(len(splits), 'split')} from {name}", splits)
 
 
-def check_seed(seed: object) -> None:
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise OptionError(f"seed is {seed!r}. Pass a whole number from 0.")
+def _group_labels(members: Sequence[Member], given: Any) -> Any:
+    """In the first model's row order: the user's, or else those of a model that has groups."""
+    if given is None:
+        grouped = next((m for m in members if m.fit.dependence.groups is not None), None)
+        return grouped and grouped.fit.dependence.groups[grouped.order]
+    holder = next((m for m in members if m.fit.used.frame is not None), members[0])
+    return holder.fit.used.column(given, "groups")[holder.order]
 
 
-def plan(fit: Fit, folds: Any, groups: Index | None, repeats: int, seed: int) -> Plan:
-    rows = len(fit.sample.observed)
-    check_seed(seed)
-    if not isinstance(repeats, Integral) or repeats < 1:
-        raise OptionError(f"repeats is {repeats!r}. Pass a whole number from 1.")
+def plan(members: Sequence[Member], request: FoldRequest) -> Plan:
+    fit, labels = members[0].as_fitted, _group_labels(members, request.groups)
+    folds, repeats, seed = request.folds, request.repeats, request.seed
+    rows, groups = len(fit.sample.observed), None if labels is None else group_codes(labels)
     if not isinstance(folds, Integral):
-        if folds != "loo" and (isinstance(folds, str) or not hasattr(folds, "split")):
-            raise OptionError(
-                f'folds is {folds!r}. Pass a number, "loo" or a scikit-learn splitter.'
-            )
         if repeats > 1:
             raise OptionError("repeats needs a number of folds; other splits do not change.")
-        if folds != "loo":
-            return _from_splitter(folds, fit, groups)
+        if not isinstance(folds, str):
+            return _from_splitter(folds, fit.sample.observed, labels)
         if groups is None:
             return Plan("leave-one-out cross-validation", None)
         return Plan("leave-one-group-out cross-validation", list(_by_fold(groups)))
+    if repeats > 1 and (
+        repeats * rows > MOST_PREDICTIONS or repeats * int(folds) > 10 * MOST_REFITS
+    ):
+        raise OptionError(
+            f"repeats={repeats} is too many for {rows:,} rows in {folds} folds. Use 10 or fewer."
+        )
     count, units = int(folds), rows if groups is None else int(groups.max()) + 1
     if not 2 <= count <= units:
         what = counted(units, "row" if groups is None else "group")

@@ -1,0 +1,46 @@
+"""Turns checked options into the records that analysis and compose take."""
+
+from typing import Any
+
+from smreport.adapters import read_all
+from smreport.api.options import HeldOutOptions, PresentationOptions, RefitOptions
+from smreport.comparison.shared_rows import on_shared_rows
+from smreport.compose.labels import Labels
+from smreport.compose.presentation import Presentation
+from smreport.core.fit import Fit
+from smreport.core.notes import Note, Topic
+from smreport.document.style import STYLES, Style
+from smreport.errors import OptionError
+from smreport.metrics.likelihood import counting_scale
+from smreport.validation.new_data import NewData
+from smreport.validation.splits import FoldRequest
+
+
+def with_scale_counted(fit: Fit) -> Fit:
+    counted = counting_scale(fit)
+    return fit if counted is fit else counted.noting(Note(Topic.SCALE_COUNTED))
+
+
+def read_models(models: Any, *, common_sample: bool, count_scale: bool = False) -> dict[str, Fit]:
+    fits = on_shared_rows(read_all(models)) if common_sample else read_all(models)
+    return {name: with_scale_counted(fit) if count_scale else fit for name, fit in fits.items()}
+
+
+def new_data(options: HeldOutOptions) -> NewData | None:
+    per_row = options["offset"], options["exposure"], options["weights"], options["freq_weights"]
+    if options["data"] is None and any(given is not None for given in per_row):
+        raise OptionError("offset, exposure and weights describe held-out rows. Pass data= too.")
+    return None if options["data"] is None else NewData(options["data"], *per_row)
+
+
+def fold_request(folds: Any, options: RefitOptions) -> FoldRequest:
+    return FoldRequest(
+        folds, options["groups"], options["repeats"], options["seed"], options["executor"]
+    )
+
+
+def presentation_of(options: PresentationOptions) -> Presentation:
+    given = options["style"]
+    style = given if isinstance(given, Style) else STYLES[given]
+    numbers = style.numbers(options["digits"], options["decimal"])
+    return Presentation(style, numbers, Labels(options["labels"]))
