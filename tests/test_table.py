@@ -110,6 +110,18 @@ def test_fixed_effects_become_one_row():
     )
 
 
+def test_a_trend_is_not_a_fixed_effect(engine):
+    d = simulated().assign(year=lambda d: 2000 + d.school)
+    models = [ols("y ~ x + year", d), ols("y ~ x + C(year)", d)]
+    for given in ("year", re.compile("year"), {"year fixed effects": "year"}):
+        table = smr.table(models, fixed_effects=given)
+        assert row(table, "year fixed effects") == ["No", "Yes"]
+        assert terms(table) == ["Intercept", "x", "year", "year fixed effects"]
+    assert row(smr.table(models[0], fixed_effects="year"), "year fixed effects") == ["No"]
+    by_hand = smr.table(ols("y ~ x + hit + z", d), fixed_effects={"Hit": "hit", "Controls": "z"})
+    assert row(by_hand, "Hit") == row(by_hand, "Controls") == ["Yes"]
+
+
 def test_ratios_only_where_the_link_gives_them():
     names = ["logit", "poisson", "probit", "ols", "nb2"]
     table = smr.table({name: fitted(name) for name in names}, exponentiate=True)

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 from smreport.compose.labels import bare
 from smreport.core.coefficients import Role
+from smreport.core.fit import Fit
 from smreport.core.terms import Factor, Term
 from smreport.errors import unknown
-from smreport.inference.estimates import ROLES, Block, Estimate
+from smreport.inference.estimates import ROLES, Block, Estimate, is_indicator
 
 Pattern = str | re.Pattern[str]
 Patterns = Pattern | Iterable[Any] | None
@@ -99,6 +101,30 @@ def _checked(option: str, given: Patterns, panels: Sequence[EquationLines]) -> l
     return patterns
 
 
+class FixedEffect(NamedTuple):
+    label: str | None
+    term: Term
+    models: set[str]
+
+
+def _variables(term: Term) -> set[str]:
+    return {bare(factor.code, factor.is_expression) for factor in term.factors}
+
+
+def _absorbed(
+    lines: Sequence[TermLine], fits: Mapping[str, Fit], *, labelled: bool
+) -> list[tuple[TermLine, str]]:
+    """Dummies, by model. A trend is no fixed effect, though it can be under the user's own label."""
+    pairs = [(line, name) for line in lines for name in line.estimates]
+    is_dummy = [is_indicator(fits[name], line.estimates[name].term) for line, name in pairs]
+    factors = [_variables(line.term) for line, _ in compress(pairs, is_dummy)]
+    return [
+        (line, name)
+        for (line, name), dummy in zip(pairs, is_dummy, strict=True)
+        if dummy or (labelled and _variables(line.term) not in factors)
+    ]
+
+
 @dataclass(frozen=True)
 class Arrangement:
     keep: Patterns = None
@@ -108,9 +134,8 @@ class Arrangement:
     intercept_last: bool = False
 
     def apply(
-        self, panels: Sequence[EquationLines]
-    ) -> tuple[list[EquationLines], list[tuple[str | None, TermLine, set[str]]]]:
-        """The panels to show and, for each fixed effect, its label, a line of it and its models."""
+        self, panels: Sequence[EquationLines], fits: Mapping[str, Fit]
+    ) -> tuple[list[EquationLines], list[FixedEffect]]:
         keep, drop, order = (
             _checked(n, getattr(self, n), panels) for n in ("keep", "drop", "order")
         )
@@ -119,14 +144,16 @@ class Arrangement:
             "fixed_effects", given.values() if isinstance(given, Mapping) else given, panels
         )
         titles = list(given) if isinstance(given, Mapping) else [None] * len(absorbed)
-        effects = []
+        effects, hidden = [], set[int]()
         for title, pattern in zip(titles, absorbed, strict=True):
             found = [line for panel in panels for line in panel.lines if line.matches(pattern)]
-            effects.append((title, found[0], {name for line in found for name in line.estimates}))
+            dummies = _absorbed(found, fits, labelled=title is not None)
+            effects.append(FixedEffect(title, found[0].term, {name for _, name in dummies}))
+            hidden |= {id(line) for line, _ in dummies}
 
         def shown(line: TermLine) -> bool:
             wanted = self.keep is None or any(map(line.matches, keep))
-            return wanted and not any(map(line.matches, drop + absorbed))
+            return wanted and id(line) not in hidden and not any(map(line.matches, drop))
 
         def place(line: TermLine) -> int:
             last = len(order) + (self.intercept_last and not line.term.factors)

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any
 
 from smreport.comparison.comparability import Comparability
-from smreport.compose.arrangement import Arrangement, EquationLines, TermLine, line_up
+from smreport.compose.arrangement import Arrangement, EquationLines, FixedEffect, line_up
 from smreport.compose.coefficients import Body
 from smreport.compose.names import model_names
 from smreport.compose.notes import advice, attributed, for_each, on_metrics
@@ -59,13 +59,13 @@ class RegressionTable:
         return {name: found.blocks for name, found in self._estimates.items()}
 
     @lazy
-    def arranged(self) -> tuple[list[EquationLines], list[tuple[str | None, TermLine, set[str]]]]:
+    def arranged(self) -> tuple[list[EquationLines], list[FixedEffect]]:
         panels = line_up(self.blocks)
         for line in (
             line for panel in panels for line in panel.lines if self.presentation.labels.given
         ):
             self.presentation.labels.term(line.term)  # a hidden term's label is not a mistyped one
-        return self.arrangement.apply(panels)
+        return self.arrangement.apply(panels, self.fits)
 
     @lazy
     def _body(self) -> Body:
@@ -143,8 +143,8 @@ class RegressionTable:
     def _description(self, named_above: bool) -> list[Row]:
         fits, labels = self.fits.values(), self.presentation.labels
         rows = []
-        for title, line, models in self.arranged[1]:
-            names = [labels.variable(factor) for factor in line.term.factors]
+        for title, term, models in self.arranged[1]:
+            names = [labels.variable(factor) for factor in term.factors]
             stub = spans(" × ".join(names) if len(names) != 1 else names[0], " fixed effects")
             rows.append(
                 self._across(

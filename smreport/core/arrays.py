@@ -22,6 +22,10 @@ def is_whole(values: Array) -> bool:
     return bool((nearest == values).all() or np.allclose(nearest, values, rtol=2e-7, atol=0))
 
 
+def is_binary(values: Array) -> bool:
+    return values[0] in (0, 1) and bool(((values == 0) | (values == 1)).all())
+
+
 def pick(values: Array | None, rows: Index | Mask | slice) -> Array | None:
     return None if values is None else values[rows]
 

@@ -17,7 +17,7 @@ def is_count(model: Diagnosed) -> bool:
     return model.residuals.glm.sample.outcome == "count"
 
 
-def is_binary(model: Diagnosed) -> bool:
+def has_binary_outcome(model: Diagnosed) -> bool:
     return model.residuals.glm.sample.outcome == "binary"
 
 
@@ -94,7 +94,11 @@ def risk_groups(p: Predictions, groups: int = 10) -> RiskGroups:
     return RiskGroups(size[size > 0], *(total[size > 0] / size[size > 0] for total in sums))
 
 
-@check("Miscalibration", "Hosmer and Lemeshow's χ² over ten groups of predicted risk.", is_binary)
+@check(
+    "Miscalibration",
+    "Hosmer and Lemeshow's χ² over ten groups of predicted risk.",
+    has_binary_outcome,
+)
 def calibration(model: Diagnosed) -> Finding:
     p = model.residuals.glm.sample
     if model.fit.flaws.separated:
@@ -120,7 +124,7 @@ def calibration(model: Diagnosed) -> Finding:
 @check(
     "Separation",
     "The number of coefficients that the likelihood sends to infinity.",
-    lambda model: is_binary(model) or bool(model.fit.flaws.separated),
+    lambda model: has_binary_outcome(model) or bool(model.fit.flaws.separated),
 )
 def separation(model: Diagnosed) -> Finding:
     names = model.fit.flaws.separated

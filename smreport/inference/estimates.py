@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from smreport.core.arrays import is_binary
 from smreport.core.coefficients import Coefficients, Role
 from smreport.core.fit import Fit
 from smreport.core.terms import Term
@@ -76,3 +77,12 @@ def estimates_of(fit: Fit, scale: Scale, level: float) -> Estimates:
         sources, refitted = standardized(fit)
     blocks = (_block(source, scale, level) for source in sources)
     return Estimates(sorted(blocks, key=lambda block: ROLES.index(block.role)), refitted)
+
+
+def is_indicator(fit: Fit, term: Term) -> bool:
+    """Whether a coefficient is that of a factor's level, or of a column of zeros and ones."""
+    if any(factor.is_categorical for factor in term.factors) or not fit.predictor:
+        return True  # with no design to look at, the user's word stands
+    predictor = fit.predictor()
+    places = [at for at, own in enumerate(predictor.terms.columns) if own.name == term.name]
+    return bool(places) and is_binary(predictor.matrix[:, places[0]])

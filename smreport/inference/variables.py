@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from smreport.core.arrays import Array, floats
+from smreport.core.arrays import Array, floats, is_binary
 from smreport.core.code import parse, variable_name
 from smreport.core.terms import Factor, Parts, Term, as_numbers, level_codes, level_label, multiply
 from smreport.errors import UnsupportedModelError
@@ -24,10 +24,6 @@ class Variable(NamedTuple):
     columns: Sequence[int]
     levels: Sequence[tuple[Term, Sequence[Any]]]
     reference: Sequence[Any] | None = None
-
-
-def _is_binary(values: Array) -> bool:
-    return values[0] in (0, 1) and bool(((values == 0) | (values == 1)).all())
 
 
 def _columns(fitted: FittedData, codes: Sequence[str]) -> list[int]:
@@ -99,7 +95,7 @@ def _alone(fitted: FittedData, code: str) -> Iterator[Variable]:
         name = (factor.is_expression and variable_name(tree)) or code + part
         if parts[part][0] == parts[part][-1] and not np.ptp(parts[part]):
             continue  # a constant under another name
-        if _is_binary(parts[part]):
+        if is_binary(parts[part]):
             off, on = ({code: {**parts, part: value}} for value in (0, 1))
             yield _switch(fitted, name, factor, off, on)
         else:
@@ -173,7 +169,7 @@ def _through(
         return None, ()
     x = pd.Series(as_numbers(column, name), column.index, name=name)
     codes = [code for code in codes if _is_row_wise(fitted, code, name, x)]
-    if codes and _is_binary(x.to_numpy()[fitted.positions]):
+    if codes and is_binary(x.to_numpy()[fitted.positions]):
         off, on = ({c: fitted.changed(c, name, 0 * x + value) for c in codes} for value in (0, 1))
         return _switch(fitted, name, factor, off, on), codes
     numeric = [code for code in codes if not fitted.first(code).is_categorical]
