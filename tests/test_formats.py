@@ -311,3 +311,12 @@ def test_symbols_reach_a_pdf_made_by_pandoc(tmp_path):
     smr.evaluate(fitted("logit")).save(tmp_path / "t.qmd")
     latex = reading.run("pandoc", "-f", "markdown", "-t", "latex", "t.qmd", folder=tmp_path)
     assert r"BIC\('\)" in latex and r"\(\rho\)" in latex and not set("′ρχ") & set(latex)
+
+
+@pytest.mark.parametrize("other", ["my_app.typ", "my_app.qmd", "my app.md"])
+def test_files_of_one_stem_keep_their_own_figures(other, tmp_path):
+    smr.report(fitted("ols"), sections="figures").save(tmp_path / "my_app.md")
+    (figure,) = (tmp_path / "my_app_files").iterdir()
+    before = figure.read_bytes()
+    smr.report(fitted("logit"), sections="figures").save(tmp_path / other)
+    assert figure.read_bytes() == before and len(list(figure.parent.iterdir())) == 2

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 from types import ModuleType
 
@@ -40,13 +41,13 @@ def _with_figures(
     document: Document, path: Path, language: str, templates: Folder, standalone: bool
 ) -> dict[Path, bytes]:
     files = {}
-    folder, kind = (
-        re.sub(r"[^\w-]", "_", path.stem) + "_files",
-        "pdf" if language == "tex" else "png",
-    )
+    stem, kind = re.sub(r"[^\w-]", "_", path.stem), "pdf" if language == "tex" else "png"
+    # app.md and app.typ share a folder, as do "a b.md" and a_b.md, but must not share figures.
+    is_usual = path.name in (f"{stem}.md", f"{stem}.tex")
+    tag = "" if is_usual else f"-{zlib.crc32(path.name.encode()):08x}"
 
     def beside(figure: Figure) -> str:
-        name = f"{folder}/figure-{figure.number}.{kind}"
+        name = f"{stem}_files/figure-{figure.number}{tag}.{kind}"
         files[path.parent / name] = picture(figure, kind)
         return name
 
