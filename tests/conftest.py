@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+import statsmodels.formula
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -17,5 +18,15 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def r():
-    """Values computed in R by referee/values.R."""
-    return json.loads(Path(__file__).with_name("referee").joinpath("values.json").read_text())
+    """Values computed in R by the scripts in referee/."""
+    files = Path(__file__).with_name("referee").glob("*.json")
+    return {key: value for file in files for key, value in json.loads(file.read_text()).items()}
+
+
+ENGINES = ["patsy", *(["formulaic"] if hasattr(statsmodels.formula, "options") else [])]
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request, monkeypatch):
+    if len(ENGINES) > 1:
+        monkeypatch.setattr(statsmodels.formula.options, "formula_engine", request.param)

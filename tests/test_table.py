@@ -5,21 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-import statsmodels.formula
 import statsmodels.formula.api as smf
 from reading import cells, row, stubs, words
 from scipy import stats
 from zoo import LINEAR, anes, crime, fitted, ols, simulated
 
 import smreport as smr
-
-ENGINES = ["patsy", *(["formulaic"] if hasattr(statsmodels.formula, "options") else [])]
-
-
-@pytest.fixture(params=ENGINES)
-def engine(request, monkeypatch):
-    if len(ENGINES) > 1:
-        monkeypatch.setattr(statsmodels.formula.options, "formula_engine", request.param)
 
 
 def terms(table):

@@ -13,7 +13,6 @@ from reading import words
 from scipy import stats
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
-from test_table import engine  # noqa: F401
 from zoo import MODELS, F, L, fitted, glm, load, ols, quiet, simulated
 
 import smreport as smr
@@ -239,7 +238,7 @@ def rmse(result, data, **options):
     return smr.evaluate(result, "rmse", data=data, **options)["rmse"]
 
 
-def test_held_out_rows_get_the_formulas_transforms(engine):  # noqa: F811
+def test_held_out_rows_get_the_formulas_transforms(engine):
     result = ols("np.log(y) ~ center(x) + C(g) + I(z ** 2)", TRAIN)
     expected = sk.root_mean_squared_error(np.log(TEST.y), result.predict(TEST))
     awkward = TEST.iloc[:, ::-1].convert_dtypes().astype({"g": "category"}).set_axis([0] * 60)
@@ -249,7 +248,7 @@ def test_held_out_rows_get_the_formulas_transforms(engine):  # noqa: F811
     assert rmse(centred, TEST) == pytest.approx(rmse(ols("y ~ x", TRAIN), TEST))
 
 
-def test_held_out_problems_are_named(engine):  # noqa: F811
+def test_held_out_problems_are_named(engine):
     result = smf.poisson("count ~ x + g", TRAIN, exposure=TRAIN.w).fit(disp=0)
     for data, options, match in [
         (TEST.assign(g=TEST.g.replace("c", "novel")), {"exposure": "w"}, "novel"),
@@ -266,7 +265,7 @@ def test_held_out_problems_are_named(engine):  # noqa: F811
     assert rmse(result, TEST, exposure="w", offset="z") == pytest.approx(expected)  # another's
 
 
-def test_dropped_rows_are_counted_and_criteria_are_undefined(engine):  # noqa: F811
+def test_dropped_rows_are_counted_and_criteria_are_undefined(engine):
     result, gaps = (
         ols("y ~ np.log(w)", TRAIN),
         TEST.assign(w=TEST.w.where(TEST.f > 1, -1), y=TEST.y.where(TEST.g != "a")),
@@ -295,7 +294,7 @@ def test_array_models_align_columns_by_name():
     ) == pytest.approx(expected)
 
 
-def test_a_held_out_text_response_keeps_its_event(engine):  # noqa: F811
+def test_a_held_out_text_response_keeps_its_event(engine):
     d = D.assign(passed=np.where(D.hit, "yes", "no"))
     result, new = glm("passed ~ x", d.head(140), F.Binomial()), d.tail(60).query("passed == 'yes'")
     assert smr.evaluate(result, "brier", data=new)["brier"] == pytest.approx(

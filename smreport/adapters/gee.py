@@ -62,9 +62,12 @@ def _without_data(structure: Any) -> Any:
 def _refitter(source: Source) -> GeeRefitter:
     raw, model = source.raw, source.model
     per_row: dict[str, Any] = source.per_row(*SHIFTS, "weights") | {"groups": model.groups}
-    for name in ("time", "dep_data"):  # the model makes up times, in another order, if it has none
-        if vars(model.data).get(name) is not None:
-            per_row[name] = np.asarray(vars(model)[name])
+    made_up = np.concatenate([np.arange(len(y)) for y in model.endog_li])[:, None]
+    # With no times given, the model makes some up, and not in the order of the rows.
+    if model.time.dtype != float or not np.array_equal(model.time, made_up):
+        per_row["time"] = model.time
+    if model.dep_data is not None:
+        per_row["dep_data"] = np.asarray(model.dep_data)
     structure = _without_data(model.cov_struct)
     fit_options = {"cov_type": raw.cov_type, "scale": model.scaletype, "ctol": raw.ctol}
     fit_options |= {"scaling_factor": model.scaling_factor, "maxiter": max(raw.maxiter, 100)}

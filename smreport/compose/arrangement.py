@@ -114,7 +114,7 @@ def _variables(term: Term) -> set[str]:
 def _absorbed(
     lines: Sequence[TermLine], fits: Mapping[str, Fit], *, labelled: bool
 ) -> list[tuple[TermLine, str]]:
-    """Dummies, by model. A trend is no fixed effect, though it can be under the user's own label."""
+    """Dummies, by model. A trend is no fixed effect, but a row with a user's label may hold it."""
     pairs = [(line, name) for line in lines for name in line.estimates]
     is_dummy = [is_indicator(fits[name], line.estimates[name].term) for line, name in pairs]
     factors = [_variables(line.term) for line, _ in compress(pairs, is_dummy)]
