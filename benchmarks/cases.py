@@ -196,6 +196,15 @@ def all_cases(large: bool) -> Iterator[Case]:
         fresh = partial(several, 6, 500, 12)
         yield Case(f"table to .{suffix}: 6 models", fresh, partial(save_table, suffix), peers)
 
+    for kind, rows in (("Logit", 500), ("Logit", 100_000), ("Poisson GLM", 100_000)):
+        yield Case(
+            f"marginal effects: {kind}, {rows:,} rows",
+            remembered(one, kind, rows),
+            lambda result: smr.table(result, marginal_effects=True).to_frame(),
+            {"get_margeff": lambda result: result.get_margeff().summary_frame()},
+            3 if rows == 100_000 else None,
+        )
+
     peers = {"get_influence": lambda result: result.get_influence().summary_frame()}
     fresh = partial(one, "OLS", 5000)
     yield Case(

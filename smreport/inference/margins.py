@@ -140,6 +140,7 @@ def marginal_effects(fit: Fit) -> list[Coefficients]:
     found, averages = variables(fitted), _Averages(predictor, fitted.matrix, fit.sample.weights)
     effects = averages.derivatives([variable for variable in found if variable.reference is None])
     effects += [e for v in found if v.reference is not None for e in averages.changes(v)]
+    effects.sort(key=lambda effect: min(effect.moved, default=0))
 
     shape = len(effects), averages.outcomes
     estimates = floats([effect.estimate for effect in effects]).reshape(shape)

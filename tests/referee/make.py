@@ -1,4 +1,4 @@
-"""Recomputes values.json in R: python tests/referee/make.py. The tests themselves need no R."""
+"""Recomputes the JSON files in R: python tests/referee/make.py [SCRIPT ...]. Tests need no R."""
 
 import subprocess
 import sys
@@ -13,6 +13,8 @@ import zoo  # noqa: E402
 with tempfile.TemporaryDirectory() as folder:
     names = ("crime", "anes", "visits", "thinned", "firms", "schools")
     frames = {name: getattr(zoo, name) for name in names}
-    for name, frame in (frames | {"engel": zoo.load("engel"), "sim": zoo.simulated()}).items():
+    frames |= {"engel": zoo.load("engel"), "sim": zoo.simulated()}
+    for name, frame in (frames | {"mroz": zoo.from_r("wooldridge", "mroz")}).items():
         frame.to_csv(Path(folder, f"{name}.csv"), index=False)
-    subprocess.run(["Rscript", HERE / "values.R", folder, HERE / "values.json"], check=True)
+    for script in map(Path, sys.argv[1:] or HERE.glob("*.R")):
+        subprocess.run(["Rscript", script, folder, script.with_suffix(".json")], check=True)
