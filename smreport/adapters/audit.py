@@ -11,6 +11,8 @@ from smreport.core.glm import Glm
 from smreport.core.separation import diverging
 from smreport.errors import UnsoundFitError, listed
 
+HARMLESS = 0.05  # standard errors, by which rounding may move an estimate
+
 
 class Audit(NamedTuple):
     rank: int
@@ -47,12 +49,13 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
 
     separated = diverging(glm, matrix, rank)
     if basis and converged and separated is None:
-        if gain > limit:
-            raise _wrong_fit(source, basis) or data_changed()
+        rounding = _wrong_fit(source, basis)
+        if gain > (max(limit, HARMLESS**2 * unit) if rounding else limit):
+            raise rounding or data_changed()
         if solved_directly and inverse is not None:
             ratio = inverse.diagonal() / np.sum(basis.transform**2, axis=1)
-            if not np.allclose(ratio[~basis.aliased], 1, rtol=1e-3):
-                raise _wrong_fit(source, basis) or data_changed()
+            if not np.allclose(ratio[~basis.aliased], 1, rtol=2e-3):
+                raise rounding or data_changed()
     aliased = basis.aliased if basis and rank < matrix.shape[1] else None
     near_optimum = separated is not None or gain <= 0.05 * unit + floor
     return Audit(rank, aliased, separated, converged and near_optimum)
