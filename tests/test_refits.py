@@ -125,6 +125,14 @@ def test_gee_refits_start_afresh(kind):
     assert on_fewer_rows(fit(d), d, "y").std_error.tolist() == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_gee_knows_which_rows_it_dropped():
+    d = D.assign(x=D.x.where(D.index % 7 > 0))
+    gaps, complete = (smf.gee("y ~ x + I(x ** 2)", "school", f).fit() for f in (d, d.dropna()))
+    found, expected = (smr.table(r, marginal_effects=True).to_frame() for r in (gaps, complete))
+    pd.testing.assert_frame_equal(found, expected)
+    assert "29 with missing values" in words(smr.report(gaps, sections="models"))
+
+
 def test_an_option_that_the_result_does_not_record_is_refused():
     result = quiet(smf.quantreg("y ~ x", D).fit, kernel="gau", bandwidth="bofinger")
     with pytest.raises(smr.UnsupportedModelError, match="does not reproduce"):

@@ -42,7 +42,7 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
         score = cross(matrix, weighted(residuals, weights))
         gain = float(score @ inverse @ score)
     if not gain <= limit:
-        if not np.isfinite(residuals).all():
+        if not np.isfinite(weighted(residuals, weights)).all():
             raise data_changed()
         basis = Basis(matrix, weights)
         rank, gain = basis.rank, float(np.sum(basis.effects(residuals) ** 2))

@@ -75,7 +75,9 @@ def read_rlm(source: Source) -> Fit:
     name, errors = f"Robust ({type(norm).__name__})", f"Huber {raw.fit_options['cov']}"
     fit = _read(source, name, errors, floats(raw.bcov_scaled), history, refitter)
     pull = floats(norm.psi(fit.sample.errors / raw.scale))
-    if fit.flaws.converged and np.sum(Basis(source.matrix).effects(pull) ** 2) > np.mean(pull**2):
+    is_rounding = not raw.scale > 1e-9 * np.abs(source.y).max()  # most rows are fitted exactly
+    imbalance = np.sum(Basis(source.matrix).effects(pull) ** 2)
+    if fit.flaws.converged and not is_rounding and imbalance > np.mean(pull**2):
         raise data_changed()
     return fit
 

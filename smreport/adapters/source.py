@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from smreport.adapters.covariance import dependence_of, errors_of, notes_on_errors
 from smreport.adapters.engines import model_spec, response_spec
@@ -84,9 +85,12 @@ class Source:
     @lazy
     def rows(self) -> Rows:
         data = self.model.data
-        missing = vars(data).get("missing_row_idx") or ()
+        frame, missing = vars(data).get("frame"), vars(data).get("missing_row_idx") or ()
+        if not missing and isinstance(frame, pd.DataFrame) and len(frame) > len(data.endog):
+            missing = np.flatnonzero(
+                ~frame.index.isin(data.row_labels)
+            ).tolist()  # GEE forgets them
         total = len(data.endog) + len(missing)
-        frame = vars(data).get("frame")
         if not missing:
             return Rows(total, None, data.row_labels, frame)
         used = np.delete(np.arange(total), missing)
