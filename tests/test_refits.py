@@ -152,7 +152,7 @@ def test_renumbered_rows_are_not_taken_for_the_same_ones():
 def test_a_model_that_cannot_be_validated_does_not_stop_the_others():
     d = D.assign(leak=D.hit)
     models = {n: glm(f"hit ~ {n}", d, F.Binomial()) for n in ("x", "leak")}
-    assert "leak could not be cross-validated" in words(
+    assert "“leak” could not be cross-validated" in words(
         smr.report(models, folds=10, sections="validation")
     )
     assert smr.compare(models, folds=10).to_frame().cv_auc.isna().tolist() == [False, True]

@@ -347,7 +347,7 @@ def test_reports_and_comparisons_include_held_out_accuracy():
     expected = sk.root_mean_squared_error(shared.y, np.exp(models["Log"].predict(shared)))
     assert frame.test_rmse["Log"] == pytest.approx(expected)
     text = words(smr.report(models, data=new, sections="validation"))
-    assert f"{frame.test_rmse.idxmin()} predicts the held-out rows best" in text
+    assert f"“{frame.test_rmse.idxmin()}” predicts the held-out rows best" in text
 
 
 def test_losses_at_different_quantiles_name_no_best():

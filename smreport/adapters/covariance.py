@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from smreport.core.arrays import Index
-from smreport.core.capabilities import Dependence, Errors
+from smreport.core.capabilities import Errors
+from smreport.core.dependence import Dependence
 from smreport.core.notes import Note, Topic
 
 
@@ -34,11 +36,26 @@ def errors_of(raw: Any) -> Errors:
     else:
         return Errors("Fixed scale" if kind.startswith("fixed") else "Classical")
     df = getattr(vars(raw).get("results_constrained", raw), "df_resid_inference", None)
+    if options.get("maxlags") == 0:
+        return Errors(label, ("heteroscedasticity",), df)
     return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
 
 
 def dependence_of(raw: Any) -> Dependence:
-    return Dependence()
+    kind, options = _requested(raw)
+    size, groups, time = len(raw.model.endog), options.get("groups"), options.get("time")
+    if kind == "hac-panel" and groups is None:  # a new unit starts where time goes back
+        groups = np.cumsum(np.diff(options["time"], prepend=np.inf) < 0)
+    if kind.startswith("cluster") or kind == "hac-panel":
+        ways = np.asarray(groups).reshape(size, -1).T
+        return Dependence(tuple(labels for labels in ways if len(pd.unique(labels)) < size))
+    if not kind.startswith("hac"):
+        return Dependence()
+    periods = np.arange(size) if time is None else np.unique(time, return_inverse=True)[1]
+    lags = options["maxlags"]
+    return Dependence(
+        time=periods, lags=int(4 * (periods.max() / 100) ** (2 / 9)) if lags is None else lags
+    )
 
 
 def notes_on_errors(raw: Any) -> list[Note]:

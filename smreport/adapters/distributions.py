@@ -96,8 +96,13 @@ def link_of_model(model: Any) -> Link | None:
     return next((link for kind, link in _OWN_LINKS.items() if isinstance(model, kind)), None)
 
 
-def ratio_name(family: Family, link: Link) -> str | None:
-    return _RATIOS.get((family.outcome, link.name))
+def models_risks(glm: Glm) -> bool:
+    """A count family on zeros and ones, with no exposure, is the usual way to a risk ratio."""
+    return glm.family.outcome == "count" and glm.offset is None and glm.sample.is_binary
+
+
+def ratio_name(glm: Glm) -> str | None:
+    return _RATIOS.get(("binary" if models_risks(glm) else glm.family.outcome, glm.link.name))
 
 
 def describe(family: Family, link: Link) -> dict[str, str]:
@@ -150,6 +155,7 @@ def likelihood(glm: Glm, fixed_scale: float | None) -> Likelihood:
         "mass",
         lambda: log_likelihood(family, p, fixed_scale) + constant(),
         lambda: log_likelihood(family, glm.null, fixed_scale) + constant(),
+        hidden_k=isinstance(family, families.NegativeBinomial) and family.alpha != 1,
     )
     if family.has_scale:
         return Likelihood(

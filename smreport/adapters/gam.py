@@ -66,7 +66,7 @@ def read_gam(source: Source) -> Fit:
 
     def coefficients() -> list[Coefficients]:
         errors, df = np.sqrt(source.covariance().diagonal()), source.inference_df(df_resid)
-        ratio = distributions.ratio_name(model.family, model.link)
+        ratio = distributions.ratio_name(glm)
         spent = floats([edf[size:][columns].sum() for columns in smoother.mask])
         title, labels = "Effective degrees of freedom", [f"s({name})" for name in names]
         return [

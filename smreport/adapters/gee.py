@@ -15,8 +15,9 @@ from smreport.adapters.regression import Regression, evaluate_at
 from smreport.adapters.source import PER_ROW, SHIFTS, Source, data_changed, unless_ones
 from smreport.core.arrays import floats
 from smreport.core.basis import Basis
-from smreport.core.capabilities import Absent, Dependence, Errors, Likelihood, WorkingModel
+from smreport.core.capabilities import Absent, Errors, Likelihood, WorkingModel
 from smreport.core.coefficients import Coefficients
+from smreport.core.dependence import Dependence
 from smreport.core.fit import Fit, Flaws
 from smreport.core.notes import Note, Topic
 
@@ -97,7 +98,7 @@ def read_gee(source: Source) -> Fit:
         source.params,
         np.sqrt(covariance.diagonal()),
         source.inference_df(raw.df_resid),
-        ratio=distributions.ratio_name(family, link),
+        ratio=distributions.ratio_name(glm),
         aliased=basis.aliased,
     )
     errors = Errors("Model-based")
@@ -108,6 +109,10 @@ def read_gee(source: Source) -> Fit:
     design = source.design(
         basis, (family, link.name), lambda: source.slopes(covariance), offset=glm.offset
     )
+    dispersion, notes = float(raw.scale), [Note(Topic.QIC_PENALTY, metrics=("qic",))]
+    if dispersion == 1 and not (family.has_scale or glm.sample.is_binary):
+        dispersion = family.pearson(glm.sample) / (len(source.y) - k)  # statsmodels assumes 1
+        notes.append(Note(Topic.QIC_DISPERSION, (dispersion,), ("qic",)))
     return source.fit(
         uses=PER_ROW,
         estimator=f"GEE ({family.name}, {link.name})",
@@ -118,13 +123,13 @@ def read_gee(source: Source) -> Fit:
         details=distributions.describe(family, link)
         | {"Working correlation": type(theirs.cov_struct).__name__},
         flaws=Flaws(_has_settled(raw), aliased=source.named(basis.aliased)),
-        notes=[Note(Topic.QIC_PENALTY, metrics=("qic",))],
+        notes=notes,
         predictions=replace(glm.sample, trials=None),
         likelihood=Likelihood("quasi", lambda: np.nan, conditions=("GEE", family)),
         design=CONSTRAINED if constrained else design,
-        dependence=Dependence(theirs.groups, in_model=True),
+        dependence=Dependence((theirs.groups,), in_model=True),
         predictor=lambda: model.predictor(source, covariance),
         refitter=CONSTRAINED if constrained else lambda: _refitter(source),
         residuals=GROUPED,
-        extras=[WorkingModel(family.deviance(glm.sample), np.trace(rotated), float(raw.scale))],
+        extras=[WorkingModel(family.deviance(glm.sample), np.trace(rotated), dispersion)],
     )

@@ -156,7 +156,7 @@ def read_negative_binomial(source: Source) -> Fit:
     return replace(
         fit,
         likelihood=replace(
-            fit.likelihood, null=lambda: negative_binomial_null(glm, family), null_k=2
+            fit.likelihood, null=lambda: negative_binomial_null(glm, family), null_k=2, hidden_k=0
         ),
         design=replace(fit.design, family=(name, "log"), boundary=(Poisson(), "log")),
     )

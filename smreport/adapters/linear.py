@@ -6,7 +6,7 @@ import numpy as np
 from statsmodels.regression.linear_model import GLS, GLSAR, OLS, WLS
 
 from smreport.adapters.audit import audit, unscaled_covariance
-from smreport.adapters.covariance import covariance_options, fixed_scale
+from smreport.adapters.covariance import covariance_options, dependence_of, fixed_scale
 from smreport.adapters.distributions import IDENTITY, log_likelihood
 from smreport.adapters.penalised import reads
 from smreport.adapters.regression import GlmRefitter, Regression, read_regression
@@ -15,6 +15,7 @@ from smreport.core.arrays import Array, floats, product
 from smreport.core.basis import Basis
 from smreport.core.capabilities import Absent, Deviance, Likelihood
 from smreport.core.coefficients import Coefficients
+from smreport.core.dependence import Dependence
 from smreport.core.families import Gaussian
 from smreport.core.fit import Fit, Flaws
 from smreport.core.glm import Glm
@@ -126,6 +127,8 @@ def _read_whitened(source: Source, root_diagonal: Array | None) -> Fit:
         details=regression.details,
         flaws=Flaws(aliased=source.named(checked.aliased)),  # each GLSAR step is a complete fit
         notes=[Note(Topic.R2_UNWHITENED, metrics=("r2",))],
+        dependence=dependence_of(source.raw)
+        or Dependence(time=np.arange(len(source.y)), in_model=True),
         predictions=sample,
         likelihood=likelihood,
         design=source.design(Basis(source.matrix), "correlated", lambda: source.slopes(covariance)),

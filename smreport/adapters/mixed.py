@@ -15,8 +15,9 @@ from smreport.adapters.quiet import quietly
 from smreport.adapters.source import Source, has_converged
 from smreport.core.arrays import Array, Mask, floats, product
 from smreport.core.basis import Basis
-from smreport.core.capabilities import Absent, Dependence, Errors, Likelihood, Variances
+from smreport.core.capabilities import Absent, Errors, Likelihood, Variances
 from smreport.core.coefficients import Coefficients
+from smreport.core.dependence import Dependence
 from smreport.core.fit import Fit, Flaws
 from smreport.core.mixed import MixedLikelihood, RandomEffects
 from smreport.core.notes import Note, Topic
@@ -143,7 +144,7 @@ def read_mixed(source: Source) -> Fit:
         design=source.design(
             basis, ("mixed", random_k), lambda: source.slopes(covariance), rest=structure
         ),
-        dependence=Dependence(np.asarray(model.groups), in_model=True),
+        dependence=Dependence((np.asarray(model.groups),), in_model=True),
         predictor=lambda: source.predictor(mean, covariance, notes=unseen),
         refitter=lambda: refitter,
         residuals=GROUPED,

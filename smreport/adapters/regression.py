@@ -9,7 +9,14 @@ import numpy as np
 
 from smreport.adapters.audit import audit, unscaled_covariance
 from smreport.adapters.constraints import Constraints
-from smreport.adapters.distributions import deviance, likelihood, ratio_name, sample_of
+from smreport.adapters.covariance import dependence_of
+from smreport.adapters.distributions import (
+    deviance,
+    likelihood,
+    models_risks,
+    ratio_name,
+    sample_of,
+)
 from smreport.adapters.refitting import ModelRefitter
 from smreport.adapters.source import Source
 from smreport.core.arrays import Array, Index, pick, product
@@ -147,7 +154,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
             params[:size],
             errors[:size],
             df,
-            ratio=ratio_name(model.family, model.link),
+            ratio=ratio_name(glm),
             aliased=checked.aliased,
             diverging=checked.diverging,
         )
@@ -177,6 +184,8 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
         design = constraints.design(design, source.params[:size])
         details["Constraints"] = counted(constraints.count, "linear restriction")
     own_likelihood = likelihood(glm, model.fixed_scale)
+    if models_risks(glm) and source.errors.robust_to and own_likelihood.kind == "mass":
+        own_likelihood = replace(own_likelihood, kind="working")
     is_quasi = own_likelihood.kind == "quasi" and model.scale == 1
     fit = source.fit(
         uses=model.uses,
@@ -190,6 +199,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
             checked.converged, source.named(checked.diverging), source.named(checked.aliased)
         ),
         notes=[*model.notes, *_notes(model, glm, dropped=kept is not None)],
+        dependence=dependence_of(source.raw).on(slice(None) if kept is None else kept),
         predictions=sample,
         likelihood=own_likelihood,
         design=design,

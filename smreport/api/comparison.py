@@ -1,6 +1,5 @@
 """smreport.compare."""
 
-from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,40 +10,24 @@ from smreport.api.options import Metrics, RankingOptions
 from smreport.api.output import Output
 from smreport.api.valid import one_of
 from smreport.api.verb import refuse_idle, verb
+from smreport.comparison.measured import Compared
 from smreport.comparison.nested import NestedTest
 from smreport.comparison.ranking import CRITERIA, Rankings, Standing
-from smreport.compose.comparison import Compared
-from smreport.compose.presentation import Presentation
+from smreport.compose.comparison import ComparisonTables
 from smreport.compose.reading import Narrator
-from smreport.compose.standings import against_null
+from smreport.compose.standings import sided
 from smreport.compose.validation import out_of_sample_parts
 from smreport.compose.verdicts import verdicts
 from smreport.core import thresholds
-from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.document.parts import Paragraph, Part, Section
 from smreport.errors import SmreportError
-from smreport.metrics import METRICS, Selection, choose, measure
+from smreport.metrics import METRICS, measure
 from smreport.plots import summaries
 from smreport.validation.responses import OutOfSample, out_of_sample_accuracy
 
 Deltas = list[tuple[str, dict[str, dict[str, Standing]]]]  # each set's criterion and standings
 MOST_PLOTTED = 30
-# Tests against the null and near-duplicates of other rows do not help to choose a model.
-_NOT_COMPARED = ("mse", "f_statistic", "f_p", "lr_chi2", "lr_df", "lr_p", "deviance")
-
-
-def compared(
-    fits: Mapping[str, Fit], metrics: Selection, criterion: str, presentation: Presentation
-) -> Compared:
-    rankings = Rankings(fits, criterion)
-    chosen = choose(metrics, list(rankings.fits.values()))
-    if metrics is None:
-        chosen = [metric for metric in chosen if metric.key not in _NOT_COMPARED]
-        chosen += [METRICS["qaic"]] * any(
-            "qaic" in ranking.standings for ranking in rankings.ranked
-        )
-    return Compared(rankings, chosen, metrics is not None, presentation)
 
 
 class Comparison(Output):
@@ -54,11 +37,14 @@ class Comparison(Output):
 
     def __init__(self, found: Compared, accuracy: OutOfSample) -> None:
         self._compared, self._accuracy = found, accuracy
-        self._rankings, self._presentation = found.rankings, found.presentation
+        self._rankings = found.rankings
 
     @lazy
     def best(self) -> str | None:
-        """The best model by the criterion, or None if they cannot all be ranked together."""
+        """The best model by the criterion, or None if they cannot all be ranked together.
+
+        With clustered or serial errors and no criterion named, the Wald tests must agree too.
+        """
         return self._rankings.best
 
     @property
@@ -79,18 +65,10 @@ class Comparison(Output):
     @lazy
     def _frame(self) -> pd.DataFrame:
         found, names = self._compared, list(self._rankings.members)
-        columns: dict[str, list[Any]] = {
-            m.key: list(found.values(m).values()) for m in found.metrics
-        }
-        for key, standings in found.standings.items():
-            own = [standings.get(name) for name in names]
-            columns[f"delta_{key}"] = [s.delta if s else np.nan for s in own]
-            columns[f"weight_{key}"] = [s.weight if s else np.nan for s in own]
-            columns[f"evidence_{key}"] = [s and s.evidence.value for s in own]
-            if key == "bic":
-                columns["bayes_factor"] = [s.bayes_factor if s else np.nan for s in own]
+        columns = found.columns()
         if "bic_prime" in columns:
-            columns["evidence_bic_prime"] = list(map(against_null, columns["bic_prime"]))
+            grades = (found.against_null.get(name) for name in names)
+            columns["evidence_bic_prime"] = [grade and sided(*grade) for grade in grades]
         columns["comparable_set"] = [found.set_numbers.get(name, np.nan) for name in names]
         frame = pd.DataFrame(columns, pd.Index(names, name="model"))
         records = {name: r for v in self._accuracy.validated for name, r in v.records().items()}
@@ -116,7 +94,7 @@ class Comparison(Output):
 
     def _compose(self) -> list[Section]:
         parts: list[Part] = [
-            *self._compared.tables(),
+            *ComparisonTables(self._compared, self._presentation).tables(),
             *map(Paragraph, verdicts(self._rankings, self._presentation)),
             *out_of_sample_parts(self._accuracy, Narrator(self._presentation)),
         ]
@@ -132,7 +110,7 @@ def delta_plot(deltas: Deltas, criterion: str | None = None) -> Any:
     for usual, standings in deltas:
         key = criterion or usual
         top = list(standings.get(key, {}).items())[:MOST_PLOTTED]
-        bands = thresholds.BIC_BANDS if key == "bic" else thresholds.AIC_BANDS
+        bands = thresholds.bands_of(key) if top and top[0][1].evidence else ()
         sets += [(METRICS[key].label, {name: s.delta for name, s in top}, bands)] if top else []
     if not sets:
         raise SmreportError(
@@ -164,7 +142,7 @@ def compare(models: Any, metrics: Metrics = None, **options: Unpack[RankingOptio
     fits = read_models(
         models, common_sample=options["common_sample"], count_scale=options["count_scale"]
     )
-    found = compared(fits, metrics, options["criterion"], Presentation())
+    found = Compared(fits, metrics, options["criterion"])
     found.measured  # noqa: B018 - now, while the data are as they were fitted
     request = fold_request(options["folds"], options)
     return Comparison(found, out_of_sample_accuracy(found.rankings, request, new_data(options)))

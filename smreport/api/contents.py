@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from smreport.api.comparison import compared, delta_plot, deltas_of
+from smreport.api.comparison import delta_plot, deltas_of
 from smreport.api.inputs import fold_request, new_data, presentation_of
 from smreport.api.options import IntervalOptions, RankingOptions, ReadingOptions, TableOptions
 from smreport.api.tabulation import regression_table
 from smreport.api.valid import each
+from smreport.comparison.measured import Compared
 from smreport.compose import checks, standings
-from smreport.compose.comparison import Compared
+from smreport.compose.comparison import ComparisonTables
 from smreport.compose.fit_tables import definitions, metrics_table, models_table
 from smreport.compose.names import model_names
 from smreport.compose.notes import attributed, cautions
@@ -65,9 +66,7 @@ class Contents:
 
     @lazy
     def _compared(self) -> Compared:
-        return compared(
-            self.fits, self.options["metrics"], self.options["criterion"], self.presentation
-        )
+        return Compared(self.fits, self.options["metrics"], self.options["criterion"])
 
     def _leading(self, count: int) -> list[str]:
         """All the models if they are few, and otherwise the top of each ranking first."""
@@ -133,9 +132,16 @@ class Contents:
         if not self.several:
             (fit,) = self.fits.values()
             return [self._evaluation(fit, choose(self.options["metrics"], [fit]), "Fit metrics")]
-        self.shown += self._compared.shown
-        self.terms |= standings.DEFINITIONS if self._compared.rankings.ranked else {}
-        parts: list[Part] = [*self._compared.tables()]
+        tables, ranked = (
+            ComparisonTables(self._compared, self.presentation),
+            self._compared.rankings.ranked,
+        )
+        self.shown += tables.shown
+        self.terms |= standings.DELTA if ranked else {}
+        self.terms |= (
+            standings.GRADES if any(r.standings.keys() - r.doubts.keys() for r in ranked) else {}
+        )
+        parts: list[Part] = [*tables.tables()]
         for name in self._leading(MOST_DIAGNOSED) if self.options["ci"] is not None else ():
             fit = self._compared.rankings.fits[name]
             resampled = [m for m in self._compared.metrics if m.resamples and not m.unmet(fit)]
@@ -169,11 +175,11 @@ class Contents:
         parts: list[Part] = []
         diagnosed = self._diagnosed
         if self.several and (rankings := self._compared.rankings).ranked:
-            caption = (
-                "Each model's distance from the best, against the rules of thumb for evidence."
-            )
-            if best := [name for ranking in rankings.ranked if (name := ranking.best())]:
-                alt = f"A dot plot of Δ by model. The best is {model_names(best)}."
+            if lowest := [name for ranking in rankings.ranked for name in ranking.order[:1]]:
+                graded = any(r.criterion not in r.doubts for r in rankings.ranked)
+                caption = "Each model's distance from the lowest value of the criterion"
+                caption += ", against the rules of thumb for evidence." if graded else "."
+                alt = f"A dot plot of Δ by model. It is zero for {model_names(lowest)}."
                 parts.append(Figure(partial(delta_plot, deltas_of(rankings)), caption, alt))
             if rankings.best in diagnosed:
                 diagnosed = {rankings.best: diagnosed[rankings.best]}

@@ -151,12 +151,13 @@ class HeldOutOptions(TypedDict, total=False):
 
 class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, total=False):
     criterion: Annotated[
-        str,
+        str | None,
         Option(
-            "aic",
+            None,
             one_of(CRITERIA),
             'What ranks the models: "aic", "aicc", "bic", "bic_prime" (which ranks on BIC), "qaic" '
-            'or "qic".',
+            'or "qic". By default AIC; or QAIC if the data are overdispersed, QIC for GEE, and '
+            "AICc with under three observations for each parameter.",
         ),
     ]
     folds: FoldChoice

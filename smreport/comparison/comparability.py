@@ -14,7 +14,7 @@ from smreport.comparison.sets import (
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.core.notes import Note
-from smreport.metrics.likelihood import counting_scale
+from smreport.metrics.likelihood import counting_hidden, counting_scale
 
 
 class Apart(NamedTuple):
@@ -29,15 +29,20 @@ def _must_count_scale(members: Sequence[Member]) -> bool:
     return "uncounted" in scales and len(scales) > 1
 
 
+def _counted_alike(members: list[Member]) -> list[Member]:
+    if _must_count_scale(members):
+        members = [replace(member, fit=counting_scale(member.fit)) for member in members]
+    if len({member.family for member in members}) > 1:
+        members = [replace(member, fit=counting_hidden(member.fit)) for member in members]
+    return members
+
+
 class Comparability:
     def __init__(self, fits: Mapping[str, Fit], *, transforms: bool = True) -> None:
         self.responses = by_response(fits, transforms=transforms)
         sets = [found for members in self.responses for found in by_likelihood(members)]
         self.counts_scale = any(map(_must_count_scale, sets))
-        self.sets = [
-            [replace(m, fit=counting_scale(m.fit)) for m in own] if _must_count_scale(own) else own
-            for own in sets
-        ]
+        self.sets = list(map(_counted_alike, sets))
         found = {m.name: m for members in (*self.responses, *self.sets) for m in members}
         self.members = {name: found[name] for name in fits}
 

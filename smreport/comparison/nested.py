@@ -1,21 +1,21 @@
 """Finds nested models from their designs, and tests each against its nearest extensions."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from smreport.comparison.sets import Member
-from smreport.core.arrays import Array, Mask, floats, row_blocks
+from smreport.comparison.sketches import Sketch, contained, sketches_of
+from smreport.core import thresholds
+from smreport.core.arrays import floats
 from smreport.core.basis import wald
-from smreport.core.capabilities import Design, Deviance
+from smreport.core.capabilities import Design, Deviance, Variances
+from smreport.core.fit import Fit
 from smreport.core.glm import Glm
-from smreport.metrics import METRICS
-
-TOLERANCE = 2e-6  # allows for columns stored in single precision
+from smreport.metrics import METRICS, evidence
 
 
 class Kind(StrEnum):
@@ -35,75 +35,21 @@ class NestedTest(NamedTuple):
     df_resid: float
     p_value: float
     delta_r2: float
+    reliable: bool  # there are enough clusters, rows or events for it to keep its level
 
 
-@dataclass(frozen=True, eq=False)
-class _Sketch:
-    """A design squeezed to a few rows by a random map, which keeps every linear dependence."""
-
-    columns: Array
-    offset: Array
-    span: Array  # orthonormal
-    probe: Array  # a random vector in the span: another design holds it only if it holds the span
-
-
-def _random_map(rows: int, size: int, generator: np.random.Generator) -> Any:
-    spread = 3  # several entries for each row, so that rare dummies cannot cancel
-    targets = generator.integers(size, size=rows * spread, dtype=np.int32)
-    starts = np.arange(0, rows * spread + 1, spread)
-    return sparse.csc_array((generator.random(rows * spread) - 0.5, targets, starts), (size, rows))
-
-
-def _sketch(member: Member, squeeze: Any, generator: np.random.Generator) -> _Sketch:
-    design = member.as_fitted.design
-    assert design
-    matrix = design.matrix()[member.order]
-    if len(matrix) <= 50_000:
-        columns = floats(squeeze @ floats(matrix))
-    else:
-        columns = floats(sum(squeeze[:, rows] @ block for rows, block in row_blocks(matrix)))
-    offset = member.aligned(design.offset)
-    norms = np.linalg.norm(columns, axis=0)
-    span = np.linalg.svd(columns / np.where(norms > 0, norms, 1), full_matrices=False)[0][
-        :, : design.rank
-    ]
-    probe = span @ (generator.random(design.rank) + 1)
-    shift = np.zeros(len(columns)) if offset is None else squeeze @ offset
-    return _Sketch(columns, shift, span, probe)
-
-
-def _contained(sketches: Sequence[_Sketch]) -> Mask:
-    """[i, j]: every linear predictor that model i can make, model j can make too."""
-    probes = np.column_stack([sketch.probe for sketch in sketches])
-    offsets = np.column_stack([sketch.offset for sketch in sketches])
-    inside = np.empty((len(sketches),) * 2, bool)
-
-    def holds(span: Array, vectors: Array, sizes: Array) -> Any:
-        return np.linalg.norm(vectors - span @ (span.T @ vectors), axis=0) <= TOLERANCE * sizes
-
-    probe_sizes, offset_sizes = np.linalg.norm(probes, axis=0), np.linalg.norm(offsets, axis=0)
-    for j, sketch in enumerate(sketches):
-        inside[:, j] = holds(sketch.span, probes, probe_sizes)
-        if offset_sizes.any():
-            shifts = offsets - sketch.offset[:, None]
-            inside[:, j] &= holds(sketch.span, shifts, offset_sizes + offset_sizes[j])
-    return inside
+def _has_maximum(fit: Fit) -> bool:
+    comparable = fit.likelihood and fit.likelihood.kind != "restricted"
+    return bool(comparable and fit.design and not fit.is_exact)
 
 
 def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
     """`members` have comparable likelihoods. A pair with a model between them is not tested."""
-    members = [
-        m
-        for m in members
-        if m.as_fitted.design and m.as_fitted.likelihood and not m.as_fitted.is_exact
-    ]
+    members = [member for member in members if _has_maximum(member.as_fitted)]
     designs = [m.as_fitted.design for m in members if m.as_fitted.design]
     if len(members) < 2:
         return []
-    generator = np.random.default_rng(0)
-    size = 2 * max(design.rank for design in designs) + 16
-    squeeze = _random_map(len(members[0].as_fitted.sample.observed), size, generator)
-    sketches = [_sketch(member, squeeze, generator) for member in members]
+    sketches = sketches_of(members, max(design.rank for design in designs))
 
     codes: dict[Hashable, int] = {}
     family, boundary = np.array(
@@ -114,7 +60,7 @@ def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
     ).T
     k = floats([member.fit.k for member in members])
     related = (family[:, None] == family) | (family[:, None] == boundary)
-    nested = _contained(sketches) & related & (k[:, None] < k)
+    nested = contained(sketches) & related & (k[:, None] < k)
     steps = nested.astype(np.float32)
     pairs = zip(*np.nonzero(nested & (steps @ steps == 0)), strict=True)
     tested = ((i, j) for i, j in pairs if _can_be_tested(members[i], members[j]))
@@ -132,13 +78,13 @@ def _can_be_tested(reduced: Member, full: Member) -> bool:
     return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-9 * np.abs(ours).max())
 
 
-def _wald(design: Design, small: _Sketch, large: _Sketch) -> float:
+def _wald(design: Design, small: Sketch, large: Sketch) -> float:
     estimate, covariance = design.slopes().rotated(large.span.T @ large.columns)
     shift = large.span.T @ (large.offset - small.offset)
     return wald(estimate + shift, covariance, large.span.T @ small.span)
 
 
-def _test(reduced: Member, full: Member, small: _Sketch, large: _Sketch) -> NestedTest:
+def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> NestedTest:
     few, many = reduced.as_fitted, full.as_fitted
     assert few.design and many.design and few.likelihood and many.likelihood
     df, df_resid, delta_r2 = many.k - few.k, np.nan, np.nan
@@ -150,11 +96,12 @@ def _test(reduced: Member, full: Member, small: _Sketch, large: _Sketch) -> Nest
     estimates_scale = (
         after and not after.dispersion and (many.likelihood.estimates_scale or is_quasi)
     )
+    is_overdispersed = few.design.family == many.design.family and evidence.overdispersion(many)
     if many.errors.robust_to or (is_quasi and not after):
         kind, statistic = Kind.WALD, _wald(many.design, small, large)
         if estimates_scale:
             kind, statistic, df_resid = Kind.WALD_F, statistic / df, many.errors.df or many.df_resid
-    elif before and after and (estimates_scale or after.dispersion):
+    elif before and after and (estimates_scale or is_overdispersed or after.dispersion):
         gain = max(before.value() / _weight_ratio(reduced, full) - after.value(), 0)
         if after.dispersion:
             kind, statistic = Kind.RATIO, gain / after.dispersion
@@ -173,9 +120,44 @@ def _test(reduced: Member, full: Member, small: _Sketch, large: _Sketch) -> Nest
         p_value = (p_value + (special.chdtrc(df - 1, statistic) if df > 1 else statistic == 0)) / 2
     if (glm := many.find(Glm)) and glm.is_least_squares:
         delta_r2 = METRICS["r2"].compute(many)[0] - METRICS["r2"].compute(few)[0]
-    return NestedTest(
-        reduced.name, full.name, kind, statistic, df, df_resid, float(p_value), delta_r2
+    numbers = statistic, df, df_resid, float(p_value), delta_r2
+    return NestedTest(reduced.name, full.name, kind, *numbers, _is_reliable(kind, reduced, full))
+
+
+def _is_reliable(kind: Kind, reduced: Member, full: Member) -> bool:
+    few, many = reduced.as_fitted, full.as_fitted
+    if not (few.flaws.converged and many.flaws.converged):
+        return False
+    df, is_wald = many.k - few.k, kind in (Kind.WALD, Kind.WALD_F)
+    if not is_wald and few.dependence and not few.dependence.in_model:
+        return False  # only the smaller fit allows for what both have
+    if is_wald or many.find(Variances) is not None:
+        added = full.leverage.copy()
+        added[full.order] -= reduced.leverage[reduced.order]
+        units = evidence.effective_units(many, added)
+        return units >= df * (
+            thresholds.UNITS_PER_RESTRICTION if is_wald else thresholds.GROUPS_PER_RESTRICTION
+        )
+    is_exact = (deviance := many.find(Deviance)) and deviance.is_gaussian
+    return (
+        bool(is_exact)
+        or evidence.information_units(many) >= thresholds.EVENTS_PER_PARAMETER * many.k
     )
+
+
+def tests_agree(best: str, names: Sequence[str], tests: Sequence[NestedTest]) -> bool:
+    """Whether `best` beats those inside it, none around it beats it, and there are no others."""
+    for test in tests:
+        level = thresholds.TEST_LEVEL if test.reliable else thresholds.OVERWHELMING
+        if test.full == best and not test.p_value < level:
+            return False
+        if test.reduced == best and not test.p_value >= thresholds.TEST_LEVEL:
+            return False
+    inside, around = {best}, {best}
+    for _ in names:
+        inside |= {test.reduced for test in tests if test.full in inside}
+        around |= {test.full for test in tests if test.reduced in around}
+    return inside | around >= set(names)
 
 
 def _weight_ratio(reduced: Member, full: Member) -> float:

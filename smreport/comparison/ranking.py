@@ -1,4 +1,4 @@
-"""Ranks each comparable set of models, and records why the others are apart."""
+"""Ranks each comparable set of models, and grades the evidence where it can bear that."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smreport.comparison.comparability import Apart, Comparability
-from smreport.comparison.nested import NestedTest, nested_tests
+from smreport.comparison.nested import NestedTest, nested_tests, tests_agree
 from smreport.comparison.sets import Member, same_weights
 from smreport.core import thresholds
 from smreport.core.fit import Fit
@@ -16,7 +16,7 @@ from smreport.core.lazy import lazy
 from smreport.core.notes import Note, Topic
 from smreport.core.thresholds import Grade
 from smreport.errors import OptionError
-from smreport.metrics import METRICS, Metric
+from smreport.metrics import METRICS, Metric, evidence
 from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, dispersion_of, with_dispersion
 
 CRITERIA = {
@@ -27,18 +27,24 @@ CRITERIA = {
     "qaic": "qaic",
     "qic": "qic",
 }
+TIE = 1e-4  # a smaller Δ is the optimisers' noise
+_DEPENDENT = (Topic.UNGRADED_CLUSTERED, Topic.UNGRADED_SERIAL, Topic.UNGRADED_WORKING)
 
 
 @dataclass(frozen=True)
 class Standing:
+    """Where the criterion is not graded, there is no `weight` or `evidence`."""
+
     value: float
     delta: float
-    weight: float
-    evidence: Grade
+    weight: float = math.nan
+    evidence: Grade | None = None
 
     @property
     def bayes_factor(self) -> float:
         """For the best model against this one, when the criterion is BIC."""
+        if self.evidence is None:
+            return math.nan
         return math.exp(self.delta / 2) if self.delta < 1400 else math.inf
 
 
@@ -48,79 +54,119 @@ class Ranking:
 
     members: Sequence[Member]
     criterion: str
-    standings: dict[str, dict[str, Standing]]  # by criterion, then by model from the best
+    standings: dict[str, dict[str, Standing]]  # by criterion, then by model from the lowest
+    doubts: dict[str, Topic]  # why a criterion is not graded
     dispersion: float | None
+    needs_tests: bool  # its criterion cannot name the best model unless the tests agree
 
     @property
     def order(self) -> list[str]:
-        """The models that the criterion places, from the best."""
+        """The models that the criterion places, from the lowest."""
         return list(self.standings.get(self.criterion, ()))
 
-    def best(self, criterion: str | None = None) -> str | None:
-        return next(iter(self.standings.get(criterion or self.criterion, ())), None)
+    @lazy
+    def tests(self) -> list[NestedTest]:
+        return nested_tests(self.members)
+
+    @property
+    def _tests_agree(self) -> bool:
+        units = min(member.fit.dependence.units for member in self.members)
+        return len(self.order) == 1 or (
+            units >= thresholds.FEWEST_CLUSTERS
+            and tests_agree(self.order[0], self.order, self.tests)
+        )
+
+    @lazy
+    def best(self) -> str | None:
+        order = self.order
+        if not order or (self.needs_tests and not self._tests_agree):
+            return None
+        return order[0]
 
 
-def _standings(members: Sequence[Member], key: str) -> dict[str, Standing]:
-    values = {member.name: METRICS[key].compute(member.fit)[0] for member in members}
+def _values(members: Sequence[Member], key: str) -> dict[str, float]:
+    """From the lowest. A fit that did not converge has no maximum to be ranked by."""
+    values = {m.name: METRICS[key].compute(m.fit)[0] for m in members if m.fit.flaws.converged}
     ranked = sorted((name for name in values if np.isfinite(values[name])), key=values.__getitem__)
-    if len(ranked) < min(2, len(members)) or not ranked:
-        return {}
-    deltas = np.array([values[name] for name in ranked]) - values[ranked[0]]
-    weights = np.exp(-deltas / 2)
-    bands = thresholds.BIC_BANDS if key == "bic" else thresholds.AIC_BANDS
+    return {name: values[name] for name in ranked if len(ranked) >= min(2, len(members))}
+
+
+def _standings(values: Mapping[str, float], key: str, *, graded: bool) -> dict[str, Standing]:
+    deltas = np.array(list(values.values())) - min(values.values())
+    pairs = zip(values.items(), deltas.tolist(), strict=True)
+    if not graded:
+        return {name: Standing(value, delta) for (name, value), delta in pairs}
+    total, bands = float(np.exp(-deltas / 2).sum()), thresholds.bands_of(key)
     return {
         name: Standing(
-            values[name], delta, weight, thresholds.grade(delta, bands) if place else Grade.BEST
+            value,
+            delta,
+            math.exp(-delta / 2) / total,
+            thresholds.grade(delta, bands) if delta > TIE else Grade.BEST,
         )
-        for place, (name, delta, weight) in enumerate(
-            zip(ranked, deltas.tolist(), (weights / weights.sum()).tolist(), strict=True)
-        )
+        for (name, value), delta in pairs
     }
 
 
-def _quasi_criterion(members: Sequence[Member], asked: str) -> tuple[str, float] | None:
+def _quasi_criterion(members: Sequence[Member], asked: str | None) -> tuple[str, float] | None:
     """QIC or QAIC where it applies, and the dispersion of the largest model."""
     largest = max(members, key=lambda member: member.fit.k).fit
     assert largest.likelihood
     if IS_GEE.met(largest):
         return "qic", dispersion_of(largest)
     families = {(glm := member.fit.find(Glm)) and glm.family for member in members}
-    p = largest.sample
+    is_quasi, p = largest.likelihood.kind == "quasi", largest.predictions
     if (
         len(families) > 1
-        or (p.outcome == "binary" and p.trials is None and largest.likelihood.kind == "mass")
         or not HAS_QAIC.met(largest)
+        or (p and p.is_binary and p.trials is None and not is_quasi)
     ):
         return None
-    dispersion = dispersion_of(largest)
-    wanted = largest.likelihood.kind == "quasi" or asked == "qaic"
-    return ("qaic", dispersion) if wanted or dispersion >= thresholds.OVERDISPERSION else None
+    wanted = is_quasi or asked == "qaic" or evidence.overdispersion(largest)
+    return ("qaic", dispersion_of(largest)) if wanted else None
 
 
-def _rank(members: Sequence[Member], criterion: str) -> Ranking:
-    keys, dispersion = ["aic", "aicc", "bic"], None
-    if quasi := _quasi_criterion(members, criterion):
-        key, dispersion = quasi
-        keys.append(key)
+def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
+    fits = {member.name: member.as_fitted for member in members}
+    shared_doubt = next(filter(None, map(evidence.standing_doubt, fits.values())), None)
+    is_crowded = any(map(evidence.is_crowded, fits.values()))
+    largest = max(fits.values(), key=lambda fit: fit.k)
+    keys, quasi = ["aic", "aicc", "bic"], _quasi_criterion(members, asked)
+    if quasi:
+        keys.append(quasi[0])
         members = [replace(m, fit=with_dispersion(m.fit, quasi[1])) for m in members]
-    standings = {key: found for key in keys if (found := _standings(members, key))}
-    if quasi and "aic" not in standings:
+
+    def doubt(key: str, lowest: Fit) -> Topic | None:
+        if shared_doubt:
+            return shared_doubt
+        if key != "qaic" and evidence.overdispersion(largest if quasi else lowest):
+            return Topic.UNGRADED_OVERDISPERSED
+        return Topic.UNGRADED_CROWDED if is_crowded and key != "aicc" else None
+
+    values = {key: found for key in keys if (found := _values(members, key))}
+    doubts = {key: why for key, own in values.items() if (why := doubt(key, fits[next(iter(own))]))}
+    standings = {key: _standings(own, key, graded=key not in doubts) for key, own in values.items()}
+    criterion = asked or (
+        "aicc" if is_crowded and len(values.get("aicc", ())) == len(fits) else "aic"
+    )
+    if quasi and (asked is None or "aic" not in values):
         criterion = quasi[0]
-    return Ranking(members, criterion, standings, dispersion)
+    needs_tests = asked is None and criterion != "qic" and shared_doubt in _DEPENDENT
+    return Ranking(members, criterion, standings, doubts, quasi and quasi[1], needs_tests)
 
 
 class Rankings(Comparability):
-    def __init__(self, fits: Mapping[str, Fit], criterion: str) -> None:
+    def __init__(self, fits: Mapping[str, Fit], criterion: str | None) -> None:
+        """With no `criterion`, each set has AIC or the variant of it that its data call for."""
         super().__init__(fits)
         self.criterion = criterion
-        rankings = [_rank(members, CRITERIA[criterion]) for members in self.sets]
-        self.members |= {m.name: m for ranking in rankings for m in ranking.members}
+        self._all = [_rank(members, criterion and CRITERIA[criterion]) for members in self.sets]
+        self.members |= {m.name: m for ranking in self._all for m in ranking.members}
         # A model alone in its set has beaten nothing.
         self.ranked = [
-            r for r in rankings if r.standings and (len(r.members) > 1 or len(fits) == 1)
+            r for r in self._all if r.standings and (len(r.members) > 1 or len(fits) == 1)
         ]
-
-        if criterion in ("qaic", "qic") and not any(criterion in r.standings for r in rankings):
+        if criterion in ("qaic", "qic") and not any(criterion in r.standings for r in self._all):
             raise OptionError(
                 f"criterion={criterion!r} ranks none of these models: QAIC takes Poisson or "
                 'binomial models of one family, and QIC takes GEE. Use "aic" or "bic".'
@@ -128,46 +174,48 @@ class Rankings(Comparability):
 
     def unranked(self) -> list[Apart]:
         """As `apart`, for models that are comparable but have no value of the criterion."""
-        placed = {name for r in self.ranked for name in r.order}
-        reasons: dict[str, list[str]] = {}
-        for member in (member for members in self.sets if len(members) > 1 for member in members):
-            if member.name not in placed:
-                metric = METRICS[CRITERIA[self.criterion]]
-                if reason := metric.compute(self.fits[member.name])[1]:
-                    reasons.setdefault(reason, []).append(member.name)
-        return [
-            Apart(names, [], Note(Topic.UNDEFINED, (reason,))) for reason, names in reasons.items()
-        ]
+        reasons: dict[Note, list[str]] = {}
+        for ranking in self._all:
+            for member in ranking.members if len(ranking.members) > 1 else ():
+                reason = METRICS[ranking.criterion].compute(member.fit)[1]
+                if reason or not member.fit.flaws.converged:
+                    note = Note(Topic.UNDEFINED, (reason,)) if reason else Note(Topic.NOT_CONVERGED)
+                    reasons.setdefault(note, []).append(member.name)
+        return [Apart(names, [], reason) for reason, names in reasons.items()]
+
+    @property
+    def whole(self) -> Ranking | None:
+        """The ranking that places every model, if there is one."""
+        return next((r for r in self.ranked if len(r.order) == len(self.members)), None)
 
     @property
     def best(self) -> str | None:
-        whole = [r for r in self.ranked if len(r.order) == len(self.members)]
-        return whole[0].best() if whole else None
+        return self.whole.best if self.whole else None
 
     @lazy
     def tests(self) -> list[NestedTest]:
-        sound = (
-            [m for m in members if m.fit.likelihood and m.fit.likelihood.kind != "restricted"]
-            for members in self.sets
-        )
-        return [test for members in sound for test in nested_tests(members)]
+        return [test for ranking in self._all for test in ranking.tests]
 
     def leaders(self, metric: Metric, values: Mapping[str, float]) -> set[str]:
         """The best models on a metric, within each group that it can tell apart."""
         if metric.better is None:
             return set()
-        groups = self.responses if metric.compares == "response" else self.sets
+        groups: Sequence[Sequence[Member]] = self.responses
+        if metric.compares != "response":
+            key = CRITERIA.get(metric.key, "aic" if metric.form == "criterion" else "")
+            groups = [ranking.members for ranking in self._all if key not in ranking.doubts]
         found: set[str] = set()
         for members in groups:
             if metric.compares == "family" and len({member.family for member in members}) > 1:
                 continue
-            if metric.key.startswith("r2") and not all(
+            if metric.group == "Explained variation" and not all(
                 same_weights(members[0], m) for m in members
             ):
                 continue
             sign = 1 if metric.better == "higher" else -1
-            scores = {m.name: sign * values[m.name] for m in members if np.isfinite(values[m.name])}
-            top = max(scores.values(), default=0.0)
-            tied = {name for name, score in scores.items() if top - score <= 1e-10 * abs(top)}
-            found |= tied if len(tied) < len(scores) else set()
+            sound = (m.name for m in members if m.fit.flaws.converged)
+            signed = {name: sign * values[name] for name in sound if np.isfinite(values[name])}
+            top = max(signed.values(), default=0.0)
+            tied = {name for name, value in signed.items() if top - value <= 1e-7 * abs(top)}
+            found |= tied if len(tied) < len(signed) else set()
         return found

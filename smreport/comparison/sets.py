@@ -10,10 +10,17 @@ from smreport.comparison.alignment import SAME, Order, alignments
 from smreport.comparison.transforms import Transform, in_original_units, recognise, same_values
 from smreport.core.arrays import Array, floats, pick, product
 from smreport.core.basis import Basis
+from smreport.core.capabilities import require
 from smreport.core.fit import Fit
+from smreport.core.lazy import lazy
 from smreport.core.notes import Note, Topic
 
-_KINDS = {"density": "a density", "mass": "a probability mass", "quasi": "a quasi-likelihood"}
+_KINDS = {
+    "density": "a density",
+    "mass": "a probability mass",
+    "quasi": "a quasi-likelihood",
+    "working": "a working one",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,10 @@ class Member:
         design, transform = self.as_fitted.design, self.transform
         curve = (transform.power, transform.shift) if transform and transform.power != 1 else None
         return design.family if design else self.as_fitted.estimator, curve
+
+    @lazy
+    def leverage(self) -> Array:
+        return Basis(require(self.as_fitted.design, "A test").matrix()).leverage
 
     def aligned(self, values: Array | None) -> Array | None:
         return pick(values, self.order)

@@ -1,14 +1,15 @@
 """A comparison's main table: metrics side by side, or a ranked list when the models are many."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from smreport.comparison.ranking import CRITERIA, Rankings, Standing
+from smreport.comparison.measured import Compared
+from smreport.comparison.ranking import CRITERIA, Rankings
 from smreport.comparison.sets import Member
 from smreport.compose.fit_tables import MOST_COLUMNS
 from smreport.compose.names import model_names
 from smreport.compose.nested import tests_table
-from smreport.compose.notes import advice, attributed, for_each, on_metrics
+from smreport.compose.notes import advice, attributed, for_each, on_metrics, statement
 from smreport.compose.presentation import (
     SCALE_COUNTED,
     Presentation,
@@ -18,54 +19,22 @@ from smreport.compose.presentation import (
     model_cell,
     variants,
 )
-from smreport.compose.standings import CellsByModel, against_null, standing_lines
+from smreport.compose.standings import CellsByModel, sided, standing_lines
 from smreport.core.lazy import lazy
+from smreport.core.notes import Note
 from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
-from smreport.metrics import METRICS, Metric, measure
-from smreport.metrics.catalogue import Measured
-from smreport.metrics.metric import NEVER, Need
-
-_NO_COUNTERPART = (Need(NEVER.met, "there is no counterpart in the original units"),)
+from smreport.errors import listed
+from smreport.metrics import METRICS, Metric
 
 
 @dataclass(frozen=True)
-class Compared:
-    rankings: Rankings
-    metrics: Sequence[Metric]
-    asked: bool
+class ComparisonTables:
+    compared: Compared
     presentation: Presentation
 
-    @lazy
-    def measured(self) -> dict[str, Measured]:
-        members = self.rankings.members
-        return {name: measure(m.fit, self._metrics_for(m)) for name, m in members.items()}
-
-    def _metrics_for(self, member: Member) -> Sequence[Metric]:
-        if member.transform is None:
-            return self.metrics
-        return [
-            m
-            if m.unmet(member.fit) == m.unmet(member.as_fitted)
-            else replace(m, needs=_NO_COUNTERPART)
-            for m in self.metrics
-        ]
-
-    def values(self, metric: Metric) -> dict[str, float]:
-        return {name: found.values[metric.key] for name, found in self.measured.items()}
-
-    @lazy
-    def standings(self) -> dict[str, dict[str, Standing]]:
-        """By criterion, and then by model."""
-        found: dict[str, dict[str, Standing]] = {"aic": {}, "aicc": {}, "bic": {}}
-        for ranking in self.rankings.ranked:
-            for key, own in ranking.standings.items():
-                found.setdefault(key, {}).update(own)
-        return found
-
-    @lazy
-    def set_numbers(self) -> dict[str, int]:
-        ranked = enumerate(self.rankings.ranked, 1)
-        return {member.name: number for number, ranking in ranked for member in ranking.members}
+    @property
+    def rankings(self) -> Rankings:
+        return self.compared.rankings
 
     def _ranking_notes(self) -> Iterator[str]:
         for apart, main, reason in [*self.rankings.apart(), *self.rankings.unranked()]:
@@ -76,6 +45,10 @@ class Compared:
         if self.rankings.counts_scale:
             yield SCALE_COUNTED
         for ranking in self.rankings.ranked:
+            for why in dict.fromkeys(ranking.doubts.values()):
+                labels = [METRICS[key].label for key, own in ranking.doubts.items() if own is why]
+                because = statement(Note(why))
+                yield f"Differences in {listed(labels)} are not graded, because {because}."
             if ranking.dispersion is not None:
                 yield self.presentation.numbers.format(
                     "{} uses one dispersion, {:.3g}, that of the largest model.",
@@ -91,22 +64,22 @@ class Compared:
 
     def _model_notes(self, member: Member) -> Iterator[str]:
         if transform := member.transform:
-            how = ", back-transformed by the plain inverse with no bias correction"
+            how = ", back-transformed with Duan's smearing"
             yield (
                 f"The response is a {transform.name} of {self._units[member.name]}. The likelihood "
                 "includes the Jacobian, and errors are in the original units"
                 f"{'' if transform.power == 1 else how}."
             )
-        yield from on_metrics(member.fit, self.measured[member.name])
+        yield from on_metrics(member.fit, self.compared.measured[member.name])
 
     @lazy
     def notes(self) -> list[str]:
         own = {name: self._model_notes(member) for name, member in self.rankings.members.items()}
-        kinds = variants(self.metrics, self.rankings.fits)
+        kinds = variants(self.compared.metrics, self.rankings.fits)
         return list(dict.fromkeys([*self._ranking_notes(), *kinds, *attributed(own)]))
 
     def _metric_line(self, metric: Metric) -> CellsByModel:
-        values = self.values(metric)
+        values = self.compared.values(metric.key)
         leaders = self.rankings.leaders(metric, values)
         cells = zip(
             values, self.presentation.numbers.cells([*values.values()], metric.form), strict=True
@@ -124,14 +97,20 @@ class Compared:
         }
         if any(member.transform for member in members.values()):
             texts["Compared in units of"] = self._units
-        if self.rankings.best is None and self.set_numbers:
-            texts["Comparable set"] = {name: str(n) for name, n in self.set_numbers.items()}
+        if self.rankings.whole is None and self.compared.set_numbers:
+            texts["Comparable set"] = {
+                name: str(n) for name, n in self.compared.set_numbers.items()
+            }
         return [(title, {n: Cell(text) for n, text in own.items()}) for title, own in texts.items()]
 
     @lazy
     def shown(self) -> list[Metric]:
-        metrics = [m for m in self.metrics if self.asked or has_value(self.values(m).values())]
-        if self.asked or len(self.rankings.members) <= MOST_COLUMNS:
+        metrics = [
+            m
+            for m in self.compared.metrics
+            if self.compared.asked or has_value(self.compared.values(m.key).values())
+        ]
+        if self.compared.asked or len(self.rankings.members) <= MOST_COLUMNS:
             return metrics
         keys = {"k", "rmse", "bic_prime", *(ranking.criterion for ranking in self.rankings.ranked)}
         return [metric for metric in metrics if metric.key in keys]
@@ -143,16 +122,17 @@ class Compared:
             return Row([Cell(line[0]), *(line[1].get(name, DASH) for name in fits)], indent)
 
         ranks = []
-        for key, standings in self.standings.items():
+        for key, standings in self.compared.standings.items():
             if len(standings) > 1:
                 label = METRICS[key].label
                 ranks.append(heading(f"Ranking by {label}"))
                 ranks += [
-                    row(line, True) for line in standing_lines(label, standings, self.presentation)
+                    row(line, True)
+                    for line in standing_lines(key, label, standings, self.presentation)
                 ]
-        if any(metric.key == "bic_prime" for metric in self.shown):
-            values = self.values(METRICS["bic_prime"]).items()
-            grades = {name: Cell(grade) for name, value in values if (grade := against_null(value))}
+        if grades := {
+            name: Cell(sided(*found)) for name, found in self.compared.against_null.items()
+        }:
             ranks.append(heading("Against the intercept-only model"))
             ranks.append(row(("Evidence from BIC′", grades), True))
         metrics = grouped(self.shown, [row(self._metric_line(metric)) for metric in self.shown])
@@ -163,11 +143,15 @@ class Compared:
 
     def _ranked_list(self) -> Tabular:
         ranked, fits = self.rankings.ranked, self.rankings.fits
-        keys = dict.fromkeys(r.criterion for r in ranked if self.standings.get(r.criterion))
+        keys = dict.fromkeys(
+            r.criterion for r in ranked if self.compared.standings.get(r.criterion)
+        )
         columns = [line for line in self._descriptions() if len(set(line[1].values())) > 1]
         columns += map(self._metric_line, self.shown)
         for key in keys:
-            columns += standing_lines(METRICS[key].label, self.standings[key], self.presentation)
+            columns += standing_lines(
+                key, METRICS[key].label, self.compared.standings[key], self.presentation
+            )
 
         def row(name: str) -> Row:
             return Row([model_cell(name, fits[name]), *(own.get(name, DASH) for _, own in columns)])
@@ -176,7 +160,7 @@ class Compared:
         placed = {name for order in orders for name in order}
         orders.append([name for name in fits if name not in placed])
         bodies = [list(map(row, order)) for order in orders if order]
-        label = METRICS[next(iter(keys), CRITERIA[self.rankings.criterion])].label
+        label = METRICS[next(iter(keys), CRITERIA[self.rankings.criterion or "aic"])].label
         header = Row([Cell("Model"), *(Cell(title) for title, _ in columns)])
         notes = ["The best of the comparable values in each column is highlighted.", *self.notes]
         return Tabular([header], bodies, f"Models ranked by {label}", notes)

@@ -6,8 +6,9 @@ from smreport.comparison.nested import Kind, NestedTest
 from smreport.comparison.ranking import Rankings
 from smreport.compose.presentation import Presentation, has_value
 from smreport.document.parts import Cell, Row, Tabular
+from smreport.document.text import Keyed
 
-MOST_TESTS = 30
+MOST_TESTS, ROUGH = 30, "§"
 
 
 def _df(test: NestedTest, presentation: Presentation) -> Cell:
@@ -19,17 +20,26 @@ def tests_table(rankings: Rankings, presentation: Presentation) -> Tabular:
     tests, numbers = rankings.tests, presentation.numbers
     notes = ["Each model is tested against its nearest extensions."]
     if len(tests) > MOST_TESTS:
-        notes.append(f"Of {len(tests):,} tests, {MOST_TESTS} are shown, the best model's first.")
-        best = {ranking.best() for ranking in rankings.ranked}
+        notes.append(
+            f"Of {len(tests):,} tests, {MOST_TESTS} are shown, those of the top-ranked model first."
+        )
+        best = {name for ranking in rankings.ranked for name in ranking.order[:1]}
         tests = sorted(tests, key=lambda test: not best & {test.reduced, test.full})[:MOST_TESTS]
     if any(test.test is Kind.BOUNDARY for test in tests):
         notes.append("α = 0 is on the boundary, so that p-value is from a mixture of χ² laws.")
+    if any(not test.reliable for test in tests):
+        notes.append(
+            Keyed(
+                f"{ROUGH} The clusters, observations or events are too few for this test to keep "
+                "its level, or a fit did not converge, so it supports no conclusion."
+            )
+        )
     if any(math.isnan(test.statistic) for test in tests):
         notes.append("A dash marks a robust covariance too singular for so many restrictions.")
     columns = {
         "Reduced": [Cell(test.reduced) for test in tests],
         "Full": [Cell(test.full) for test in tests],
-        "Test": [Cell(test.test.value) for test in tests],
+        "Test": [Cell(test.test.value, mark=ROUGH * (not test.reliable)) for test in tests],
         "Statistic": numbers.cells([test.statistic for test in tests], "criterion"),
         "df": [_df(test, presentation) for test in tests],
         "p": numbers.cells([test.p_value for test in tests], "p"),

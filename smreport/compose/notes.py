@@ -40,8 +40,10 @@ _FOR_READER = {
     Topic.N_OF_FREQUENCIES: "n is the sum of the frequency weights; statsmodels counts rows.",
     Topic.EFFECTIVE_PARAMETERS: "k is the effective degrees of freedom of the penalised fit.",
     Topic.QIC_PENALTY: "QIC weights its penalty by the variance function, which statsmodels omits.",
+    Topic.QIC_DISPERSION: "QIC is at the estimated dispersion, {:.3g}.",
     Topic.REFITTED: "Refitted on the {:,} rows that all the models share.",
     Topic.SCALE_COUNTED: "The residual variance is counted as a parameter, as R counts it.",
+    Topic.ALPHA_COUNTED: "α is counted as a parameter, as it may have been chosen from the data.",
     Topic.HELD_OUT: "Metrics are for held-out rows.",
     Topic.NOT_SCORED: "{} {} could not be scored.",
     Topic.NOT_SHARED: "{} that another model cannot score are left out.",
@@ -67,6 +69,14 @@ _FOR_READER = {
     Topic.OTHER_ROWS: "its rows differ ({:,} against {:,})",
     Topic.OTHER_ROWS_AS_MANY: "its rows differ ({:,} each, but not the same ones)",
     Topic.UNDEFINED: "{}",
+    Topic.NOT_CONVERGED: "it did not converge",
+    # These follow "is not graded, because".
+    Topic.UNGRADED_CLUSTERED: "the likelihood treats clustered rows as independent",
+    Topic.UNGRADED_SERIAL: "the likelihood treats a time series as independent rows",
+    Topic.UNGRADED_WORKING: "the likelihood is only a working one",
+    Topic.UNGRADED_HETEROSCEDASTIC: "the robust standard errors do not bear out the likelihood",
+    Topic.UNGRADED_OVERDISPERSED: "the data vary more than the likelihood allows",
+    Topic.UNGRADED_CROWDED: "there are fewer than three observations for each parameter",
 }
 _SHARE_ROWS = "common_sample=True refits the models on the shared rows."
 _USE_ML = "To rank mixed models with different fixed effects, refit them with reml=False."

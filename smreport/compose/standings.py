@@ -1,6 +1,5 @@
 """Δ, weights and evidence as table cells, and what they mean."""
 
-import math
 from collections.abc import Mapping
 
 from smreport.comparison.ranking import Standing
@@ -13,12 +12,16 @@ from smreport.errors import listed
 CellsByModel = tuple[str, dict[str, Cell]]  # a heading, and a cell for each model that has one
 
 
+def strength(grade: Grade) -> str:
+    return grade.removesuffix(" evidence")
+
+
 def _in_words(bands: thresholds.Bands) -> str:
-    return listed(f"“{name}” from {floor:g}" for floor, name in bands)
+    return listed(f"“{strength(name)}” from {floor:g}" for floor, name in bands)
 
 
-DEFINITIONS = {
-    "Δ": "A criterion's distance from the lowest in its comparable set.",
+DELTA = {"Δ": "A criterion's distance from the lowest in its comparable set."}
+GRADES = {
     "Weight": "exp(−Δ/2), scaled to add up to 1 over the set.",
     "Evidence": f"Against the model and for the best, by rules of thumb. For AIC it is "
     f"{_in_words(thresholds.AIC_BANDS)}. For BIC and BIC′ it is {_in_words(thresholds.BIC_BANDS)}.",
@@ -32,32 +35,34 @@ def factor_text(factor: float, presentation: Presentation) -> str:
     return presentation.numbers.text(factor, 1 if factor < 100 else 0)
 
 
-def against_null(bic_prime: float) -> str | None:
-    if math.isnan(bic_prime) or bic_prime == 0:
-        return None
-    side = "for" if bic_prime < 0 else "against"
-    return f"{thresholds.grade(bic_prime, thresholds.BIC_BANDS)} {side}"
+def sided(grade: Grade, is_for: bool) -> str:
+    return f"{strength(grade)} {'for' if is_for else 'against'}"
+
+
+def _evidence(grade: Grade) -> Cell:
+    text = grade.value if grade in (Grade.BEST, Grade.EQUAL) else sided(grade, False)
+    return Cell(text, strong=grade is Grade.BEST)
 
 
 def _weight(weight: float, presentation: Presentation) -> Cell:
-    bound = "<" if weight < 0.001 else ">" if weight > 0.999 else ""
-    return presentation.numbers.cell(
-        weight, bound + presentation.numbers.text(min(max(weight, 0.001), 0.999), 3)
-    )
+    bound, numbers = "<" if weight < 0.001 else ">" if weight > 0.999 else "", presentation.numbers
+    return numbers.cell(weight, bound + numbers.text(min(max(weight, 0.001), 0.999), 3))
 
 
 def standing_lines(
-    label: str, standings: Mapping[str, Standing], presentation: Presentation
+    key: str, label: str, standings: Mapping[str, Standing], presentation: Presentation
 ) -> list[CellsByModel]:
-    own = standings.values()
-    columns = {
-        f"Δ{label}": presentation.numbers.cells([round(s.delta, 9) for s in own], "criterion"),
-        "Weight": [_weight(s.weight, presentation) for s in own],
-        "Evidence": [Cell(s.evidence.value, strong=s.evidence is Grade.BEST) for s in own],
+    numbers = presentation.numbers
+    deltas = numbers.cells([round(s.delta, 4) for s in standings.values()], "criterion")
+    graded = {name: (s, s.evidence) for name, s in standings.items() if s.evidence}
+    lines = {
+        f"Δ{label}": dict(zip(standings, deltas, strict=True)),
+        "Weight": {name: _weight(s.weight, presentation) for name, (s, _) in graded.items()},
+        "Evidence": {name: _evidence(grade) for name, (_, grade) in graded.items()},
+        "Bayes factor": {
+            name: numbers.cell(s.bayes_factor, factor_text(s.bayes_factor, presentation))
+            for name, (s, _) in graded.items()
+            if key == "bic"
+        },
     }
-    if label == "BIC":
-        factors = (s.bayes_factor for s in own)
-        columns["Bayes factor"] = [
-            presentation.numbers.cell(f, factor_text(f, presentation)) for f in factors
-        ]
-    return [(title, dict(zip(standings, cells, strict=True))) for title, cells in columns.items()]
+    return [(title, cells) for title, cells in lines.items() if cells]

@@ -2,54 +2,98 @@
 
 from collections.abc import Iterator
 
-from smreport.comparison.ranking import Ranking, Rankings
+from smreport.comparison.nested import NestedTest
+from smreport.comparison.ranking import TIE, Ranking, Rankings
 from smreport.compose.names import model_names
+from smreport.compose.notes import statement
 from smreport.compose.presentation import Presentation
-from smreport.compose.standings import factor_text
-from smreport.core import thresholds
+from smreport.compose.standings import factor_text, strength
+from smreport.core.notes import Note, Topic
 from smreport.core.thresholds import Grade
 from smreport.errors import listed
 from smreport.metrics import METRICS
 
+MOST_TESTS = 3
 
-def _verdict(ranking: Ranking, key: str, presentation: Presentation) -> str:
-    (best, _), (second, standing), *_ = ranking.standings[key].items()
-    label = METRICS[key].label
-    delta = f"Δ{label} = {presentation.numbers.one(round(standing.delta, 9), 'criterion')}"
-    favours = f"{label} favours {model_names([best])}, with {standing.evidence}"
+
+def _verdict(ranking: Ranking, presentation: Presentation) -> str:
+    key = ranking.criterion
+    standings, label = ranking.standings[key], METRICS[key].label
+    tied = [name for name, standing in standings.items() if standing.delta <= TIE]
+    if len(tied) > 1:
+        return f"{model_names(tied, start=True)} tie for the lowest {label}."
+    (best, _), (second, standing), *others = standings.items()
+    delta = f"Δ{label} = {presentation.numbers.one(round(standing.delta, 4), 'criterion')}"
+    lowest = f"{model_names([best], start=True)} has the lowest {label}"
+    rival = model_names([second]) + ", the next best" * bool(others)
+    if standing.evidence is None:
+        why = statement(Note(ranking.doubts[key]))
+        ahead = f"{lowest}, ahead of {model_names([second])} ({delta})."
+        return f"{ahead} That gap is not graded as evidence, because {why}."
+    if standing.evidence is Grade.EQUAL:
+        equal = [name for name, s in standings.items() if s.evidence is Grade.EQUAL]
+        are = (
+            f"is equally good ({delta})" if len(equal) == 1 else f"are equally good (Δ{label} < 2)"
+        )
+        return f"{lowest}, but {model_names(equal)} {are}."
     if key == "bic":
         factor = factor_text(standing.bayes_factor, presentation).replace(">", "over ")
-        return f"{favours} evidence over {model_names([second])} ({delta}; Bayes factor {factor})."
-    tied = [name for name, s in ranking.standings[key].items() if s.evidence is Grade.EQUAL]
-    if not tied:
-        return f"{favours} over {model_names([second])} ({delta})."
-    are, more = ("is", "") if len(tied) == 1 else ("are", " or a little more")
+        delta += f"; Bayes factor {factor}"
+    joint = "but with only" if standing.evidence is Grade.WEAK else "with"
     return (
-        f"{model_names([best], start=True)} has the lowest {label}, but "
-        f"{model_names(tied)} {are} equally good ({delta}{more})."
+        f"{lowest}, {joint} {strength(standing.evidence)} evidence for it over {rival} ({delta})."
     )
 
 
-def _sentences(ranking: Ranking, presentation: Presentation) -> Iterator[str]:
-    standings = ranking.standings
-    for key in dict.fromkeys([ranking.criterion, "aic", "bic", "qaic"]):
-        if len(standings.get(key, ())) > 1:
-            yield _verdict(ranking, key, presentation)
-    winners: dict[str, list[str]] = {}
-    for key, own in standings.items():
-        winners.setdefault(next(iter(own)), []).append(METRICS[key].label)
-    if len(winners) > 1:
-        sides = "; ".join(f"{model_names([name])} by {listed(by)}" for name, by in winners.items())
-        yield f"The criteria disagree, as they price parameters differently: the best is {sides}."
-    dispersion = ranking.dispersion or 0
-    if {"aic", "qaic"} <= standings.keys() and dispersion >= thresholds.OVERDISPERSION:
-        yield presentation.numbers.format(
-            "The data are overdispersed (ĉ = {:.3g}), so QAIC is the safer guide.", dispersion
+def _test(test: NestedTest, presentation: Presentation) -> str:
+    numbers = presentation.numbers
+    p = numbers.p_value(test.p_value)
+    return (
+        f"For the terms that {model_names([test.full])} adds to {model_names([test.reduced])}, the "
+        f"fit's own {test.test} is {numbers.one(test.statistic, 'criterion')} "
+        f"(p {f'{p[0]} {p[1:]}' if p[0] in '<>' else f'= {p}'})."
+    )
+
+
+def _instead(ranking: Ranking, presentation: Presentation) -> Iterator[str]:
+    """What stands in for the grades of dependent data."""
+    near = [t for t in ranking.tests if ranking.order[0] in (t.reduced, t.full) and t.p_value >= 0]
+    yield from (_test(test, presentation) for test in near[:MOST_TESTS])
+    if ranking.best is None:
+        rough = any(not test.reliable for test in near)
+        yield "No model is named the best" + (
+            ", as the data are too few for that test to be trusted." if rough else "."
         )
-    if "bic" in standings and len({member.family for member in ranking.members}) > 1:
+
+
+def _disagreement(ranking: Ranking) -> Iterator[str]:
+    """Only of criteria that are graded, and that prefer another model by more than a tie."""
+    lowest, others = ranking.order[0], dict[str, list[str]]()
+    for key, standings in ranking.standings.items():
+        if key not in ranking.doubts and lowest in standings and standings[lowest].delta > TIE:
+            others.setdefault(next(iter(standings)), []).append(METRICS[key].label)
+    if others:
+        sides = (
+            f"{listed(by)} {'is' if len(by) == 1 else 'are'} lowest for {model_names([name])}"
+            for name, by in others.items()
+        )
+        yield f"The criteria disagree, as they price parameters differently: {'; '.join(sides)}."
+
+
+def _sentences(ranking: Ranking, asked: str | None, presentation: Presentation) -> Iterator[str]:
+    if len(ranking.order) < 2:
+        return
+    if ranking.criterion == "qaic" and ranking.doubts.get("aic") is Topic.UNGRADED_OVERDISPERSED:
+        yield presentation.numbers.format(
+            "The data are overdispersed (ĉ = {:.3g}), so the models are ranked by QAIC.",
+            ranking.dispersion,
+        )
+    yield _verdict(ranking, presentation)
+    yield from _instead(ranking, presentation) if ranking.needs_tests else _disagreement(ranking)
+    if asked == "bic_prime" and len({member.family for member in ranking.members}) > 1:
         yield (
             "Each kind of model has its own intercept-only model, so BIC′ does not compare them; "
-            "BIC does, though its sign means nothing."
+            "BIC does."
         )
 
 
@@ -57,9 +101,10 @@ def verdicts(rankings: Rankings, presentation: Presentation) -> list[str]:
     """A paragraph for each comparable set."""
     paragraphs = []
     for ranking in rankings.ranked:
-        names = model_names((member.name for member in ranking.members), start=True)
-        opening = [] if rankings.best else [f"{names} can be ranked together."]
-        paragraphs.append(" ".join([*opening, *_sentences(ranking, presentation)]))
-    if rankings.best is None:
+        sentences = list(_sentences(ranking, rankings.criterion, presentation))
+        if sentences and rankings.whole is None:
+            sentences.insert(0, f"{model_names(ranking.order, start=True)} can be ranked together.")
+        paragraphs.append(" ".join(sentences))
+    if rankings.whole is None:
         paragraphs.append("The models cannot all be ranked together, so there is no overall best.")
     return [paragraph for paragraph in paragraphs if paragraph]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -38,16 +38,18 @@ class Likelihood:
 
     `scale` says whether a residual variance was estimated, and if so whether `Fit.k` counts it.
     Two likelihoods are ranked only if their `conditions` are equal. `n` is the sample size in its
-    criteria, where that is not the number of observations.
+    criteria, where that is not the number of observations. `hidden_k` parameters were given as
+    constants, but may well have been estimated. A working likelihood is not meant to be true.
     """
 
-    kind: Literal["density", "mass", "quasi", "restricted"]
+    kind: Literal["density", "mass", "quasi", "restricted", "working"]
     value: Callable[[], float]
     null: Callable[[], float] | None = None
     null_k: float = 1
     scale: Literal["none", "fixed", "uncounted", "counted"] = "none"
     conditions: Hashable = None
     n: float | None = None
+    hidden_k: int = 0
 
     @lazy
     def model_value(self) -> float:
@@ -101,14 +103,6 @@ class Errors:
     label: str = ""
     robust_to: tuple[Literal["heteroscedasticity", "autocorrelation"], ...] = ()
     df: float | None = None  # for joint tests, where it is not the residual degrees of freedom
-
-
-@dataclass(frozen=True, eq=False)
-class Dependence:
-    """What the fit says about its rows. By default they are independent."""
-
-    groups: Any = None  # the user's label for each row
-    in_model: bool = False  # the estimates allow for it, and not only the standard errors
 
 
 class Deviance(NamedTuple):

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from smreport.core.arrays import Array
-from smreport.core.capabilities import Absent, Dependence, Design, Errors, Likelihood, require
+from smreport.core.capabilities import Absent, Design, Errors, Likelihood, require
 from smreport.core.coefficients import Coefficients
+from smreport.core.dependence import Dependence
 from smreport.core.folds import Folds
 from smreport.core.lazy import lazy
 from smreport.core.notes import Note

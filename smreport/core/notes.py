@@ -26,9 +26,11 @@ class Topic(Enum):
     N_OF_FREQUENCIES = auto()
     EFFECTIVE_PARAMETERS = auto()
     QIC_PENALTY = auto()
+    QIC_DISPERSION = auto()
     # What smreport did
     REFITTED = auto()
     SCALE_COUNTED = auto()
+    ALPHA_COUNTED = auto()
     HELD_OUT = auto()
     NOT_SCORED = auto()
     NOT_SHARED = auto()
@@ -52,6 +54,14 @@ class Topic(Enum):
     OTHER_ROWS = auto()
     OTHER_ROWS_AS_MANY = auto()
     UNDEFINED = auto()
+    NOT_CONVERGED = auto()
+    # Why evidence is not graded
+    UNGRADED_CLUSTERED = auto()
+    UNGRADED_SERIAL = auto()
+    UNGRADED_WORKING = auto()
+    UNGRADED_HETEROSCEDASTIC = auto()
+    UNGRADED_OVERDISPERSED = auto()
+    UNGRADED_CROWDED = auto()
 
 
 class Note(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, Mask, floats, pick, times, weighted
+from smreport.core.arrays import Array, Index, Mask, floats, is_binary, pick, times, weighted
 from smreport.core.lazy import lazy
 from smreport.core.ranks import Sorted, Ties, arrange, rounding_error
 
@@ -165,6 +165,13 @@ class Predictions:
             return [rank(name) for name in names]
         with ThreadPoolExecutor(2) as pool:  # NumPy sorts without the interpreter lock
             return list(pool.map(rank, names))
+
+    @lazy
+    def is_binary(self) -> bool:
+        """Also of a linear or Poisson model of zeros and ones."""
+        if self.outcome in ("binary", "categorical"):
+            return self.outcome == "binary"
+        return self.quantile is None and is_binary(self.observed) and self.ranges[0] == (0, 1)
 
     @lazy
     def failure(self) -> Array:

@@ -47,6 +47,16 @@ LARGE_ERRORS = 1.5  # RMSE over MAE; 1.25 for normal errors
 OPTIMISM = 1.1  # out-of-sample over in-sample RMSE
 BEYOND_NOISE = 2  # standard errors
 
+# What a likelihood or a test needs, to keep its error rate. See benchmarks/calibration.py.
+ROWS_PER_PARAMETER = 3
+VARIANCE_INFLATION = 1.5  # of a robust variance over the classical one
+SERIAL_COVERAGE = 0.8  # the share of the long-run variance that the HAC lags must reach
+UNITS_PER_RESTRICTION = 20  # effective clusters or rows, for a Wald test
+GROUPS_PER_RESTRICTION = 10  # effective groups, for a mixed model's likelihood ratio
+EVENTS_PER_PARAMETER = 8  # or rows, for any other likelihood ratio
+FEWEST_CLUSTERS, FEW_CLUSTERS = 10, 30  # for any conclusion, and for intervals to be trusted
+TEST_LEVEL, OVERWHELMING = 0.05, 1e-4  # the second is convincing even where the test is rough
+
 # A check fails only if it is significant and its effect is large enough to matter.
 SIGNIFICANCE = 0.01
 CURVATURE = 0.01  # share of the residual variance
@@ -54,11 +64,16 @@ VARIANCE_SPREAD = 0.25  # SD of the fitted error variance, over its mean
 AUTOCORRELATION = 0.1
 SKEWNESS, EXCESS_KURTOSIS = 0.5, 1.0
 OVERDISPERSION = 1.25  # Pearson χ² over its degrees of freedom
+SLIGHT_OVERDISPERSION = 1.1  # enough to distort a test, if it is significant
 EXCESS_ZEROS = 1.1  # observed over expected
 MISCALIBRATION = 0.1  # mean gap between predicted and observed risk, over min(risk, 1 − risk)
 VIF = 10
 COOKS_DISTANCE = 1
 OUTLIER_SHARE = 0.01  # of the residual sum of squares
+
+
+def bands_of(criterion: str) -> Bands:
+    return BIC_BANDS if criterion == "bic" else AIC_BANDS
 
 
 def grade(difference: float, bands: Bands) -> Grade:

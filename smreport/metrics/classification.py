@@ -9,7 +9,7 @@ from smreport.core.arrays import Array, floats, weighted
 from smreport.core.families import TINY, Binomial
 from smreport.core.predictions import Predictions
 from smreport.metrics.accuracy import explained, require_variation
-from smreport.metrics.metric import BINARY, CLASSES, Need, Undefined, declare
+from smreport.metrics.metric import ALWAYS, BINARY, CLASSES, PROBABILITIES, Need, Undefined, declare
 
 classification = partial(
     declare,
@@ -17,6 +17,7 @@ classification = partial(
     group="Classification",
     form="unitless",
     needs=(CLASSES,),
+    default=PROBABILITIES,
     compares="response",
     resamples=True,
 )
@@ -43,7 +44,8 @@ def _of_observed(p: Predictions) -> Array:
     "Tjur's R²",
     "The mean predicted probability among events, less that among non-events.",
     needs=(BINARY,),
-    in_tables=BINARY,
+    default=PROBABILITIES,
+    in_tables=PROBABILITIES,
 )
 def r2_tjur(p: Predictions) -> Any:
     hits, misses = _both_outcomes(p)
@@ -56,6 +58,7 @@ def r2_tjur(p: Predictions) -> Any:
     "The chance that an event gets a higher probability than a non-event; ties count half.",
     better="higher",
     needs=(BINARY,),
+    default=ALWAYS,
 )
 def auc(p: Predictions) -> Any:
     hits, misses = (
@@ -87,6 +90,8 @@ def brier(p: Predictions) -> Any:
 def log_loss(p: Predictions) -> Any:
     if p.outcome == "categorical":
         return -p.mean(np.log(_of_observed(p) + TINY))
+    if not 0 <= p.ranges[1][0] <= p.ranges[1][1] <= 1:
+        raise Undefined("some predictions are outside 0 to 1")
     return -Binomial.per_trial(p) / p.total_weight
 
 

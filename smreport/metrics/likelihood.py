@@ -10,6 +10,7 @@ from smreport.core.capabilities import Deviance, WorkingModel
 from smreport.core.families import Binomial
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
+from smreport.core.notes import Note, Topic
 from smreport.metrics.accuracy import require_variation
 from smreport.metrics.metric import (
     ALWAYS,
@@ -49,6 +50,14 @@ def counting_scale(fit: Fit) -> Fit:
         return fit
     likelihood = replace(fit.likelihood, scale="counted", null_k=fit.likelihood.null_k + 1)
     return replace(fit, k=fit.k + 1, likelihood=likelihood)
+
+
+def counting_hidden(fit: Fit) -> Fit:
+    """The same fit with a negative binomial's given α counted, as if it had been estimated."""
+    if not (fit.likelihood and (hidden := fit.likelihood.hidden_k)):
+        return fit
+    likelihood = replace(fit.likelihood, hidden_k=0, null_k=fit.likelihood.null_k + hidden)
+    return replace(fit, k=fit.k + hidden, likelihood=likelihood).noting(Note(Topic.ALPHA_COUNTED))
 
 
 def sample_size(fit: Fit) -> float:

@@ -25,10 +25,12 @@ class Need(NamedTuple):
 ALWAYS = Need(lambda fit: True)
 NEVER = Need(lambda fit: False)
 NUMERIC = Need(lambda fit: fit.outcome != "categorical", "the response is a set of categories")
-BINARY = Need(lambda fit: fit.outcome == "binary", "the outcome is not binary")
+BINARY = Need(lambda fit: fit.predictions and fit.sample.is_binary, "the outcome is not binary")
 CLASSES = Need(
-    lambda fit: fit.outcome in ("binary", "categorical"), "the outcome is not binary or categorical"
+    lambda fit: BINARY.met(fit) or fit.outcome == "categorical",
+    "the outcome is not binary or categorical",
 )
+PROBABILITIES = Need(lambda fit: fit.outcome in ("binary", "categorical"))  # not a linear model's
 AMOUNTS = Need(lambda fit: fit.outcome in ("continuous", "count"))
 DISCRETE = Need(lambda fit: fit.outcome not in ("continuous", None), "the response is not discrete")
 LIKELIHOOD = Need(

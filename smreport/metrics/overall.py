@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from smreport.core.basis import Basis, wald
@@ -64,11 +63,11 @@ def events(p: Predictions) -> float:
 @size(
     "Groups",
     "The number of groups or clusters.",
-    needs=(Need(lambda fit: fit.dependence.groups is not None, "the model has no groups"),),
-    in_tables=ALWAYS,
+    needs=(Need(lambda fit: fit.dependence.clusters, "the model has no groups or clusters"),),
+    in_tables=Need(lambda fit: fit.dependence.in_model),  # the error type counts the others
 )
 def n_groups(fit: Fit) -> float:
-    return len(pd.unique(fit.dependence.groups))
+    return fit.dependence.units
 
 
 @size(
@@ -199,10 +198,29 @@ def _tested(count: float) -> float:
     return count
 
 
-@test("LR χ²", "The likelihood-ratio statistic, 2(ℓ − ℓ₀).", needs=_LR, default=NOT_GAUSSIAN)
+def wald_chi2(fit: Fit) -> float:
+    """For every slope of the main design being zero, from the fit's own covariance."""
+    assert fit.design
+    basis = Basis(fit.design.matrix())
+    constant = basis.effects(np.ones(len(basis.matrix)))
+    chi2 = wald(*fit.design.slopes().rotated(basis.coordinates), constant[:, None])
+    if math.isnan(chi2):
+        raise Undefined(
+            "the robust covariance is singular, as it is with fewer clusters than slopes"
+        )
+    return chi2
+
+
+@test(
+    "LR χ²",
+    "The likelihood-ratio statistic, 2(ℓ − ℓ₀); with robust errors, the Wald test of the slopes.",
+    needs=_LR,
+    default=NOT_GAUSSIAN,
+    relabel=(ROBUST, "Wald χ²"),
+)
 def lr_chi2(fit: Fit) -> float:
     lr_df(fit)
-    return likelihood_ratio(fit)
+    return wald_chi2(fit) if fit.errors.robust_to else likelihood_ratio(fit)
 
 
 @test(
@@ -211,13 +229,25 @@ def lr_chi2(fit: Fit) -> float:
     form="count",
     needs=_LR,
     default=NOT_GAUSSIAN,
+    relabel=(ROBUST, "Wald df"),
 )
 def lr_df(fit: Fit) -> float:
+    if fit.errors.robust_to and fit.design:
+        return _tested((fit.design.rank - 1) * len(fit.design.slopes().estimate))
     return _tested(beyond_null(fit))
 
 
-@test("LR p", "The p-value of LR χ².", form="p", needs=_LR, default=NOT_GAUSSIAN)
+@test(
+    "LR p",
+    "The p-value of that χ².",
+    form="p",
+    needs=_LR,
+    default=NOT_GAUSSIAN,
+    relabel=(ROBUST, "Wald p"),
+)
 def lr_p(fit: Fit) -> float:
+    if fit.errors.robust_to and GAUSSIAN.met(fit):
+        return f_p(fit)
     return float(special.chdtrc(lr_df(fit), max(lr_chi2(fit), 0)))
 
 
@@ -234,14 +264,7 @@ def f_statistic(fit: Fit) -> float:
     if not fit.errors.robust_to:
         variance = extra(fit, Deviance).dispersion or residual_se(fit) ** 2
         return (null_deviance(fit) - deviance(fit)) / slopes / variance
-    basis = Basis(fit.design.matrix())
-    constant = basis.effects(np.ones(len(basis.matrix)))
-    chi2 = wald(*fit.design.slopes().rotated(basis.coordinates), constant[:, None])
-    if math.isnan(chi2):
-        raise Undefined(
-            "the robust covariance is singular, as it is with fewer clusters than slopes"
-        )
-    return chi2 / slopes
+    return wald_chi2(fit) / slopes
 
 
 @test(

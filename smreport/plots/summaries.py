@@ -93,7 +93,7 @@ def deltas(sets: Sequence[tuple[str, Mapping[str, float], Bands]]) -> Any:
             list(found.values()), range(len(found)), "o", color=INK, markersize=4, clip_on=False
         )
         ticks = [
-            *edges[:-1],
+            *(edges[:-1] or (0, 2, 5, 10)),
             *(
                 tick
                 for tick in (20, 50, 100, 1e3, 1e4, 1e5)

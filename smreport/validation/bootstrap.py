@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from smreport.core.arrays import Array, Index, floats
+from smreport.core.dependence import group_codes
 from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
 from smreport.metrics import Metric
 from smreport.metrics.catalogue import Measured
 from smreport.validation.progress import progress
-from smreport.validation.splits import group_codes
 
 BATCH = 40_000  # rows times resamples at once: small enough for the processor's cache
 
@@ -67,7 +67,11 @@ def intervals(
     seed: int,
 ) -> Intervals:
     """`labels` are the user's `groups`; without them, the fit's own are resampled."""
-    labels = fit.dependence.groups if labels is None else fit.used.column(labels, "groups")
+    labels = (
+        next(iter(fit.dependence.clusters), None)
+        if labels is None
+        else fit.used.column(labels, "groups")
+    )
     p, groups = fit.sample, None if labels is None else group_codes(labels)
     metrics = [metric for metric in metrics if not np.isnan(measured.values[metric.key])]
     generator = np.random.default_rng(seed)

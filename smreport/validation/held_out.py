@@ -8,7 +8,8 @@ from functools import reduce
 import numpy as np
 
 from smreport.comparison.sets import Member
-from smreport.core.capabilities import Dependence, require
+from smreport.core.capabilities import require
+from smreport.core.dependence import Dependence
 from smreport.core.fit import Fit
 from smreport.core.notes import Note, Topic
 from smreport.errors import DataError

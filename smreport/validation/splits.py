@@ -7,10 +7,10 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from smreport.comparison.sets import Member
 from smreport.core.arrays import Array, Index, all_but
+from smreport.core.dependence import group_codes
 from smreport.core.fit import Fit
 from smreport.errors import DataError, OptionError, counted
 
@@ -38,15 +38,6 @@ class Plan:
 
     description: str
     splits: list[Split] | None
-
-
-def group_codes(values: Any) -> Index:
-    codes: Index = pd.factorize(values)[0]
-    if codes.min() < 0:
-        raise DataError("groups has missing values. Give every row a group.")
-    if codes.max() < 1:
-        raise DataError("groups has only one value. Pass at least two groups.")
-    return codes
 
 
 def _strata(fit: Fit) -> Index | None:
@@ -113,8 +104,8 @@ def _from_splitter(folds: Any, y: Array, labels: Any) -> Plan:
 def _group_labels(members: Sequence[Member], given: Any) -> Any:
     """In the first model's row order: the user's, or else those of a model that has groups."""
     if given is None:
-        grouped = next((m for m in members if m.fit.dependence.groups is not None), None)
-        return grouped and grouped.fit.dependence.groups[grouped.order]
+        grouped = next((m for m in members if m.fit.dependence.clusters), None)
+        return grouped and grouped.fit.dependence.clusters[0][grouped.order]
     holder = next((m for m in members if m.fit.used.frame is not None), members[0])
     return holder.fit.used.column(given, "groups")[holder.order]
 

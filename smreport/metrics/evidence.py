@@ -1,0 +1,94 @@
+"""Whether a likelihood, or a test, can bear a conclusion."""
+
+import numpy as np
+from scipy import special
+
+from smreport.core import thresholds
+from smreport.core.arrays import Array, floats
+from smreport.core.capabilities import Deviance, WorkingModel
+from smreport.core.fit import Fit
+from smreport.core.glm import Glm
+from smreport.core.notes import Topic
+
+
+def overdispersion(fit: Fit) -> float | None:
+    """Pearson's ĉ, where it is clearly above the 1 that the likelihood assumes."""
+    glm, deviance, likelihood = fit.find(Glm), fit.find(Deviance), fit.likelihood
+    if not (glm and deviance and likelihood and likelihood.kind == "mass" and fit.design):
+        return None
+    if likelihood.null_k > 1 or fit.df_resid <= 0:  # it has a dispersion of its own
+        return None
+    if glm.sample.is_binary and glm.sample.trials is None:
+        return None
+    ratio = deviance.pearson() / fit.df_resid
+    is_clear = special.chdtrc(fit.df_resid, deviance.pearson()) < thresholds.SIGNIFICANCE
+    floor = thresholds.SLIGHT_OVERDISPERSION if is_clear else thresholds.OVERDISPERSION
+    return ratio if ratio >= floor else None
+
+
+def _contradicts_likelihood(fit: Fit) -> bool:
+    """Whether robust errors are well above those that the likelihood would give."""
+    if not (fit.residuals and fit.design):
+        return True
+    residuals = fit.residuals()
+    classical = np.sum(residuals.basis.transform**2, axis=1) * (
+        overdispersion(fit) or residuals.dispersion
+    )
+    inflation = fit.design.slopes().covariance.diagonal() / classical
+    return bool((inflation[~residuals.basis.aliased] > thresholds.VARIANCE_INFLATION).any())
+
+
+def standing_doubt(fit: Fit) -> Topic | None:
+    """Why no criterion of this model may be graded, if none may."""
+    if fit.find(WorkingModel) or (fit.dependence and not fit.dependence.in_model):
+        return Topic.UNGRADED_CLUSTERED if fit.dependence.clusters else Topic.UNGRADED_SERIAL
+    if fit.likelihood and fit.likelihood.kind == "working":
+        return Topic.UNGRADED_WORKING
+    if fit.errors.robust_to and _contradicts_likelihood(fit):
+        return Topic.UNGRADED_HETEROSCEDASTIC
+    return None
+
+
+def is_crowded(fit: Fit) -> bool:
+    """With so few rows for each parameter, a likelihood ratio is far from its χ² law."""
+    return bool(fit.predictions) and fit.sample.n < thresholds.ROWS_PER_PARAMETER * fit.k
+
+
+def doubt(fit: Fit) -> Topic | None:
+    """Why this model's AIC, BIC and BIC′ may not be graded, if they may not."""
+    if found := standing_doubt(fit):
+        return found
+    if overdispersion(fit):
+        return Topic.UNGRADED_OVERDISPERSED
+    return Topic.UNGRADED_CROWDED if is_crowded(fit) else None
+
+
+def _serial_units(fit: Fit) -> float:
+    """Zero where the errors stay correlated well beyond the lags that the fit allows for."""
+    time, lags = fit.dependence.time, fit.dependence.lags
+    assert time is not None
+    errors = np.bincount(time, fit.sample.errors) if fit.outcome != "categorical" else np.ones(2)
+    correlation = max(errors[1:] @ errors[:-1] / (errors @ errors), 0)
+    steps = np.arange(1, lags + 1)
+    allowed = 1 + 2 * (1 - steps / (lags + 1)) @ correlation**steps
+    is_enough = allowed >= thresholds.SERIAL_COVERAGE * (1 + correlation) / (1 - correlation)
+    return float(time.max() + 1) / (lags + 1) if is_enough else 0.0
+
+
+def effective_units(fit: Fit, leverage: Array) -> float:
+    """How many independent pieces a robust test rests on, given the tested columns' leverage.
+
+    It is Satterthwaite's count, which falls when a few clusters or rows carry those columns.
+    """
+    if fit.dependence.time is not None:
+        return _serial_units(fit)
+    shares = [floats(np.bincount(codes, leverage)) for codes in fit.dependence.blocks] or [leverage]
+    return float(min(share.sum() ** 2 / (share @ share) for share in shares))
+
+
+def information_units(fit: Fit) -> float:
+    """The rows, or for rare events and small counts, what there is to learn from."""
+    p = fit.sample
+    if p.is_binary:
+        return min(p.events, float(p.n) - p.events)
+    return min(float(p.n), float(p.sum(p.observed)) if p.outcome == "count" else np.inf)

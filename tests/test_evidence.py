@@ -1,0 +1,142 @@
+"""Evidence is graded, and a best model named, only where the likelihood can bear it."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from reading import cells, row, words
+from scipy import stats
+from zoo import F, firms, from_r, glm, ols, quiet, simulated, spector
+
+import smreport as smr
+
+D = simulated(1200).assign(
+    id=lambda d: d.index // 6,
+    noise=lambda d: np.repeat(d.z[:200].to_numpy(), 6),
+    shared=lambda d: d.x + np.repeat(d.w[200:400].to_numpy(), 6) * 4 + d.z,
+)
+DEPENDENT = {
+    "cluster": {"cov_type": "cluster", "cov_kwds": {"groups": D.id}},
+    "HAC": {"cov_type": "HAC", "cov_kwds": {"maxlags": 20}},
+    "panel": {"cov_type": "hac-panel", "cov_kwds": {"groups": D.id.to_numpy(), "maxlags": 5}},
+}
+
+
+def is_graded(comparison, key="aic"):
+    return comparison.to_frame()[f"weight_{key}"].notna().all()
+
+
+@pytest.mark.parametrize("kind", DEPENDENT)
+def test_dependent_rows_get_criteria_but_no_grades(kind):
+    models = [ols(f"shared ~ {terms}", D, **DEPENDENT[kind]) for terms in ("1", "x")]
+    comparison = smr.compare(models)
+    frame = comparison.to_frame()
+    assert frame.delta_aic.iloc[0] == pytest.approx(models[0].aic - models[1].aic)
+    assert frame.filter(regex="weight|evidence|bayes").isna().all(axis=None)
+    assert comparison.best == "(2)" and "Wald F is" in words(comparison)
+    assert "strong" not in words(smr.report(models, sections=["metrics", "methods"]))
+
+
+def test_a_lower_aic_that_the_wald_test_does_not_confirm_names_no_best():
+    d = D.assign(shared=D.shared + 0.03 * D.noise)
+    models = [ols(f"shared ~ x{more}", d, **DEPENDENT["cluster"]) for more in ("", " + noise")]
+    assert models[1].aic < models[0].aic and models[1].pvalues.noise > 0.05
+    assert smr.compare(models).best is None and smr.compare(models, criterion="aic").best == "(2)"
+
+
+def test_the_test_against_the_null_is_the_fits_own():
+    result = smf.logit("hit ~ z + noise", D).fit(disp=0, **DEPENDENT["cluster"])
+    found, theirs = smr.evaluate(result), result.wald_test("z = 0, noise = 0", scalar=True)
+    assert [found["lr_chi2"], found["lr_p"]] == pytest.approx([theirs.statistic, theirs.pvalue])
+    assert "Wald p" in words(found) and smr.evaluate(result, "n_groups")["n_groups"] == 200
+
+
+def test_five_clusters_give_the_fits_numbers_and_no_conclusion():
+    few = {"cov_type": "cluster", "cov_kwds": {"groups": D.id % 5}, "use_t": True}
+    models = [ols(f"shared ~ {terms}", D, **few) for terms in ("1", "x")]
+    comparison = smr.compare(models)
+    assert comparison.tests.p_value[0] == pytest.approx(models[1].pvalues.x)
+    assert comparison.best is None and not comparison.tests.reliable[0]
+    assert "supports no conclusion" in words(comparison)
+
+
+def test_robust_errors_that_bear_out_the_likelihood_keep_their_grades():
+    d = D.assign(wild=D.z * D.x**2)
+    for response, graded in (("y", True), ("wild", False)):
+        models = [ols(f"{response} ~ {terms}", d, cov_type="HC1") for terms in ("1", "x")]
+        assert is_graded(smr.compare(models)) == graded
+
+
+def test_overdispersed_counts_get_the_scaled_f_and_qaic():
+    quine = from_r("MASS", "quine")
+    models = [glm(f"Days ~ Eth + Age{more}", quine, F.Poisson()) for more in ("", " + Sex")]
+    comparison = smr.compare(models)
+    assert comparison.tests.p_value[0] == pytest.approx(0.4995, abs=1e-4)  # R's anova, test = "F"
+    assert comparison.best == "(1)" and is_graded(comparison, "qaic") and not is_graded(comparison)
+    assert comparison.to_frame().evidence_bic_prime.isna().all()
+    assert smr.compare(models, criterion="aic").best == "(2)"
+
+
+def test_qic_is_at_the_estimated_dispersion():
+    d = D.assign(count=D["count"] * 9)
+    small, large = (
+        smf.gee(f"count ~ x{more}", "id", d, family=F.Poisson()).fit() for more in ("", " + z")
+    )
+    scaled = smf.gee("count ~ x + z", "id", d, family=F.Poisson()).fit(scale="X2")
+    frame = smr.compare([small, large]).to_frame()
+    assert frame.qic.iloc[1] == pytest.approx(smr.evaluate(scaled)["qic"])
+    assert frame.delta_qic.max() < 4 and frame.evidence_qic.isna().all()
+
+
+def test_modified_poisson_is_a_working_model_of_risks():
+    risks, logit = (
+        glm("hit ~ x", D, F.Poisson(), {"cov_type": "HC0"}),
+        glm("hit ~ x", D, F.Binomial()),
+    )
+    assert smr.compare([risks, logit]).best is None and "working" in words(
+        smr.compare([risks, logit])
+    )
+    gee = smf.gee("hit ~ x", "id", D, family=F.Poisson()).fit()
+    rates = glm("hit ~ x", D, F.Poisson(), exposure=D.w)
+    assert cells(smr.table([risks, gee, rates], exponentiate=True))[2][1:] == [
+        "Risk ratio", "Risk ratio", "Rate ratio",
+    ]  # fmt: skip
+
+
+def test_a_plugged_in_alpha_is_counted_against_other_families():
+    quine = from_r("MASS", "quine")
+    estimated = quiet(smf.negativebinomial("Days ~ Eth", quine).fit, method="newton", disp=0)
+    plugged = glm("Days ~ Eth", quine, F.NegativeBinomial(alpha=estimated.params.alpha))
+    comparison = smr.compare([plugged, estimated], criterion="bic")
+    assert comparison.to_frame().bic.tolist() == pytest.approx([estimated.bic] * 2)
+    assert (
+        "tie for the lowest BIC" in words(comparison)
+        and row(comparison, "Evidence") == ["best"] * 2
+    )
+
+
+def test_a_fit_that_did_not_converge_is_never_best():
+    stopped = quiet(smf.logit("GRADE ~ GPA + PSI", spector).fit, maxiter=2, disp=0)
+    models = [smf.logit(f"GRADE ~ {x}", spector).fit(disp=0) for x in ("TUCE", "GPA")]
+    assert stopped.aic < min(model.aic for model in models)
+    comparison = smr.compare([*models, stopped])
+    assert comparison.best is None and comparison.to_frame().delta_aic.isna().tolist() == [0, 0, 1]
+
+
+def test_with_few_rows_for_each_parameter_aicc_decides():
+    d = simulated(24).assign(id=lambda d: d.index % 20)
+    models = [ols("y ~ x", d), ols("y ~ x + C(id)", d)]
+    comparison = smr.compare(models)
+    assert models[1].aic < models[0].aic and comparison.best == "(1)" and not is_graded(comparison)
+
+
+def test_a_grade_says_whom_it_is_against():
+    comparison = smr.compare({"Poor": ols("y ~ t", firms), "All": ols("y ~ x + t", firms)})
+    assert row(comparison, "Evidence") == ["strong against", "best"]
+    assert "Model “All” has the lowest AIC, with strong evidence for it" in words(comparison)
+
+
+def test_a_linear_model_of_zeros_and_ones_is_binary():
+    result = sm.OLS(D.hit, sm.add_constant(D.x)).fit()
+    expected = stats.mannwhitneyu(D.x[D.hit == 1], D.x[D.hit == 0]).statistic
+    assert smr.evaluate(result)["auc"] == pytest.approx(expected / D.hit.sum() / (1 - D.hit).sum())
