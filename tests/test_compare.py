@@ -190,9 +190,9 @@ def test_transformed_responses_get_the_jacobian(kind, dtype):
         )
         found = comparison.to_frame().loc["Other"]
         assert found.aic == pytest.approx(other.aic - 2 * log_slope.sum(), rel=1e-5)
-        assert found.rmse == pytest.approx(
-            np.sqrt(np.mean((Y - inverse(other.predict())) ** 2)), rel=1e-4
-        )
+        smeared = np.add.outer(other.predict(), other.resid.to_numpy())
+        smeared = inverse(smeared.clip(0) if kind == "square root" else smeared).mean(axis=1)
+        assert found.rmse == pytest.approx(np.sqrt(np.mean((Y - smeared) ** 2)), rel=1e-4)
         assert (
             comparison.best
             and "Jacobian" in words(comparison)
@@ -269,51 +269,3 @@ def test_exact_fits_do_not_win():
     exact = ols("murder ~ I(murder / 2)")
     comparison = smr.compare([fitted("ols"), exact])
     assert comparison.best is None and math.isnan(comparison.to_frame().aic.iloc[1])
-
-
-def reading(models, **options):
-    return words(smr.report(models, sections="reading", **options))
-
-
-@pytest.mark.parametrize(
-    ("options", "expected"),
-    [
-        ({}, "a good model"),
-        ({"field": "physics", "acceptable_error": 1}, "a poor model"),
-        ({"field": 0.95}, "right range but miss relative change"),
-        ({"field": "social science", "acceptable_error": 1}, "right direction but are imprecise"),
-    ],
-)
-def test_each_error_and_correlation_reading(options, expected):
-    text = reading(fitted("ols"), **options)
-    assert expected in text and "RMSE = 1.673" in text and "rules of thumb" in text
-
-
-def test_bias_is_claimed_only_when_rescaling_would_help():
-    shrunk = smf.ols("y ~ 0 + x", simulated()).fit()
-    assert "are systematically biased" in reading(shrunk, field="education")
-
-
-def test_readings_that_apply_and_only_those():
-    d = simulated().assign(
-        wild=lambda d: d.z.where(d.index > 1, 30), lever=lambda d: d.x.where(d.index > 1, 30)
-    )
-    expected = {
-        "monotonic but curved": ols("np.exp(2 * x) ~ x", d),
-        "a few points carry the fit": ols("wild ~ lever", d),
-        "too many predictors": ols("y ~ z + w + g + f", d.head(15)),
-        "a few large errors dominate": ols("wild ~ x", d),
-        "not worth its parameters": ols("y ~ w", d),
-    }
-    for phrase, result in expected.items():
-        assert phrase in reading(result) and phrase not in reading(ols("y ~ x", d))
-
-
-def test_the_reading_says_when_criteria_disagree_or_models_tie():
-    d = simulated(seed=3)
-    d["v"] = ols("y ~ x + z", d).resid * 0.13 + np.cos(np.arange(200.0) ** 2) * 1.5
-    models = {"Small": ols("y ~ x + z", d), "Large": ols("y ~ x + z + v", d)}
-    gain = 2 * (models["Large"].llf - models["Small"].llf)
-    assert 2 < gain < np.log(200)
-    assert "criteria disagree" in reading(models)
-    assert "equally good" in reading([ols("y ~ x", d), ols("y ~ I(x + z / 1000)", d)])

@@ -115,7 +115,10 @@ def test_real_departures_are_found():
         verdicts(ols("I(x + noise * np.exp(x / 2)) ~ x", d.assign(noise=noise)))["breusch_pagan"]
         == "problem"
     )
-    assert verdicts(ols("walk ~ x", d.assign(walk=noise.cumsum())))["durbin_watson"] == "problem"
+    assert (
+        verdicts(ols("walk ~ x", d.assign(walk=noise.cumsum(), day=d.index)))["durbin_watson"]
+        == "problem"
+    )
     assert verdicts(ols("np.exp(z) ~ x", d))["normality"] == "problem"
     assert verdicts(ols("y ~ x + I(x + z / 20)", d))["collinearity"] == "problem"
     assert (

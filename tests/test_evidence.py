@@ -34,7 +34,7 @@ def test_dependent_rows_get_criteria_but_no_grades(kind):
     assert frame.delta_aic.iloc[0] == pytest.approx(models[0].aic - models[1].aic)
     assert frame.filter(regex="weight|evidence|bayes").isna().all(axis=None)
     assert comparison.best == "(2)" and "Wald F is" in words(comparison)
-    assert "strong" not in words(smr.report(models, sections=["metrics", "methods"]))
+    assert "strong" not in words(smr.report(models, sections=["reading", "metrics", "methods"]))
 
 
 def test_a_lower_aic_that_the_wald_test_does_not_confirm_names_no_best():

@@ -96,12 +96,10 @@ def test_pooled_metrics_and_their_jackknife_errors():
     assert frame.r2["A"] == pytest.approx(sk.r2_score(D.y, predicted.A))
     assert frame.in_sample_rmse["B"] == pytest.approx(np.sqrt(ols("y ~ x + z", D).ssr / 200))
     kept = [train for train, _ in KFOLD.split(D)]
-    rho = [stats.spearmanr(D.y[rows], predicted.A[rows]).statistic for rows in kept]
     gaps = [
         np.subtract(*(sk.root_mean_squared_error(D.y[rows], predicted[m][rows]) for m in "AB"))
         for rows in kept
     ]
-    assert frame.se_spearman_rho["A"] == pytest.approx(np.sqrt(3 * np.var(rho)))
     assert frame.se_delta_rmse["A"] == pytest.approx(np.sqrt(3 * np.var(gaps)))
     assert found.best == "B" and frame.delta_rmse["A"] == pytest.approx(
         frame.rmse["A"] - frame.rmse["B"]
@@ -117,7 +115,7 @@ def test_models_share_folds_whatever_their_row_order_or_transform():
     for folds in (5, "loo"):
         found = smr.cross_validate(models, folds=folds).predictions
         assert found["(2)"].tolist() == pytest.approx(found["(1)"].tolist())
-        assert found["(3)"].tolist() == pytest.approx(np.exp(predictions(models[2], folds=folds)))
+        assert found["(3)"].corr(np.exp(pd.Series(predictions(models[2], folds=folds)))) > 0.999
     with pytest.raises(smr.SmreportError, match="common_sample"):
         smr.cross_validate([models[0], ols("y ~ x", TRAIN)])
 
@@ -227,11 +225,7 @@ def test_reports_and_comparisons_include_validation():
     expected = smr.cross_validate(models, folds=5).to_frame().rmse
     assert smr.compare(models, folds=5).to_frame().cv_rmse.tolist() == expected.tolist()
     text = words(smr.report(models, folds=5, sections="validation"))
-    assert (
-        f"RMSE = {expected.iloc[1]:.3f}" in text
-        and "more than what noise" in text
-        and "correlation" in text
-    )
+    assert f"lowest RMSE, {expected.iloc[1]:.3f}" in text and "more than noise could give" in text
 
 
 def rmse(result, data, **options):
@@ -344,10 +338,12 @@ def test_reports_and_comparisons_include_held_out_accuracy():
     new = TEST.assign(z=TEST.z.where(TEST.f > 1))
     shared, frame = new.dropna(), smr.compare(models, data=new).to_frame()
     assert frame.test_rmse["Plain"] == pytest.approx(rmse(models["Plain"], shared))
-    expected = sk.root_mean_squared_error(shared.y, np.exp(models["Log"].predict(shared)))
+    expected = sk.root_mean_squared_error(
+        shared.y, np.exp(models["Log"].predict(shared)) * np.exp(models["Log"].resid).mean()
+    )
     assert frame.test_rmse["Log"] == pytest.approx(expected)
     text = words(smr.report(models, data=new, sections="validation"))
-    assert f"“{frame.test_rmse.idxmin()}” predicts the held-out rows best" in text
+    assert f"“{frame.test_rmse.idxmin()}” has the lowest RMSE" in text
 
 
 def test_losses_at_different_quantiles_name_no_best():

@@ -1,6 +1,7 @@
 """Beta regression."""
 
 from dataclasses import replace
+from functools import partial
 
 from statsmodels.othermod.betareg import BetaModel
 
@@ -8,6 +9,7 @@ from smreport.adapters.distributions import link_of
 from smreport.adapters.equations import Equation, Equations, read_equations
 from smreport.adapters.penalised import reads
 from smreport.adapters.source import Source
+from smreport.core import means
 from smreport.core.arrays import floats
 from smreport.core.fit import Fit
 
@@ -18,7 +20,8 @@ def read_beta(source: Source) -> Fit:
     constant = (floats(theirs.exog_precision) == 1).all(axis=0)
     given = zip(theirs.data.xnames[source.size :], constant, strict=True)
     names = ["const" if is_one else name.removeprefix("precision-") for name, is_one in given]
-    link, title = link_of(theirs.link), f"Precision ({link_of(theirs.link_precision).name})"
+    link, precision_link = link_of(theirs.link), link_of(theirs.link_precision)
+    title = f"Precision ({precision_link.name})"
     names = source.labels.setdefault("precision", names)
     precision = Equation(title, "exog_precision", names, role="other", in_mean=False)
     model = Equations(
@@ -28,6 +31,7 @@ def read_beta(source: Source) -> Fit:
         read=read_beta,
         combine=link.inverse,
         link=link,
+        density=partial(means.beta_density, link, precision_link) if names == ["const"] else None,
         null_k=2,
         options={"link": theirs.link, "link_precision": theirs.link_precision},
     )

@@ -36,6 +36,10 @@ class _Distribution(NamedTuple):
     def options(self) -> dict[str, Any]:
         return {"p": self.power} if self.power else {}
 
+    @property
+    def law(self) -> means.Counts:
+        return means.Counts(self.power, generalised=self.floor < 0)
+
     def extras(self, *, in_mean: bool, name: str = "alpha") -> list[Equation]:
         alpha = Equation(
             design=None, names=[name], role="extras", in_mean=in_mean, floor=self.floor
@@ -64,6 +68,7 @@ def read_generalised(source: Source) -> Fit:
         read=read_generalised,
         combine=np.exp,
         link=LOG,
+        density=counts.law.log_density,
         null_k=2,
         uses=SHIFTS,
         options=counts.options,
@@ -83,13 +88,15 @@ def read_inflated(source: Source) -> Fit:
     names = source.labels.setdefault("inflation", list(map(str, theirs.model_infl.data.xnames)))
     suffix, ratio = ("", "Odds ratio") if is_logit else (" (probit)", None)
     zeros = Equation(f"Zero inflation{suffix}", "exog_infl", names, ratio, "other")
+    cdf = special.expit if is_logit else special.ndtr
     has_poisson_limit = isinstance(theirs.model_main, NegativeBinomialP)
     model = Equations(
         estimator=f"Zero-inflated {counts.name}{suffix}",
         outcome="count",
         equations=[zeros, COUNTS, *counts.extras(in_mean=False)],
         read=read_inflated,
-        combine=partial(means.zero_inflated, special.expit if is_logit else special.ndtr),
+        combine=partial(means.zero_inflated, cdf),
+        density=partial(means.inflated_density, cdf, counts.law),
         null_k=2 + bool(counts.power),
         uses=SHIFTS,
         options=counts.options | {"inflation": theirs.inflation},
@@ -114,7 +121,8 @@ def read_truncated(source: Source) -> Fit:
         outcome="count",
         equations=[RATES, *counts.extras(in_mean=True)],
         read=read_truncated,
-        combine=partial(means.truncated, means.Counts(counts.power), limit),
+        combine=partial(means.truncated, counts.law, limit),
+        density=partial(means.truncated_density, counts.law, limit),
         null_k=1 + bool(counts.power),
         uses=SHIFTS,
         options=counts.options | {"truncation": limit},
@@ -164,7 +172,8 @@ def read_hurdle(source: Source) -> Fit:
         outcome="count",
         equations=[*hurdle, COUNTS, *counts.extras(in_mean=True)],
         read=read_hurdle,
-        combine=partial(means.hurdle, means.Counts(zeros.power), means.Counts(counts.power)),
+        combine=partial(means.hurdle, zeros.law, counts.law),
+        density=partial(means.hurdle_density, zeros.law, counts.law),
         null_k=2 + bool(zeros.power) + bool(counts.power),
         options=counts.options | options,
         refitter=HurdleRefitter,

@@ -1,7 +1,7 @@
 """Builds the Fit of a model with several equations, using statsmodels' own likelihood."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
@@ -50,6 +50,7 @@ class Equations:
     combine: Callable[..., Array]
     null_k: int
     link: Link | None = None
+    density: Callable[..., Array] | None = None  # of the response, and then of every equation
     uses: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     refitter: type[LikelihoodRefitter] = LikelihoodRefitter
@@ -78,16 +79,16 @@ def _diverging(source: Source, main: Mask, value: float) -> Mask:
     return np.asarray((moves > 0.1 * moves.max()) & one_way)
 
 
-def _mean(model: Equations, parts: Sequence[slice], size: int) -> Mean:
-    """Its design is the main one, and then the second if there is one."""
+def _linears(equations: Iterable[tuple[Equation, slice]], size: int) -> list[Linear]:
+    """Their design is the main one, and then the second if that enters the mean."""
     linears = []
-    for equation, part in zip(model.equations, parts, strict=True):
-        if equation.in_mean and equation.design is None:
-            linears += [Linear(slice(at, at + 1), None) for at in range(part.start, part.stop)]
-        elif equation.in_mean:
+    for equation, part in equations:
+        if equation.design and equation.in_mean:
             columns = slice(size) if equation.design == "exog" else slice(size, None)
             linears.append(Linear(part, columns, takes_offset=equation.role == "main"))
-    return Mean(linears, model.combine, model.link)
+        else:
+            linears += [Linear(slice(at, at + 1), None) for at in range(part.start, part.stop)]
+    return linears
 
 
 def _own_likelihood(source: Source) -> float:
@@ -113,7 +114,11 @@ def read_equations(source: Source, model: Equations) -> Fit:
         if second and second.in_mean
         else source.matrix
     )
-    mean, offset, basis = _mean(model, parts, size), source.offset(model.uses), Basis(source.matrix)
+    placed = list(zip(equations, parts, strict=True))
+    mean = Mean(
+        _linears((pair for pair in placed if pair[0].in_mean), size), model.combine, model.link
+    )
+    offset, basis = source.offset(model.uses), Basis(source.matrix)
     k, discrete = len(params) - on_main * (size - basis.rank), model.outcome != "continuous"
     diverging = _diverging(source, main, value) if discrete else np.zeros_like(main)
 
@@ -135,7 +140,7 @@ def read_equations(source: Source, model: Equations) -> Fit:
                 diverging=diverging[part],
                 floor=equation.floor,
             )
-            for equation, part in zip(equations, parts, strict=True)
+            for equation, part in placed
         ]
 
     def predictor() -> Predictor:
@@ -146,6 +151,7 @@ def read_equations(source: Source, model: Equations) -> Fit:
             matrix=matrix,
             response=model.response or source.read_response,
             sampler=sample,
+            density=model.density and Mean(_linears(placed, size), model.density),
             outcomes=model.outcomes,
         )
         return joined(found, second.names, source.rows) if second and second.in_mean else found
@@ -157,7 +163,7 @@ def read_equations(source: Source, model: Equations) -> Fit:
             source.per_row(*model.uses) | seconds,
             options=model.options,
             fit_options=covariance_options(raw),
-            start=[(e.design, params[part]) for e, part in zip(equations, parts, strict=True)],
+            start=[(e.design, params[part]) for e, part in placed],
             positive=any(equation.floor == 0 for equation in equations),
             categories=len(model.outcomes),
         )

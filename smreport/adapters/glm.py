@@ -16,10 +16,13 @@ from smreport.adapters.penalised import reads
 from smreport.adapters.regression import GlmRefitter, Regression, evaluate_at, read_regression
 from smreport.adapters.source import SHIFTS, Reader, Source, unless_ones
 from smreport.core.arrays import floats, weighted
+from smreport.core.capabilities import require
 from smreport.core.families import Binomial, Family, Gaussian, NegativeBinomial, Poisson
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm, negative_binomial_null
+from smreport.core.means import Counts
 from smreport.core.notes import Note, Topic
+from smreport.core.predictor import Linear, Mean, Predictor
 from smreport.errors import UnsoundFitError
 
 _LIKELIHOOD = ("log_likelihood", "aic")
@@ -153,8 +156,17 @@ def read_negative_binomial(source: Source) -> Fit:
     fit = read_regression(source, model, refitter)
     glm = fit.find(Glm)
     assert fit.likelihood and fit.design and glm
+
+    def predictor() -> Predictor:
+        found, alpha = (
+            require(fit.predictor, "Prediction")(),
+            Linear(slice(source.size, None), None),
+        )
+        return replace(found, density=Mean([*found.mean.linears, alpha], Counts(power).log_density))
+
     return replace(
         fit,
+        predictor=predictor,
         likelihood=replace(
             fit.likelihood, null=lambda: negative_binomial_null(glm, family), null_k=2, hidden_k=0
         ),

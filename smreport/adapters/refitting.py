@@ -11,11 +11,11 @@ import pandas as pd
 from smreport.adapters import covariance
 from smreport.adapters.quiet import quietly
 from smreport.adapters.source import Reader, Source, has_converged
-from smreport.core.arrays import Array, Index, Matrix, all_but, floats
+from smreport.core.arrays import Array, Index, Matrix, all_but, floats, pick
 from smreport.core.basis import Basis
 from smreport.core.capabilities import require
 from smreport.core.fit import Fit
-from smreport.core.folds import Folds
+from smreport.core.folds import Folds, Forecast, Split
 from smreport.core.predictor import Mean
 from smreport.core.rows import Rows
 from smreport.core.terms import Terms
@@ -103,7 +103,7 @@ class ModelRefitter:
                 rounding = 1e-12 * np.mean((part @ again[own]) ** 2)
                 if np.mean(gaps**2) > self.tolerance**2 * np.mean(variance) + rounding:
                     raise _not_reproduced(fit)
-        return _Refits(self, mean, matrix, predictor.offset)
+        return _Refits(self, mean, predictor.density, matrix, predictor.offset)
 
     def fitted(self, fit: Fit, terms: Terms, rows: Rows) -> Fit:
         """A real result with the user's names, read just as theirs was."""
@@ -180,11 +180,12 @@ def _not_reproduced(fit: Fit) -> UnsupportedModelError:
 class _Refits:
     refitter: ModelRefitter
     mean: Mean
+    density: Mean | None
     matrix: Matrix
     offset: Array | None
 
-    def predict(self, held: Index, test: Index) -> Array | None:
-        train = np.flatnonzero(all_but(held, len(self.matrix)))
+    def predict(self, split: Split) -> Forecast | None:
+        train, test = np.flatnonzero(all_but(split.held, len(self.matrix))), split.test
         params = self.refitter.estimate(train)
         if params is None or not np.isfinite(params).all():
             return None
@@ -197,4 +198,9 @@ class _Refits:
         predicted = predicted[test]
         for rows in {rows.tobytes(): rows for rows in informative}.values():
             predicted[~Basis(self.matrix[rows]).estimable(self.matrix[test])] = np.nan
-        return predicted
+        if self.density is None:
+            return Forecast(predicted)
+        predictors = self.density.predictors(params, self.matrix[test], pick(self.offset, test))
+        return Forecast(
+            predicted, self.density.combine(self.refitter.arrays["endog"][test], *predictors)
+        )

@@ -22,7 +22,7 @@ from smreport.core import thresholds
 from smreport.core.lazy import lazy
 from smreport.document.parts import Paragraph, Part, Section
 from smreport.errors import SmreportError
-from smreport.metrics import METRICS, measure
+from smreport.metrics import METRICS
 from smreport.plots import summaries
 from smreport.validation.responses import OutOfSample, out_of_sample_accuracy
 
@@ -63,6 +63,7 @@ class Comparison(Output):
         return self._frame.copy()
 
     @lazy
+    @verb
     def _frame(self) -> pd.DataFrame:
         found, names = self._compared, list(self._rankings.members)
         columns = found.columns()
@@ -71,11 +72,13 @@ class Comparison(Output):
             columns["evidence_bic_prime"] = [grade and sided(*grade) for grade in grades]
         columns["comparable_set"] = [found.set_numbers.get(name, np.nan) for name in names]
         frame = pd.DataFrame(columns, pd.Index(names, name="model"))
-        records = {name: r for v in self._accuracy.validated for name, r in v.records().items()}
+        records = {
+            name: r for v in self._accuracy.validated for name, r in v.accuracy.records().items()
+        }
         tested = {
-            name: measure(fit, metrics).values
-            for fits, metrics in self._accuracy.held_out
-            for name, fit in fits.items()
+            name: own.values
+            for held in self._accuracy.held_out
+            for name, own in held.measured.items()
         }
         for prefix, more in (("cv_", records), ("test_", tested)):
             frame = frame.join(pd.DataFrame(more).T.add_prefix(prefix)) if more else frame
@@ -138,7 +141,9 @@ def compare(models: Any, metrics: Metrics = None, **options: Unpack[RankingOptio
     'Full'
     """
     if options["folds"] is None:
-        refuse_idle(compare, options, "groups repeats executor", "folds=")
+        refuse_idle(
+            compare, options, "repeats executor" + " groups" * (options["data"] is None), "folds="
+        )
     fits = read_models(
         models, common_sample=options["common_sample"], count_scale=options["count_scale"]
     )

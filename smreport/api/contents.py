@@ -12,18 +12,19 @@ from smreport.api.tabulation import regression_table
 from smreport.api.valid import each
 from smreport.comparison.measured import Compared
 from smreport.compose import checks, standings
+from smreport.compose.account import Account
 from smreport.compose.comparison import ComparisonTables
 from smreport.compose.fit_tables import definitions, metrics_table, models_table
 from smreport.compose.names import model_names
 from smreport.compose.notes import attributed, cautions
 from smreport.compose.presentation import notes_of
 from smreport.compose.reading import Narrator
-from smreport.compose.validation import out_of_sample_parts
+from smreport.compose.validation import accuracy_figure, out_of_sample_parts
 from smreport.compose.verdicts import verdicts
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
+from smreport.diagnostics.catalogue import Findings, run_checks
 from smreport.diagnostics.check import Diagnosed
-from smreport.diagnostics.general import run_checks
 from smreport.document.parts import Definitions, Figure, Paragraph, Part, Section
 from smreport.metrics import Metric, choose, measure
 from smreport.validation.bootstrap import intervals
@@ -41,6 +42,7 @@ SECTIONS = {
 }
 MOST_TABULATED = 15
 MOST_DIAGNOSED = 3
+MOST_NARRATED = 4
 
 
 class ContentOptions(TableOptions, RankingOptions, IntervalOptions, ReadingOptions, total=False):
@@ -77,25 +79,35 @@ class Contents:
         return sorted(self.fits, key=lambda name: places.get(name, len(self.fits)))[:count]
 
     @lazy
-    def _diagnosed(self) -> dict[str | None, Diagnosed]:
-        names = [name for name in self._leading(MOST_DIAGNOSED) if self.fits[name].residuals]
-        return {name if self.several else None: Diagnosed.of(self.fits[name]) for name in names}
+    def _diagnosed(self) -> dict[str, Diagnosed]:
+        leading = self._leading(MOST_DIAGNOSED)
+        return {
+            n: Diagnosed.of(fit) for n, fit in self.fits.items() if n in leading and fit.residuals
+        }
 
     @lazy
-    def _findings(self) -> dict[str | None, checks.Findings]:
-        return {name: run_checks(model) for name, model in self._diagnosed.items()}
+    def _findings(self) -> dict[str, Findings]:
+        return {name: run_checks(diagnosed) for name, diagnosed in self._diagnosed.items()}
 
     def reading(self) -> list[Part]:
+        options, texts, described = self.options, [], list(self.fits)
+        focus, declared = options["focus"], options["fixed_effects"]
+        account = Account(
+            self.fits,
+            self.narrator,
+            None if focus is None else each(focus),
+            [] if declared is None else each(declared),
+            options["level"],
+        )
         if self.several:
             rankings = self._compared.rankings
-            names = [rankings.best] if rankings.best else self._leading(MOST_DIAGNOSED)
-            texts = verdicts(rankings, self.presentation) + [
-                self.narrator.model(rankings.fits[n], n) for n in names
-            ]
-        else:
-            texts = [self.narrator.model(fit) for fit in self.fits.values()]
+            texts, described = verdicts(rankings, self.presentation), rankings.representatives()
+        texts += account.effects(
+            [name for name in self.fits if name in self._leading(MOST_NARRATED)]
+        )
+        texts += map(account.fit, described[:MOST_DIAGNOSED])
         if "diagnostics" in self.wanted:
-            texts.append(checks.checks_summary(self._findings))
+            texts.append(checks.checks_summary(self._findings, named=self.several))
         return [Paragraph(text) for text in texts if text]
 
     def models(self) -> list[Part]:
@@ -156,24 +168,32 @@ class Contents:
         folds = 10 if self.options["folds"] is None and not self.new else self.options["folds"]
         request = fold_request(folds, self.options)
         found = out_of_sample_accuracy(self._compared.rankings, request, self.new)
-        self.shown += [metric for _, metrics in found.held_out for metric in metrics]
-        self.shown += [metric for validated in found.validated for metric in validated.metrics]
-        return out_of_sample_parts(found, self.narrator)
+        scored = [(own.accuracy, "out-of-fold") for own in found.validated]
+        scored += [(accuracy, "held-out") for accuracy in found.held_out]
+        self.shown += [metric for accuracy, _ in scored for metric in accuracy.metrics]
+        figures = [
+            accuracy_figure(*own, self.presentation) for own in scored if "figures" in self.wanted
+        ]
+        return [*out_of_sample_parts(found, self.narrator), *figures]
 
     def diagnostics(self) -> list[Part]:
-        parts: list[Part] = []
-        if self._findings and len(self.fits) > MOST_DIAGNOSED:
-            parts.append(
-                Paragraph(f"Checks are shown for the first {MOST_DIAGNOSED} models in rank.")
-            )
-        for name, found in self._findings.items():
-            self.terms |= {check.label: check.definition for check, _ in found}
-            parts.append(checks.checks_table(self._diagnosed[name], found, self.presentation, name))
-        return parts
+        if not self._findings:
+            return []
+        self.terms |= {
+            check.label: check.definition for own in self._findings.values() for check, _ in own
+        }
+        fits = {name: self.fits[name] for name in self._findings}
+        table = checks.checks_table(
+            fits, self._findings, self.presentation, next(iter(fits)) if self.several else None
+        )
+        leading = [f"The {MOST_DIAGNOSED} top-ranked models are checked."] * (
+            len(self.fits) > MOST_DIAGNOSED
+        )
+        return [replace(table, notes=[*leading, *table.notes])]
 
     def figures(self) -> list[Part]:
         parts: list[Part] = []
-        diagnosed = self._diagnosed
+        names = list(self._diagnosed)
         if self.several and (rankings := self._compared.rankings).ranked:
             if lowest := [name for ranking in rankings.ranked for name in ranking.order[:1]]:
                 graded = any(r.criterion not in r.doubts for r in rankings.ranked)
@@ -181,11 +201,16 @@ class Contents:
                 caption += ", against the rules of thumb for evidence." if graded else "."
                 alt = f"A dot plot of Δ by model. It is zero for {model_names(lowest)}."
                 parts.append(Figure(partial(delta_plot, deltas_of(rankings)), caption, alt))
-            if rankings.best in diagnosed:
-                diagnosed = {rankings.best: diagnosed[rankings.best]}
+            names = [name for name in rankings.representatives() if name in names] or names[:1]
         return parts + [
-            checks.checks_figure(m, self.presentation, self.options["seed"], n)
-            for n, m in diagnosed.items()
+            checks.checks_figure(
+                self._diagnosed[name],
+                self._findings[name],
+                self.presentation,
+                self.options["seed"],
+                name if self.several else None,
+            )
+            for name in names
         ]
 
     def methods(self) -> list[Part]:

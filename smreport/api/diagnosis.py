@@ -8,10 +8,11 @@ from smreport.adapters import read
 from smreport.api.options import SeedOption
 from smreport.api.output import Output
 from smreport.api.verb import verb
-from smreport.compose.checks import checks_table, message
-from smreport.diagnostics.check import Diagnosed
+from smreport.compose.checks import checks_table
+from smreport.compose.findings import found, remedy
+from smreport.diagnostics.catalogue import rows_named, run_checks
+from smreport.diagnostics.check import Check, Diagnosed, Finding, Verdict
 from smreport.diagnostics.collinearity import Inflation, inflation
-from smreport.diagnostics.general import run_checks
 from smreport.document.parts import Section
 from smreport.plots import residuals
 
@@ -19,21 +20,19 @@ from smreport.plots import residuals
 class Diagnosis(Output):
     """The checks of one model's assumptions, each row's influence, and the plots."""
 
-    def __init__(self, model: Diagnosed, seed: int) -> None:
-        self._model, self._seed = model, seed
-        self._findings = run_checks(model)
+    def __init__(self, diagnosed: Diagnosed, seed: int) -> None:
+        self._fit, self._residuals = diagnosed
+        self._seed, self._findings = seed, run_checks(diagnosed)
+
+    def _words(self, check: Check, finding: Finding) -> str:
+        about = check.key, finding, self._fit, self._presentation
+        return f"{found(*about)} {remedy(*about)}".strip()
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each check. `verdict` is ok, minor, handled, problem or not run."""
         records = [
-            (
-                found.statistic,
-                found.p_value,
-                found.effect,
-                found.verdict,
-                message(found, self._presentation),
-            )
-            for _, found in self._findings
+            (own.statistic, own.p_value, own.effect, own.verdict.value, self._words(check, own))
+            for check, own in self._findings
         ]
         index = pd.Index([check.key for check, _ in self._findings], name="check")
         return pd.DataFrame(
@@ -42,10 +41,11 @@ class Diagnosis(Output):
 
     @property
     def notes(self) -> list[str]:
+        """Those of the table, the remedies, and why any check was not run."""
         skipped = [
-            f"{check.label} was not checked. {found.message}"
-            for check, found in self._findings
-            if found.verdict == "not run"
+            f"{check.label} was not checked. {self._words(check, finding)}"
+            for check, finding in self._findings
+            if finding.verdict is Verdict.NOT_RUN
         ]
         return super().notes + skipped
 
@@ -53,31 +53,33 @@ class Diagnosis(Output):
     @verb
     def observations(self) -> pd.DataFrame:
         """A row for each observation, under the user's own index."""
-        model = self._model
         columns = {
-            "leverage": model.residuals.leverage,
-            "cooks_distance": model.residuals.cooks_distance,
-            "studentized_residual": model.residuals.studentized,
-            "fitted": model.residuals.glm.sample.predicted,
-            "residual": model.residuals.glm.sample.errors,
+            "leverage": self._residuals.leverage,
+            "cooks_distance": self._residuals.cooks_distance,
+            "studentized_residual": self._residuals.studentized,
+            "fitted": self._fit.sample.predicted,
+            "residual": self._fit.sample.errors,
         }
-        return pd.DataFrame(columns, model.fit.used.index, copy=True)
+        return pd.DataFrame(columns, self._fit.used.index, copy=True)
 
     @property
     @verb
     def collinearity(self) -> pd.DataFrame:
-        """A row for each term. For a factor, `vif` is the generalised VIF."""
-        return pd.DataFrame(inflation(self._model.fit), columns=Inflation._fields).set_index("term")
+        """A row for each variable, whose `vif` takes in its levels, powers and interactions."""
+        rows = [(own.factor.code, *own[1:]) for own in inflation(self._fit, self._residuals)]
+        return pd.DataFrame(rows, columns=["term", *Inflation._fields[1:]]).set_index("term")
 
     @verb
     def plot(self, kind: str | None = None) -> Any:
         """A matplotlib Figure of the six plots that suit the model, or of the one named."""
+        response, named = self._presentation.labels.response(self._fit), rows_named(self._findings)
         return residuals.draw(
-            self._model, self._presentation.labels.response(self._model.fit), kind, self._seed
+            residuals.Subject(self._fit, self._residuals, response, self._seed, named), kind
         )
 
     def _compose(self) -> list[Section]:
-        return [Section("", [checks_table(self._model, self._findings, self._presentation)])]
+        table = checks_table({"": self._fit}, {"": self._findings}, self._presentation)
+        return [Section("", [table])]
 
 
 @verb

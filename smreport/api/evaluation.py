@@ -11,6 +11,8 @@ from smreport.api.inputs import new_data, with_scale_counted
 from smreport.api.options import HeldOutOptions, IntervalOptions, Metrics, ScaleOption
 from smreport.api.output import Output
 from smreport.api.verb import refuse_idle, verb
+from smreport.comparison.alignment import SAME
+from smreport.comparison.sets import Member
 from smreport.compose.fit_tables import metrics_table
 from smreport.core.fit import Fit
 from smreport.document.parts import Section
@@ -96,11 +98,10 @@ def evaluate(
     if level is None:
         refuse_idle(evaluate, options, "groups resamples", "ci=0.95")
     fit = with_scale_counted(read(result)) if options["count_scale"] else read(result)
-    if new := new_data(options):
-        fit = on_new_data(fit, new)
-    chosen = choose(metrics, [fit])
+    new = new_data(options)
+    chosen = out_of_sample(metrics, [fit]) if new else choose(metrics, [fit])
     if new:
-        chosen = out_of_sample(chosen, asked=metrics is not None)
+        fit = on_new_data(Member("", fit, fit, SAME), new, chosen)
     measured = measure(fit, chosen)
     draws = options["groups"], options["resamples"], options["seed"]
     bounds = None if level is None else intervals(fit, chosen, measured, level, *draws)

@@ -8,7 +8,7 @@ from os import PathLike
 from typing import Annotated, Any, Literal, TypedDict
 
 from smreport.api import valid
-from smreport.api.valid import FLAG, FLAG_BY_MODEL, LEVEL, TEXT, Check, each, one_of, whole
+from smreport.api.valid import FLAG, FLAG_BY_MODEL, LEVEL, TEXT, Rule, each, one_of, whole
 from smreport.api.verb import Option
 from smreport.comparison.ranking import CRITERIA
 from smreport.compose.arrangement import Pattern, Patterns
@@ -37,35 +37,35 @@ def _field(name: str, value: Any) -> None:
     if isinstance(value, str):
         one_of(FIELDS)(name, value.lower().replace("_", " "))
     else:
-        Check(valid.is_share, "a name, or a correlation between 0 and 1")(name, value)
+        Rule(valid.is_share, "a name, or a correlation between 0 and 1")(name, value)
 
 
 def _templates(name: str, value: Any) -> None:
-    Check(lambda v: isinstance(v, str | PathLike), "a folder")(name, value)
+    Rule(lambda v: isinstance(v, str | PathLike), "a folder")(name, value)
     check_templates(value)
 
 
-_TERMS = Check(
+_TERMS = Rule(
     lambda v: all(valid.is_text(item) or isinstance(item, re.Pattern) for item in each(v)),
     "terms or compiled regular expressions",
 )
-_LABELS = Check(
+_LABELS = Rule(
     lambda v: valid.is_mapping(v) and all(map(valid.is_text, each(v))),
     "a dict from variables or terms to text",
 )
-_STARS = Check(
+_STARS = Rule(
     lambda v: valid.is_flag(v) or all(map(valid.is_share, each(v))),
     "True, or levels such as [0.05, 0.01]",
 )
-_NOTES = Check(
+_NOTES = Rule(
     lambda v: all(item is None or isinstance(item, str) for item in each(v)),
     "text, or a list of it",
 )
-_REFERENCE = Check(
+_REFERENCE = Rule(
     lambda v: isinstance(v, str) and re.fullmatch(r"[A-Za-z]([A-Za-z0-9_:.-]*[A-Za-z0-9])?", v),
     "letters, digits and _ : . -, as in 'tab:main'",
 )
-_FOLDS = Check(
+_FOLDS = Rule(
     lambda v: (
         v == "loo"
         if isinstance(v, str)
@@ -133,7 +133,7 @@ class RefitOptions(GroupOptions, total=False):
         Executor | None,
         Option(
             None,
-            Check(lambda v: hasattr(v, "submit"), "a concurrent.futures.Executor"),
+            Rule(lambda v: hasattr(v, "submit"), "a concurrent.futures.Executor"),
             "Runs the refits, as a process pool does.",
         ),
     ]
@@ -233,7 +233,7 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         Mapping[str, Iterable[str]] | None,
         Option(
             None,
-            Check(valid.is_mapping, "a dict from titles to model names"),
+            Rule(valid.is_mapping, "a dict from titles to model names"),
             "Titles that span some of the models.",
         ),
     ]
@@ -241,13 +241,22 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         Mapping[str, OwnRow] | None,
         Option(
             None,
-            Check(valid.is_mapping, "a dict from each row's title to its values"),
+            Rule(valid.is_mapping, "a dict from each row's title to its values"),
             "Your own rows: for each title a list, a dict by model, or a function of the result.",
         ),
     ]
 
 
 class ReadingOptions(TypedDict, total=False):
+    focus: Annotated[
+        str | Iterable[str] | None,
+        Option(
+            None,
+            Rule(lambda v: all(isinstance(item, str) for item in each(v)), "variables or terms"),
+            "The variables whose effects are stated in words. By default, the formula's "
+            "first term.",
+        ),
+    ]
     field: Annotated[
         str | float | None,
         Option(None, _field, "The field whose standard of a high correlation applies, or that r."),
@@ -256,7 +265,7 @@ class ReadingOptions(TypedDict, total=False):
         float | None,
         Option(
             None,
-            Check(lambda v: isinstance(v, Real) and float(v) > 0, "a positive RMSE"),
+            Rule(lambda v: isinstance(v, Real) and float(v) > 0, "a positive RMSE"),
             "The highest RMSE that counts as low.",
         ),
     ]

@@ -78,8 +78,13 @@ def report(models: Any, **options: Unpack[ReportOptions]) -> Report:
         refuse_idle(report, options, "folds data", 'the section "validation"')
     if "validation" not in wanted or (options["folds"] is None and options["data"] is not None):
         refuse_idle(
-            report, options, "repeats executor" + " groups" * (options["ci"] is None), "folds="
+            report,
+            options,
+            "repeats executor" + " groups" * (options["ci"] is None and options["data"] is None),
+            "folds=",
         )
+    if "reading" not in wanted:
+        refuse_idle(report, options, "focus", 'the section "reading"')
     if "metrics" not in wanted:
         refuse_idle(report, options, "ci", 'the section "metrics"')
     if options["ci"] is None:

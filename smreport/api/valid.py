@@ -11,7 +11,7 @@ import pandas as pd
 from smreport.errors import OptionError, unknown
 
 
-class Check(NamedTuple):
+class Rule(NamedTuple):
     passes: Callable[[Any], object]
     wanted: str
 
@@ -70,14 +70,14 @@ def one_of(choices: Collection[str], what: str | None = None) -> Callable[[str, 
     return check
 
 
-def whole(lowest: int, highest: float = np.inf) -> Check:
+def whole(lowest: int, highest: float = np.inf) -> Rule:
     upper = f" to {highest:,}" if highest < np.inf else ""
-    return Check(lambda v: is_whole(v, lowest, highest), f"a whole number from {lowest}{upper}")
+    return Rule(lambda v: is_whole(v, lowest, highest), f"a whole number from {lowest}{upper}")
 
 
-FLAG = Check(is_flag, "True or False")
-FLAG_BY_MODEL = Check(
+FLAG = Rule(is_flag, "True or False")
+FLAG_BY_MODEL = Rule(
     lambda value: all(map(is_flag, each(value))), "True or False, or one of them for each model"
 )
-LEVEL = Check(is_share, "a level between 0 and 1, such as 0.95")
-TEXT = Check(is_text, "text")
+LEVEL = Rule(is_share, "a level between 0 and 1, such as 0.95")
+TEXT = Rule(is_text, "text")

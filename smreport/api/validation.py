@@ -12,53 +12,45 @@ from smreport.api.verb import verb
 from smreport.comparison.sets import by_response, why_other_response
 from smreport.compose.notes import advice, statement
 from smreport.compose.reading import Narrator
-from smreport.compose.validation import validation_parts
+from smreport.compose.validation import accuracy_figure, validation_parts
 from smreport.core.lazy import lazy
-from smreport.document.parts import Section
+from smreport.document.parts import Figure, Section
 from smreport.errors import DataError
-from smreport.validation.pooled import Validated
-from smreport.validation.responses import validate
+from smreport.validation.cross_validation import Validated
 
 
 class CrossValidation(Output):
     """Out-of-sample accuracy, with standard errors and each row's prediction."""
 
-    _pickled = ("best", "_predictions", "_frame")
+    _pickled = ("best", "_predictions", "_frame", "_figure")
 
     def __init__(self, validated: Validated, names: list[str]) -> None:
         self._validated, self._names = validated, names
 
     @lazy
+    @verb
     def best(self) -> str | None:
         """The model with the lowest log loss, pinball loss or RMSE, whichever they all have."""
-        metric = self._validated.deciding
-        return self._validated.leader(metric) if metric else None
+        return self._validated.accuracy.best
 
     @property
     def predictions(self) -> pd.DataFrame:
         """A column for each model, under the user's row labels; NaN where there is none.
 
         Rows that were tested several times have an outer `repeat` level. For categories, it is
-        the code of the most probable one.
+        the code of the most probable one. A row's copies share the mean of their predictions.
         """
         return self._predictions.copy()
 
     @lazy
     def _predictions(self) -> pd.DataFrame:
-        validated = self._validated
-        rows, index = validated.rows, validated.members[0].as_fitted.used.index
-        times = np.bincount(rows, minlength=len(index))
-        places = rows
-        if times.max() > 1:
-            places = rows + len(index) * pd.Series(rows).groupby(rows).cumcount().to_numpy()
+        lines = [self._validated.by_row(name) for name in self._names]
+        index, times = self._validated.members[0].fit.used.index, len(lines[0])
+        if times > 1:
             index = pd.concat(
-                [pd.Series(0, index)] * times.max(), keys=range(times.max()), names=["repeat"]
+                [pd.Series(0, index)] * times, keys=range(times), names=["repeat"]
             ).index
-        columns = np.full((len(self._names), len(index)), np.nan)
-        for column, name in zip(columns, self._names, strict=True):
-            found = validated.predicted[name]
-            column[places] = found if found.ndim == 1 else found.argmax(axis=1) + 0 * found[:, 0]
-        return pd.DataFrame(columns.T, index, self._names)
+        return pd.DataFrame(np.column_stack([own.ravel() for own in lines]), index, self._names)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model: each metric key, and its `se_`, `in_sample_`, `delta_` (from the
@@ -66,15 +58,26 @@ class CrossValidation(Output):
         return self._frame.copy()
 
     @lazy
+    @verb
     def _frame(self) -> pd.DataFrame:
-        records = self._validated.records()
+        records = self._validated.accuracy.records()
         values = [list(records[name].values()) for name in self._names]
         return pd.DataFrame(
             np.array(values), pd.Index(self._names, name="model"), list(records[self._names[0]])
         )
 
+    @verb
+    def plot(self) -> Any:
+        """A matplotlib Figure of out-of-fold calibration, or of observed against predicted."""
+        return self._figure.draw()
+
+    @lazy
+    def _figure(self) -> Figure:
+        return accuracy_figure(self._validated.accuracy, "out-of-fold", self._presentation)
+
     def _compose(self) -> list[Section]:
-        return [Section("", validation_parts(self._validated, Narrator(self._presentation)))]
+        accuracy, plan = self._validated.accuracy, self._validated.plan
+        return [Section("", validation_parts(accuracy, plan, Narrator(self._presentation)))]
 
 
 class CrossValidateOptions(RefitOptions, SampleOption, total=False):
@@ -115,4 +118,4 @@ def cross_validate(
             f"Model {other.name!r} cannot share folds with {first.name!r}: "
             f"{statement(reason)}. {remedy}"
         )
-    return CrossValidation(validate(members, fold_request(folds, options), metrics), list(fits))
+    return CrossValidation(Validated(members, fold_request(folds, options), metrics), list(fits))

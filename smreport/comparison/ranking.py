@@ -192,6 +192,17 @@ class Rankings(Comparability):
     def best(self) -> str | None:
         return self.whole.best if self.whole else None
 
+    def representatives(self) -> list[str]:
+        """For each response, the model that is best or lowest, or else the one that is largest."""
+        tops = {name for ranking in self.ranked for name in ranking.order[:1]}
+        return [
+            max(
+                members,
+                key=lambda m: (m.name in tops, m.fit.flaws.converged, np.nan_to_num(m.fit.k)),
+            ).name
+            for members in self.responses
+        ]
+
     @lazy
     def tests(self) -> list[NestedTest]:
         return [test for ranking in self._all for test in ranking.tests]

@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 from scipy import optimize, special
 
-from smreport.core.arrays import Array, floats
+from smreport.core.arrays import Array, floats, weighted
 from smreport.core.capabilities import Deviance
 from smreport.core.fit import Fit
+from smreport.core.predictions import Predictions
 
 SINGLE_PRECISION = 5e-7
+SMEARED = 1000
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,24 @@ class Transform:
         if self.power > 0:
             shape = np.maximum(shape, -1 / self.power)  # below this, the original would be negative
         return floats(special.inv_boxcox(shape, self.power)) - self.shift
+
+    def smear(self, z: Array, training: Predictions) -> Array:
+        """Duan's estimate of the mean: the average over the training residuals added to `z`."""
+        if self.power == 1 or training.quantile:  # a quantile transforms as it is
+            return self.undo(z)
+        errors = training.errors
+        if self.power == 0:
+            return self.undo(z + self.slope * np.log(training.mean(np.exp(errors / self.slope))))
+        if len(errors) > SMEARED:  # as many means of neighbours, which keeps the work linear
+            order = errors.argsort()
+            starts = np.arange(SMEARED) * len(errors) // SMEARED
+            weights = weighted(np.ones(len(errors)), training.frequency)[order]
+            totals = np.add.reduceat(weights, starts)
+            errors = np.add.reduceat(errors[order] * weights, starts) / totals
+            training = Predictions(errors, errors, frequency=totals)
+        grid = z if len(z) <= SMEARED else np.linspace(np.nanmin(z), np.nanmax(z), SMEARED)
+        means = np.average(self.undo(grid[:, None] + errors), axis=1, weights=training.frequency)
+        return floats(means if grid is z else np.interp(z, grid, means))
 
     def log_slope(self, y: Array) -> Array:
         curve = 0 * y if self.power == 1 else (self.power - 1) * np.log(y + self.shift)
@@ -119,5 +139,5 @@ def in_original_units(fit: Fit, transform: Transform, y: Array) -> Fit:
         squared, fixed = transform.slope**2, deviance.dispersion
         value, null_value = (partial(_over, sse, squared) for sse in deviance[:2])
         extras.append(Deviance(value, null_value, value, True, fixed and fixed / squared))
-    predictions = replace(p, observed=y, predicted=transform.undo(p.predicted))
+    predictions = replace(p, observed=y, predicted=transform.smear(p.predicted, p))
     return replace(fit, predictions=predictions, likelihood=likelihood, extras=extras)

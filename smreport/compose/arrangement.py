@@ -18,6 +18,20 @@ Pattern = str | re.Pattern[str]
 Patterns = Pattern | Iterable[Any] | None
 
 
+def term_names(term: Term) -> set[str]:
+    """What a user may call it: its column, its formula term, or its variable."""
+    if not term.factors:
+        return {"Intercept", "const"}
+    variables = [bare(factor.code, factor.is_expression) for factor in term.factors]
+    return {term.name, term.group, ":".join(variables), ":".join(variables[::-1])}
+
+
+def matches(term: Term, pattern: Pattern) -> bool:
+    return (
+        pattern in term_names(term) if isinstance(pattern, str) else bool(pattern.search(term.name))
+    )
+
+
 @dataclass
 class TermLine:
     """One coefficient, in each model that has it."""
@@ -28,18 +42,10 @@ class TermLine:
 
     @property
     def names(self) -> set[str]:
-        """What a user may call it: its column, its formula term, or its variable."""
-        found = set()
-        for estimate in self.estimates.values():
-            term = estimate.term
-            variables = [bare(factor.code, factor.is_expression) for factor in term.factors]
-            found |= {term.name, term.group, ":".join(variables), ":".join(variables[::-1])}
-        return found - {""} if self.term.factors else {"Intercept", "const"}
+        return {name for estimate in self.estimates.values() for name in term_names(estimate.term)}
 
     def matches(self, pattern: Pattern) -> bool:
-        if isinstance(pattern, str):
-            return pattern in self.names
-        return any(pattern.search(estimate.term.name) for estimate in self.estimates.values())
+        return any(matches(estimate.term, pattern) for estimate in self.estimates.values())
 
 
 @dataclass

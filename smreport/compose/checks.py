@@ -1,92 +1,133 @@
-"""The table of a model's diagnostic checks, their summary in words, and their figure."""
+"""The table of some models' diagnostic checks, their summary in words, and their figure."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 
+from smreport.compose.findings import found, remedy
 from smreport.compose.names import model_names
-from smreport.compose.notes import cautions
-from smreport.compose.presentation import Presentation
+from smreport.compose.notes import attributed, cautions
+from smreport.compose.presentation import Presentation, model_cell
 from smreport.core import thresholds
-from smreport.diagnostics.check import Check, Diagnosed, Finding
-from smreport.document.parts import BLANK, Cell, Figure, Row, Tabular
+from smreport.core.fit import Fit
+from smreport.diagnostics.catalogue import CHECKS, Findings, rows_named
+from smreport.diagnostics.check import Check, Diagnosed, Finding, Verdict
+from smreport.document.parts import BLANK, DASH, Cell, Figure, Row, Tabular
+from smreport.document.text import Advice
 from smreport.errors import listed
 from smreport.plots import residuals
 
-Findings = Sequence[tuple[Check, Finding]]
+
+def _verdict(finding: Finding) -> Cell:
+    return Cell(finding.verdict.value, strong=finding.verdict is Verdict.PROBLEM)
 
 
-def message(finding: Finding, presentation: Presentation) -> str:
-    values = dict(finding.values)
-    if terms := values.get("terms"):
-        values["terms"] = listed(
-            " × ".join(map(presentation.labels.variable, term)) for term in terms
-        )
-    return presentation.numbers.format(finding.message, effect=finding.effect, **values)
-
-
-def _of(name: str | None) -> str:
-    return f" of {model_names([name])}" if name else ""
-
-
-def checks_table(
-    model: Diagnosed, findings: Findings, presentation: Presentation, name: str | None = None
-) -> Tabular:
-    def number(value: float, form: str) -> Cell:
-        return BLANK if math.isnan(value) else presentation.numbers.cells([value], form)[0]
-
-    rows = [
-        Row(
-            [
-                Cell(check.label),
-                Cell(">" + presentation.numbers.text(1e6, 0))
-                if abs(found.statistic) > 1e6
-                else number(found.statistic, "count" if check.key == "separation" else "statistic"),
-                number(found.p_value, "p"),
-                Cell(found.verdict, strong=found.verdict == "problem"),
-                Cell(message(found, presentation)),
-            ]
-        )
-        for check, found in findings
+def _numbers(check: Check, finding: Finding, presentation: Presentation) -> list[Cell]:
+    numbers, form = presentation.numbers, "count" if check.key == "separation" else "criterion"
+    statistic, p_value = (
+        BLANK if math.isnan(value) else numbers.cells([value], own)[0]
+        for value, own in ((finding.statistic, form), (finding.p_value, "p"))
+    )
+    return [
+        Cell(">" + numbers.text(1e6, 0)) if abs(finding.statistic) > 1e6 else statistic,
+        p_value,
     ]
+
+
+def _notes(
+    fits: Mapping[str, Fit], findings: Mapping[str, Findings], presentation: Presentation
+) -> list[str]:
     rule = presentation.numbers.format(
         "A test is a problem only if p < {:g} and the departure is large enough to matter, by "
         "rules of thumb.",
         thresholds.SIGNIFICANCE,
     )
-    header = presentation.words("Check", "Statistic", "p", "Verdict", "Finding")
-    return Tabular(
-        [header], [rows], f"Diagnostic checks{_of(name)}", [rule, *cautions(model.fit)], prose=(4,)
-    )
+    own = {name: cautions(fit) for name, fit in fits.items()}
+    for name, fit in fits.items():
+        for check, finding in findings[name]:
+            if len(fits) > 1 and finding.verdict is Verdict.PROBLEM:
+                own[name].append(found(check.key, finding, fit, presentation))
+            if advice := remedy(check.key, finding, fit, presentation):
+                own[name].append(Advice(f"{check.label}: {advice}"))
+    return [rule, *attributed(own)]
 
 
-def checks_summary(models: Mapping[str | None, Findings]) -> str:
-    flagged, clean = [], []
-    for name, findings in models.items():
-        problems = [check.label.lower() for check, found in findings if found.verdict == "problem"]
-        if problems:
-            flagged.append(listed(problems, 9) + (f" in {model_names([name])}" if name else ""))
-        else:
-            clean.append(name)
-    sentences = []
-    if flagged:
-        sentences.append(f"The diagnostic checks flag {'; '.join(flagged)}.")
-        sentences.append("The fit metrics alone may therefore mislead.")
-    if clean:
-        where = f" in {model_names(map(str, clean))}" if clean[0] else ""
+def checks_table(
+    fits: Mapping[str, Fit],
+    findings: Mapping[str, Findings],
+    presentation: Presentation,
+    name: str | None = None,
+) -> Tabular:
+    """One model's has each finding in its row. For several, the problems are in the notes."""
+    notes = _notes(fits, findings, presentation)
+    if len(fits) == 1:
+        ((key, fit),) = fits.items()
+        rows = [
+            Row(
+                [
+                    Cell(check.label),
+                    *_numbers(check, own, presentation),
+                    _verdict(own),
+                    Cell(found(check.key, own, fit, presentation)),
+                ]
+            )
+            for check, own in findings[key]
+        ]
+        header = presentation.words("Check", "Statistic", "p", "Verdict", "Finding")
+        caption = "Diagnostic checks" + (f" of {model_names([name])}" if name else "")
+        return Tabular([header], [rows], caption, notes, prose=(4,))
+    by_check, rows = [dict(findings[key]) for key in fits], []
+    for check in (check for check in CHECKS if any(check in own for own in by_check)):
+        cells = (
+            [*_numbers(check, own[check], presentation), _verdict(own[check])]
+            if check in own
+            else [BLANK, BLANK, DASH]
+            for own in by_check
+        )
+        rows.append(Row([Cell(check.label), *(cell for three in cells for cell in three)]))
+    names = Row([BLANK, *(model_cell(key, fit, 3) for key, fit in fits.items())])
+    header = presentation.words("Check", *["Statistic", "p", "Verdict"] * len(fits))
+    return Tabular([names, header], [rows], "Diagnostic checks", notes, unit=3)
+
+
+def _noun(check: Check, finding: Finding) -> str:
+    if check.key == "overdispersion":
+        return "overdispersion" if finding.effect > 1 else "underdispersion"
+    return "influential rows" if check.key == "influence" else check.label.lower()
+
+
+def checks_summary(findings: Mapping[str, Findings], *, named: bool) -> str:
+    """Models with the same problems share a clause."""
+    alike: dict[str, list[str]] = {}
+    for name, own in findings.items():
+        problems = [_noun(*pair) for pair in own if pair[1].verdict is Verdict.PROBLEM]
+        alike.setdefault(listed(problems, len(CHECKS)), []).append(name)
+    where = {problems: f" in {model_names(names)}" * named for problems, names in alike.items()}
+    flagged = [problems + place for problems, place in where.items() if problems]
+    sentences = [f"The diagnostic checks flag {', and '.join(flagged)}."] if flagged else []
+    if "" in where:
         sentences.append(
-            f"{'They' if flagged else 'The diagnostic checks'} found no problem{where}."
+            f"{'They' if flagged else 'The diagnostic checks'} found no problem{where['']}."
         )
     return " ".join(sentences)
 
 
 def checks_figure(
-    model: Diagnosed, presentation: Presentation, seed: int, name: str | None = None
+    diagnosed: Diagnosed,
+    findings: Findings,
+    presentation: Presentation,
+    seed: int,
+    name: str | None,
 ) -> Figure:
-    panels = [residuals.PLOTS[kind] for kind in residuals.suitable(model)]
-    caption = " ".join(
-        f"({letter}) {panel.caption}" for letter, panel in zip("abcdef", panels, strict=False)
+    subject = residuals.Subject(
+        *diagnosed, presentation.labels.response(diagnosed.fit), seed, rows_named(findings)
     )
-    alt = f"Diagnostic plots{_of(name)}: {listed(panel.title for panel in panels)}."
-    draw = partial(residuals.draw, model, presentation.labels.response(model.fit), None, seed)
-    return Figure(draw, f"Diagnostic plots{_of(name)}. {caption}", alt)
+    plots = [residuals.PLOTS[kind] for kind in residuals.suitable(subject)]
+    caption = " ".join(
+        f"({letter}) {plot.caption(subject)}" for letter, plot in zip("abcdef", plots, strict=True)
+    )
+    title = "Diagnostic plots" + (f" of {model_names([name])}" if name else "")
+    if subject.is_dense:
+        caption += " Shading shows the density of the points."
+    alt = f"{title}: {listed(plot.title for plot in plots)}."
+    return Figure(partial(residuals.draw, subject, None), f"{title}. {caption}", alt)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from smreport.compose.notes import attributed, cautions, on_metrics
 from smreport.compose.presentation import Presentation, grouped, model_cell
+from smreport.core import thresholds
 from smreport.core.fit import Fit
 from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
 from smreport.document.text import spans
@@ -103,7 +104,10 @@ def metrics_table(
 
 
 def _on_intervals(intervals: Intervals) -> list[str]:
-    unit = "rows" if intervals.groups is None else f"whole groups ({intervals.groups:,} of them)"
+    dependence, unit = intervals.dependence, "rows"
+    if dependence:
+        kind = "whole groups" if dependence.clusters else "consecutive stretches"
+        unit = f"{kind} ({dependence.units:,.0f} of them)"
     method = (
         f"Intervals are {100 * intervals.level:g}% percentile intervals from "
         f"{intervals.resamples:,} bootstrap resamples of {unit} (seed {intervals.seed}). Each row "
@@ -114,7 +118,8 @@ def _on_intervals(intervals: Intervals) -> list[str]:
         f"{label} was undefined in {counted(count, 'resample')}, left out here."
         for label, count in intervals.undefined.items()
     )
-    return [method, *lost]
+    few = ["With so few, they are too narrow."] * (dependence.units < thresholds.FEW_CLUSTERS)
+    return [method, *few, *lost]
 
 
 def metric_notes(fit: Fit, measured: Measured, intervals: Intervals | None) -> list[str]:

@@ -43,15 +43,11 @@ class Labels:
         return self.name(factor.code) if node is None else self._spell(node)
 
     def response(self, fit: Fit) -> str:
-        # A response's name may be that of a column, such as "Income (USD)", that resembles code.
-        function, bracket, _ = fit.response.partition("(")
-        is_call = (
-            bool(fit.specification.formula and bracket) and function.replace(".", "").isidentifier()
+        name, event = (
+            self.variable(Factor(fit.response, fit.response_is_code)),
+            fit.specification.event,
         )
-        name = self.variable(Factor(fit.response, is_call))
-        return (
-            name if fit.specification.event is None else spans(name, " = ", fit.specification.event)
-        )
+        return name if event is None else spans(name, " = ", event)
 
     def term(self, term: Term) -> str:
         parts = [

@@ -50,7 +50,8 @@ _FOR_READER = {
     Topic.NO_HELD_OUT_WEIGHTS: "The model is weighted, but the held-out rows are not.",
     Topic.FIXED_EFFECTS_PREDICT: "Out-of-sample predictions use the fixed effects only, as for a "
     "new group.",
-    Topic.BACK_TRANSFORMED: "Predictions are back-transformed from the {} by its plain inverse.",
+    Topic.BACK_TRANSFORMED: "Predictions are back-transformed from the {}, with Duan's "
+    "smearing from the training residuals.",
     Topic.NOT_ESTIMABLE: "{} could not be predicted, because the training rows give no finite "
     "estimate for a level or a combination of values that they need. No model is scored on them.",
     Topic.REFITS_FAILED: "{} could not be predicted, because {:,} of {:,} refits did not converge "

@@ -1,26 +1,35 @@
-"""What one model's numbers mean, in sentences that an author could paste into a paper."""
+"""What one model's fit means, in sentences that an author could paste into a paper."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from smreport.compose.names import model_names
+from smreport.compose.notes import statement
 from smreport.compose.presentation import Presentation
 from smreport.core import thresholds
 from smreport.core.fit import Fit
+from smreport.core.notes import Note
+from smreport.core.thresholds import Grade
 from smreport.errors import listed
+from smreport.inference.gain import Clarity, Gain, gain_out_of_sample
+from smreport.inference.summary import Summary, Symptom
 from smreport.metrics import METRICS
 
-_HEADLINES = {"binary": ("auc", "r2_tjur"), "categorical": ("accuracy", "log_loss")}
+_COMMON_NOUNS = (
+    "Accuracy",
+    "Adjusted",
+    "Calibration",
+    "Conditional",
+    "Deviance",
+    "Log",
+    "Marginal",
+    "Pinball",
+)
 
 
 def in_sentence(label: str) -> str:
-    common = label.startswith(("Accuracy", "Adjusted", "Conditional", "Log", "Marginal", "Pinball"))
-    return label[0].lower() + label[1:] if common else label
-
-
-def _values(fit: Fit, *keys: str) -> list[float]:
-    return [METRICS[key].compute(fit)[0] for key in keys]
+    return label[0].lower() + label[1:] if label.startswith(_COMMON_NOUNS) else label
 
 
 @dataclass(frozen=True)
@@ -29,127 +38,213 @@ class Narrator:
     field: str | float | None = None
     acceptable_error: float | None = None
 
-    @property
-    def _field_name(self) -> str:
-        return str(self.field or "general").lower().replace("_", " ")
-
-    def _show(self, key: str, value: float) -> str:
+    def _show(self, key: str, values: Mapping[str, float]) -> str:
         metric = METRICS[key]
-        return f"{in_sentence(metric.label)} = {self.presentation.numbers.one(value, metric.form)}"
-
-    def _combination(self, rmse: float, r: float, spread: float, low: bool, high: bool) -> str:
-        """The four readings of a low or high error with a low or high correlation."""
-        numbers = self.presentation.numbers
-        error, correlation = self._show("rmse", rmse), f"r = {numbers.one(r, 'unitless')}"
-        if low and high:
-            return (
-                f"The error is low ({error}) and the correlation of observed and predicted "
-                f"values is high ({correlation}): a good model."
-            )
-        if low:
-            return (
-                f"The error is low ({error}), but so is the correlation ({correlation}): "
-                "predictions are in the right range but miss relative change, as is common when "
-                "the response varies little."
-            )
-        if not high:
-            return (
-                f"The error is high ({error}) and the correlation is low ({correlation}): "
-                "a poor model for prediction."
-            )
-        # Least squares with an intercept has already rescaled, so its error cannot be bias.
-        rescaled = spread * math.sqrt(1 - r * r)
-        cause = "imprecise rather than systematically biased, as rescaling would hardly help"
-        if rescaled <= (1 - thresholds.RESCALING_GAIN) * rmse:
-            smaller = numbers.one(rescaled, "units")
-            cause = f"systematically biased, and rescaling them would cut the RMSE to {smaller}"
         return (
-            f"The correlation is high ({correlation}), but so is the error ({error}): "
-            f"predictions move in the right direction but are {cause}."
+            f"{in_sentence(metric.label)} = "
+            f"{self.presentation.numbers.one(values[key], metric.form)}"
         )
 
-    def _quality(self, fit: Fit) -> Iterator[str]:
-        rmse, r, relative = _values(fit, "rmse", "pearson_r", "nrmse")
-        if math.isnan(r + relative) or not relative:
-            return
-        numbers, spread, field = self.presentation.numbers, rmse / relative, self.field
-        high = thresholds.FIELDS[self._field_name] if isinstance(field, str | None) else field
-        limit = self.acceptable_error or thresholds.LOW_ERROR * spread
-        yield self._combination(rmse, r, spread, rmse <= limit, r >= high)
-        usual = numbers.format(" ({:g} SD of the response)", thresholds.LOW_ERROR)
-        yield numbers.format(
-            "As rules of thumb, a correlation from {:g} counts as high{}, and an RMSE up to {}{} "
-            "as low.",
-            high,
-            f" in {self._field_name}" if isinstance(field, str) else "",
-            numbers.one(limit, "units"),
-            "" if self.acceptable_error else usual,
+    def _null(self, summary: Summary) -> str:
+        labels = self.presentation.labels
+        parts = [f"the {name}" for name in summary.shifts] + [
+            "the random effects"
+        ] * summary.is_mixed
+        if summary.absorbed:
+            names = (" × ".join(map(labels.variable, factors)) for factors in summary.absorbed)
+            parts.append(f"the effects of {listed(names)}")
+        return f"a model with only {listed(parts)}" if parts else "the intercept-only model"
+
+    def _worth(self, summary: Summary) -> Iterator[str]:
+        value = summary.values["bic_prime"]
+        if summary.absorbed or not abs(value) > 0:
+            return  # it would credit or charge the predictors with the fixed effects
+        shown, null = (
+            f"BIC′ is {self.presentation.numbers.one(value, 'criterion')}",
+            self._null(summary),
         )
-
-    def _patterns(self, fit: Fit) -> Iterator[str]:
-        r, rho, rmse, mae = _values(fit, "pearson_r", "spearman_rho", "rmse", "mae")
-        linear, ranked = self._show("pearson_r", r), self._show("spearman_rho", rho)
-        if rho - r >= thresholds.CORRELATION_GAP:
+        if summary.doubt:
             yield (
-                f"{ranked} is well above {linear}, which suggests a monotonic but curved "
-                "relation, or outliers."
+                f"{shown}, but it is not graded as evidence, because "
+                f"{statement(Note(summary.doubt))}."
             )
-        elif r - rho >= thresholds.CORRELATION_GAP:
-            yield (
-                f"{linear} is well above {ranked}, which suggests that a few points carry the fit."
-            )
-        if rmse >= thresholds.LARGE_ERRORS * mae > 0:
-            yield self.presentation.numbers.format(
-                "RMSE is {:.2f} times {} ({:.2f} is usual for normal errors): a few large errors "
-                "dominate, so report both.",
-                rmse / mae,
-                self._show("mae", mae),
-                math.sqrt(math.pi / 2),
-            )
-
-    def _worth(self, fit: Fit) -> Iterator[str]:
-        r2, adjusted, bic_prime = _values(fit, "r2", "adj_r2", "bic_prime")
-        if r2 - adjusted >= thresholds.ADJUSTMENT_GAP:
-            yield (
-                f"The {self._show('adj_r2', adjusted)} is well below {self._show('r2', r2)}: "
-                "there are too many predictors for the sample."
-            )
-        if not abs(bic_prime) > 0:
             return
-        shown = self._show("bic_prime", bic_prime)
-        grade = thresholds.grade(bic_prime, thresholds.BIC_BANDS)
-        if bic_prime < 0:
+        grade = thresholds.grade(value, thresholds.BIC_BANDS)
+        degree = f"is {grade} evidence"
+        if grade is Grade.POSITIVE:
+            degree = f"is what Raftery calls “{grade}” evidence"
+        if value < 0:
+            yield f"{shown}, which {degree} for it over {null}."
+        else:
             yield (
-                f"{shown} is negative, and {grade} evidence for it over the intercept-only "
-                "model: it fits better than its number of parameters would lead one to expect."
+                f"{shown}, so by that measure the fit is not worth its parameters: this "
+                f"{degree} for {null}."
+            )
+
+    def _fields(self, r: float) -> str:
+        named = {name: high for name, high in thresholds.FIELDS.items() if name != "general"}
+        met, unmet = (
+            [name for name, high in named.items() if (r >= high) == side] for side in (True, False)
+        )
+        if not (met and unmet):
+            return f"is {'high' if met else 'low'} by the standard of any field"
+        strictest = [name for name in met if named[name] == named[met[-1]]]
+        return f"counts as high in {listed(strictest[:2])}, but not in {unmet[0]}"
+
+    def _against_standard(self, gain: Gain, given_r: float | None) -> Iterator[str]:
+        """The four readings of a low or high error with a low or high correlation."""
+        numbers, (high_r, low_error) = (
+            self.presentation.numbers,
+            gain.standard(given_r, self.acceptable_error),
+        )
+        low, high = (
+            gain.error <= low_error,
+            gain.r >= high_r and gain.r > 0 and gain.clarity is not Clarity.NOISE,
+        )
+        error, r = numbers.one(gain.error, "units"), f"r = {numbers.one(gain.r, 'unitless')}"
+        if low and high:
+            yield (
+                f"The error is low ({error}) and the correlation is high ({r}), so it "
+                "predicts well."
+            )
+        elif low:
+            yield (
+                f"The error is low ({error}), but so is the correlation ({r}): predictions are in "
+                "the right range but miss relative change, as is common when the response "
+                "varies little."
+            )
+        elif high:
+            smaller = numbers.one(gain.rescaled_error, "units")
+            cause = "imprecise rather than systematically biased, as rescaling would hardly help"
+            if gain.is_biased:
+                cause = (
+                    f"systematically biased, and rescaling them would cut the error to {smaller}"
+                )
+            yield (
+                f"The correlation is high ({r}), but so is the error ({error}): predictions move "
+                f"in the right direction but are {cause}."
             )
         else:
             yield (
-                f"{shown} is positive, and {grade} evidence for the intercept-only model "
-                "instead: the fit is not worth its parameters."
+                f"The error is high ({error}) and the correlation is low ({r}), so it predicts "
+                "individual values poorly, which says nothing against its coefficients."
+            )
+        where = f" in {self.field.lower().replace('_', ' ')}" if isinstance(self.field, str) else ""
+        yield numbers.format(
+            "As rules of thumb, a correlation from {:.2g} counts as high{}, and an error up to "
+            "{} as low.",
+            high_r,
+            where * (where != " in general"),
+            numbers.one(low_error, "units"),
+        )
+
+    def _gain(self, gain: Gain, opening: str, null: str, kind: str | None) -> Iterator[str]:
+        numbers, field = self.presentation.numbers, self.field
+        if gain.cut < 0.005:
+            yield (
+                f"{opening} {'hardly cuts' if gain.cut > 0 else 'does not cut'} the error "
+                f"of {null}."
+            )
+        else:
+            noise = ", which is within what noise could give" * (gain.clarity is Clarity.NOISE)
+            percent = min(gain.cut, 0.999)
+            yield numbers.format(
+                "{} cuts the error of {} by {:.{}%}{}.",
+                opening,
+                null,
+                percent,
+                int(percent > 0.99),
+                noise,
+            )
+        given_r = (
+            thresholds.FIELDS[field.lower().replace("_", " ")] if isinstance(field, str) else field
+        )
+        if given_r or self.acceptable_error:
+            yield from (
+                self._against_standard(gain, given_r) if gain.clarity is not Clarity.UNKNOWN else ()
+            )
+        elif gain.clarity is Clarity.CLEAR and gain.r > 0 and kind:
+            yield (
+                f"On the same terms, the {kind} of observed and predicted values is "
+                f"{numbers.one(gain.r, 'unitless')}, which by rules of thumb "
+                f"{self._fields(gain.r)}."
             )
 
-    def _headline(self, fit: Fit, in_sample: bool) -> str:
-        keys = _HEADLINES.get(fit.sample.outcome, ("r2",))
-        if fit.sample.quantile:
-            keys = ("r1",)
-        elif in_sample and not METRICS["r2_marginal"].unmet(fit):
-            keys = ("r2_marginal", "r2_conditional")
-        pairs = zip(keys, _values(fit, *keys), strict=True)
-        return listed(self._show(key, value) for key, value in pairs if not math.isnan(value))
+    def _symptom(self, symptom: Symptom, values: Mapping[str, float]) -> str:
+        r, rho, numbers = (
+            self._show("pearson_r", values),
+            self._show("spearman_rho", values),
+            self.presentation.numbers,
+        )
+        match symptom:
+            case Symptom.CURVED:
+                return (
+                    f"{rho} is well above {r}, which suggests a monotonic but curved relation, or "
+                    "outliers."
+                )
+            case Symptom.FEW_POINTS:
+                return f"{r} is well above {rho}, which suggests that a few points carry the fit."
+            case Symptom.OVERFITTED:
+                adjusted = numbers.one(values["adj_r2"], "unitless")
+                return (
+                    f"The adjusted R² is only {adjusted}, so there are too many predictors for "
+                    "the sample."
+                )
+        return numbers.format(
+            "The RMSE is {:.2f} times the MAE, against {:.2f} for normal errors, so a few large "
+            "errors dominate.",
+            values["rmse"] / values["mae"],
+            math.sqrt(math.pi / 2),
+        )
 
-    def model(self, fit: Fit, name: str | None = None, *, in_sample: bool = True) -> str:
-        p, subject = fit.sample, model_names([name], start=True) if name else "The model"
+    def in_sample(self, fit: Fit, summary: Summary, name: str | None) -> Iterator[str]:
+        subject, numbers = (
+            model_names([name], start=True) if name else "The model",
+            self.presentation.numbers,
+        )
         if not fit.flaws.converged:
-            return f"{subject} did not converge, so its numbers should not be interpreted."
+            yield f"{subject} did not converge, so its numbers should not be interpreted."
+            return
         if fit.is_exact:
-            return f"{subject} fits every row exactly, so the data say nothing about its error."
-        size = self.presentation.numbers.one(float(p.n), "count")
-        scope = f"on {size} observations" if in_sample else "out of sample"
-        headline = self._headline(fit, in_sample)
-        amounts = p.outcome in ("continuous", "count") and not p.quantile
-        sentences = [f"{subject} has {headline} {scope}."] if headline else []
-        sentences += self._worth(fit) if in_sample else ()
-        sentences += self._patterns(fit) if amounts else ()
-        sentences += self._quality(fit) if amounts or self.field or self.acceptable_error else ()
-        return " ".join(sentences)
+            yield f"{subject} fits every row exactly, so the data say nothing about its error."
+            return
+        values, size = summary.values, numbers.one(summary.values["n"], "count")
+        shown = listed(
+            self._show(key, values) for key in summary.headline if not math.isnan(values[key])
+        )
+        events = (
+            f", of which {numbers.one(values['events'], 'count')} are events"
+            if values["events"] >= 0
+            else ""
+        )
+        if shown and fit.response_is_code and name:  # a comparison may show it in other units
+            shown += f" for {self.presentation.labels.response(fit)}"
+        if shown:
+            yield f"{subject} has {shown} on the {size} observations that it was fitted to{events}."
+        if summary.gain:
+            opening = "Allowing for its parameters, " + (
+                "its fixed part" if summary.is_mixed else "it"
+            )
+            null = (
+                "the intercept-only model"
+                if summary.is_mixed and not summary.absorbed
+                else self._null(summary)
+            )
+            kind = "partial " * bool(summary.absorbed or summary.shifts) + "correlation"
+            yield from self._gain(summary.gain, opening, null, kind)
+        elif summary.is_null and (summary.shifts or summary.is_mixed or summary.absorbed):
+            yield f"It has no predictors: it is {self._null(summary)}."
+        yield from self._worth(summary)
+        yield from (self._symptom(symptom, values) for symptom in summary.symptoms)
+
+    def out_of_sample(self, fit: Fit, values: Mapping[str, float]) -> Iterator[str]:
+        known = {key: value for key, value in values.items() if not math.isnan(value)}
+        if fit.sample.is_binary or fit.outcome == "categorical":
+            if shown := [
+                self._show(key, known) for key in ("auc", "calibration_slope") if key in known
+            ]:
+                yield f"Out of sample it has {listed(shown)}."
+        elif not fit.sample.quantile and (
+            gain := gain_out_of_sample(fit, known.get("pearson_r", math.nan))
+        ):
+            yield from self._gain(gain, "Out of sample it", "the plain mean", None)

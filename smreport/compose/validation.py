@@ -1,58 +1,73 @@
-"""Cross-validated and held-out metrics: their tables, and what they mean."""
+"""Cross-validated and held-out metrics: their tables, figures, and what they mean."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from functools import partial
 
 from smreport.compose.fit_tables import MOST_COLUMNS
 from smreport.compose.names import model_names
 from smreport.compose.notes import attributed, on_metrics
 from smreport.compose.presentation import Presentation, heading, model_cell
 from smreport.compose.reading import Narrator, in_sentence
-from smreport.core import thresholds
-from smreport.core.fit import Fit
-from smreport.document.parts import BLANK, Cell, Paragraph, Part, Row, Tabular
+from smreport.document.parts import BLANK, Cell, Figure, Paragraph, Part, Row, Tabular
 from smreport.document.text import Advice
-from smreport.metrics import Metric, measure
-from smreport.validation.held_out import best_on, deciding
-from smreport.validation.pooled import Validated
+from smreport.errors import counted, listed
+from smreport.metrics import Metric
+from smreport.plots import accuracy as plots
+from smreport.validation.accuracy import Accuracy
 from smreport.validation.responses import OutOfSample
+from smreport.validation.splits import Plan
+
+
+def _description(plan: Plan) -> str:
+    dependence = plan.dependence
+    if plan.splitter is not None:
+        source = f" from {plan.splitter}" if plan.splitter else ""
+        return f"cross-validation on {counted(len(plan.splits or ()), 'split')}{source}"
+    if plan.folds is None:
+        return f"leave-one-{'group-' * bool(plan.splits)}out cross-validation"
+    if plan.seed is None:
+        return f"cross-validation on {plan.folds} consecutive periods"
+    text = f"{plan.folds}-fold cross-validation"
+    if dependence.clusters:
+        counts = " × ".join(f"{codes.max() + 1:,}" for codes in dependence.ways)
+        text += f" {'within' if plan.leaks else 'over'} {counts} groups"
+    text = "stratified " * (plan.stratified and not plan.leaks) + text
+    return text + f", repeated {plan.repeats} times" * (plan.repeats > 1)
 
 
 def _columns(
-    validated: Validated, metric: Metric, presentation: Presentation
+    accuracy: Accuracy, metric: Metric, presentation: Presentation
 ) -> dict[str, list[Cell]]:
     """A cell for each model, under each heading."""
-    scores, key, numbers = validated.scores, metric.key, presentation.numbers
+    names = list(accuracy.fits)
     values = {
-        "Out of sample": [found.measured.values[key] for found in scores.values()],
-        "SE": [validated.se(name, key) for name in scores],
-        "In sample": [found.in_sample[key] for found in scores.values()],
+        "Out of sample": [accuracy.value(name, metric) for name in names],
+        "SE": [accuracy.se(name, metric) for name in names],
+        "In sample": [accuracy.in_sample(name, metric) for name in names],
     }
-    leader = validated.leader(metric) if len(scores) > 1 else None
+    leader = accuracy.leader(metric) if len(names) > 1 else None
     if leader:
-        gaps = [
-            (math.nan, math.nan) if name == leader else validated.behind(name, metric)
-            for name in scores
-        ]
+        gaps = [(math.nan,) * 2 if n == leader else accuracy.behind(n, metric) for n in names]
         values |= {"Δ from best": [gap for gap, _ in gaps], "SE of Δ": [se for _, se in gaps]}
-    cells = iter(
-        numbers.cells([value for column in values.values() for value in column], metric.form)
-    )
-    columns = {title: [next(cells) for _ in scores] for title in values}
+    numbers = [value for column in values.values() for value in column]
+    cells = iter(presentation.numbers.cells(numbers, metric.form))
+    columns = {title: [next(cells) for _ in names] for title in values}
     if leader:
-        place = list(scores).index(leader)
+        place = names.index(leader)
         columns["Out of sample"][place] = columns["Out of sample"][place]._replace(strong=True)
         columns["Δ from best"][place] = columns["SE of Δ"][place] = BLANK
     return columns
 
 
-def _table(validated: Validated, presentation: Presentation) -> Tabular:
-    fits = {name: scores.fit for name, scores in validated.scores.items()}
-    metrics = list(validated.metrics)
-    if len(fits) > MOST_COLUMNS and validated.deciding:
-        metrics = [validated.deciding]
+def _table(
+    accuracy: Accuracy, caption: str, method: list[str], presentation: Presentation
+) -> Tabular:
+    fits, metrics = accuracy.fits, list(accuracy.metrics)
+    if len(fits) > MOST_COLUMNS and accuracy.deciding:
+        metrics = [accuracy.deciding]
     found = [
-        (presentation.metric(m, fits.values()), _columns(validated, m, presentation))
+        (presentation.metric(m, fits.values()), _columns(accuracy, m, presentation))
         for m in metrics
     ]
     titles = list(dict.fromkeys(title for _, columns in found for title in columns))
@@ -63,85 +78,105 @@ def _table(validated: Validated, presentation: Presentation) -> Tabular:
             stub = model_cell(name, fit) if len(fits) > 1 else label
             cells = (columns[title][place] if title in columns else BLANK for title in titles)
             rows.append(Row([stub, *cells], indent=len(fits) > 1))
-    notes = [
-        f"Metrics are of the pooled predictions from {validated.plan.description}.",
-        "Standard errors are from leaving out each fold's predictions in turn; they omit the "
-        "variation between training samples.",
-    ]
-    own = {}
-    for member in validated.members:
-        scores = validated.scores[member.name]
-        own[member.name] = on_metrics(scores.fit, scores.measured)
-    header = presentation.words("Metric" if len(fits) == 1 else "Model", *titles)
-    return Tabular([header], [rows], "Cross-validated accuracy", notes + attributed(own))
-
-
-def _lead(validated: Validated, best: str, metric: Metric, presentation: Presentation) -> str:
-    """How far the best model is ahead of the next, beside the noise in that gap."""
-    gaps = {name: validated.behind(name, metric) for name in validated.scores if name != best}
-    name = min(gaps, key=lambda other: abs(gaps[other][0]))
-    gap, se = abs(gaps[name][0]), gaps[name][1]
-    shown, noise = presentation.numbers.row([gap, se], metric.form)
-    judged = "more than" if gap > thresholds.BEYOND_NOISE * se else "within"
-    ending = "" if math.isnan(se) else f" (SE {noise}), which is {judged} what noise could give"
-    return f"Its lead over {model_names([name])} is {shown}{ending}."
-
-
-def _reading(validated: Validated, narrator: Narrator) -> str:
-    metric, several = validated.deciding, len(validated.scores) > 1
-    if metric is None or (best := validated.leader(metric)) is None:
-        return ""
-    scores, key = validated.scores[best], metric.key
-    value, inside = scores.measured.values[key], scores.in_sample[key]
-    shown, se, before = narrator.presentation.numbers.row(
-        [value, validated.se(best, key), inside], metric.form
+    notes = attributed(
+        {name: on_metrics(fit, accuracy.measured[name]) for name, fit in fits.items()}
     )
-    subject = f"{model_names([best])} predicts best, with" if several else "the model has"
-    sentences = [
-        f"In {validated.plan.description}, {subject} {in_sentence(metric.label)} = {shown} "
-        f"(SE {se}), against {before} in sample."
-    ]
-    if metric.better == "lower" and value >= thresholds.OPTIMISM * inside:
-        sentences.append("The in-sample figure therefore flatters it.")
-    if several:
-        sentences.append(_lead(validated, best, metric, narrator.presentation))
-    sentences.append(narrator.model(scores.fit, best if several else None, in_sample=False))
-    return " ".join(sentences)
+    header = presentation.words("Metric" if len(fits) == 1 else "Model", *titles)
+    return Tabular([header], [rows], caption, method + notes)
 
 
-def validation_parts(validated: Validated, narrator: Narrator) -> list[Part]:
-    reading = _reading(validated, narrator)
-    return [_table(validated, narrator.presentation), *([Paragraph(reading)] if reading else [])]
-
-
-def held_out_parts(
-    scored: Mapping[str, Fit], metrics: Sequence[Metric], narrator: Narrator
-) -> list[Part]:
-    """`scored` are of one response, on the same held-out rows."""
-    presentation, several = narrator.presentation, len(scored) > 1
-    measured = {name: measure(fit, metrics) for name, fit in scored.items()}
-    rows, leaders = [], {}
-    for metric in metrics:
-        values = {name: found.values[metric.key] for name, found in measured.items()}
-        leader = leaders[metric] = best_on(metric, values, scored) if several else None
-        cells = zip(
-            values, presentation.numbers.cells(list(values.values()), metric.form), strict=True
+def _method(accuracy: Accuracy, plan: Plan) -> list[str]:
+    seed = "" if plan.seed is None else f" (seed {plan.seed})"
+    unit = "group" if plan.leaks or len(plan.dependence.blocks) > 1 else "fold"
+    notes = [f"Metrics are of the pooled predictions from {_description(plan)}{seed}."]
+    paired = [m.label for m in accuracy.metrics if m.within_folds and plan.splits]
+    if paired:
+        notes.append(f"For {listed(paired)}, rows are compared only within a fold.")
+    notes.append(
+        f"Standard errors are from leaving out each {unit}'s predictions in turn; they omit the "
+        "variation between training samples."
+    )
+    if plan.leaks:
+        notes.append(
+            "Rows that depend on each other are on both sides of a split, which favours "
+            "larger models."
         )
-        marked = (cell._replace(strong=name == leader) for name, cell in cells)
-        rows.append(Row([presentation.metric(metric, scored.values()), *marked]))
-    header = [model_cell(name if several else "Value", fit) for name, fit in scored.items()]
-    notes = attributed({name: on_metrics(fit, measured[name]) for name, fit in scored.items()})
-    table = Tabular([Row([Cell("Metric"), *header])], [rows], "Accuracy on held-out data", notes)
-    decider = deciding(metrics, measured.values())
-    best = leaders[decider] if decider else None
-    opening = f"{model_names([best], start=True)} predicts the held-out rows best. " if best else ""
-    reading = narrator.model(scored[best or next(iter(scored))], best, in_sample=False)
-    return [table, Paragraph(opening + reading)] if best or not several else [table]
+    return notes
 
 
-def out_of_sample_parts(accuracy: OutOfSample, narrator: Narrator) -> list[Part]:
-    parts = [part for found in accuracy.validated for part in validation_parts(found, narrator)]
-    if refused := accuracy.refused:
-        parts.append(Paragraph(f"{model_names(refused, start=True)} could not be cross-validated."))
-        parts += [Paragraph(Advice(f"{name}: {reason}")) for name, reason in refused.items()]
-    return parts + [part for held in accuracy.held_out for part in held_out_parts(*held, narrator)]
+def _lead(
+    accuracy: Accuracy, best: str, metric: Metric, presentation: Presentation
+) -> Iterator[str]:
+    if (lead := accuracy.lead) is None:
+        return
+    gap, se = presentation.numbers.row([lead.gap, lead.se], metric.form)
+    measured = f"Its lead over {model_names([lead.rival])} is {gap}" + f" (SE {se})" * (
+        lead.se >= 0
+    )
+    endings = {
+        True: ", which is more than noise could give.",
+        False: ", which is within what noise could give.",
+        None: "; these data cannot say whether that is more than noise.",
+    }
+    yield measured + endings[lead.is_real]
+
+
+def _reading(accuracy: Accuracy, opening: str, narrator: Narrator) -> Iterator[str]:
+    metric, best, numbers = accuracy.deciding, accuracy.best, narrator.presentation.numbers
+    if metric is None or best is None:
+        return
+    error = accuracy.se(best, metric)
+    value, se, inside = numbers.row(
+        [accuracy.value(best, metric), error, accuracy.in_sample(best, metric)], metric.form
+    )
+    label, figures = in_sentence(metric.label), value + f" (SE {se})" * (error >= 0)
+    figures += f", against {inside} in sample" + ", which flatters it" * accuracy.is_optimistic(
+        best, metric
+    )
+    if len(accuracy.fits) > 1:
+        extreme = "highest" if metric.better == "higher" else "lowest"
+        yield f"{opening}, {model_names([best])} has the {extreme} {label}, {figures}."
+        yield from _lead(accuracy, best, metric, narrator.presentation)
+    else:
+        yield f"{opening}, the model's {label} is {figures}."
+    yield from narrator.out_of_sample(accuracy.fits[best], accuracy.measured[best].values)
+
+
+def accuracy_figure(accuracy: Accuracy, what: str, presentation: Presentation) -> Figure:
+    samples = {name: fit.sample for name, fit in accuracy.fits.items()}
+    first = next(iter(accuracy.fits.values()))
+    caption = f"Observed values against {what} predictions, with the identity line."
+    if plots.shows_risks(first.sample):
+        caption = (
+            f"Observed risk in groups of {what} predicted risk, with 95% intervals and the "
+            "identity line."
+        )
+    if len(samples) > plots.MOST_MODELS:
+        caption += f" The first {plots.MOST_MODELS} models are shown."
+    return Figure(
+        partial(plots.draw, samples, presentation.labels.response(first)), caption, caption
+    )
+
+
+def validation_parts(accuracy: Accuracy, plan: Plan | None, narrator: Narrator) -> list[Part]:
+    """With no plan, the rows were held out by the user."""
+    caption, opening = "Accuracy on held-out data", "On the held-out rows"
+    method = ["Standard errors are a jackknife over the held-out rows, or their groups."]
+    if plan:
+        caption, opening = "Cross-validated accuracy", f"In {_description(plan)}"
+        method = _method(accuracy, plan)
+    reading = " ".join(_reading(accuracy, opening, narrator))
+    table = _table(accuracy, caption, method, narrator.presentation)
+    return [table, Paragraph(reading)] if reading else [table]
+
+
+def out_of_sample_parts(found: OutOfSample, narrator: Narrator) -> list[Part]:
+    parts = [
+        p for own in found.validated for p in validation_parts(own.accuracy, own.plan, narrator)
+    ]
+    if found.refused:
+        parts.append(
+            Paragraph(f"{model_names(found.refused, start=True)} could not be cross-validated.")
+        )
+        parts += [Paragraph(Advice(f"{name}: {reason}")) for name, reason in found.refused.items()]
+    return parts + [p for own in found.held_out for p in validation_parts(own, None, narrator)]

@@ -61,9 +61,12 @@ def _instead(ranking: Ranking, presentation: Presentation) -> Iterator[str]:
     yield from (_test(test, presentation) for test in near[:MOST_TESTS])
     if ranking.best is None:
         rough = any(not test.reliable for test in near)
-        yield "No model is named the best" + (
-            ", as the data are too few for that test to be trusted." if rough else "."
+        why = (
+            "the data are too few for that test to be trusted"
+            if rough
+            else "no test confirms the ranking"
         )
+        yield f"No model is named the best, as {why}."
 
 
 def _disagreement(ranking: Ranking) -> Iterator[str]:

@@ -34,6 +34,7 @@ class Coefficients:
     ratio: str | None = None
     aliased: Mask | None = None
     diverging: Mask | None = None
+    outcome: str | None = None  # the category that marginal effects are of
     floor: float = -np.inf
     log_scale: Mask | None = None
 

@@ -39,6 +39,7 @@ class Dependence:
     time: Index | None = None
     lags: int = 0
     in_model: bool = False
+    is_unknown: bool = False  # the rows are clustered, but their labels were not given
 
     def __bool__(self) -> bool:
         return bool(self.clusters) or self.time is not None
@@ -62,7 +63,7 @@ class Dependence:
     @property
     def units(self) -> float:
         """How many nearly independent pieces the rows make."""
-        return float(self.blocks[0].max() + 1) if self else np.inf
+        return float(self.blocks[0].max() + 1) if self else 0 if self.is_unknown else np.inf
 
     def variance(self, scores: Array) -> Array:
         """Of the sum of the rows' scores, allowing for heteroscedasticity too."""
@@ -82,7 +83,7 @@ class Dependence:
             return self
         time = None if self.time is None else np.unique(self.time[order], return_inverse=True)[1]
         clusters = tuple(np.asarray(labels)[order] for labels in self.clusters)
-        return Dependence(clusters, time, self.lags, self.in_model)
+        return Dependence(clusters, time, self.lags, self.in_model, self.is_unknown)
 
     def names(self, rows: Rows) -> list[str | None]:
         """For each way, the column of the formula's data that groups the rows just as it does."""

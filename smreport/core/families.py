@@ -51,6 +51,10 @@ class Family:
         """The log-likelihood of a family with a scale, where that is given and not estimated."""
         raise NotImplementedError
 
+    def log_density(self, p: Predictions, dispersion: float) -> Array | None:
+        """Of each row, where the family has one in closed form."""
+        return None
+
     def distribution(self, p: Predictions) -> Any:
         """Each row's fitted scipy distribution of counts, for discrete families."""
         raise NotImplementedError
@@ -73,6 +77,10 @@ class Family:
 def _normal(p: Predictions, deviance: float, variance: float) -> float:
     log_weights = 0.0 if p.precision is None else p.sum(np.log(p.precision))
     return float(log_weights - p.count * np.log(math.tau * variance) - deviance / variance) / 2
+
+
+def _shape(p: Predictions, dispersion: float) -> Array:
+    return weighted(np.full(len(p.observed), 1 / dispersion), p.precision)
 
 
 def _profiled(p: Predictions, deviance: float) -> float:
@@ -100,6 +108,9 @@ class Gaussian(Family):
     def at_dispersion(self, p: Predictions, dispersion: float) -> float:
         return _normal(p, p.sse, dispersion)
 
+    def log_density(self, p: Predictions, dispersion: float) -> Array:
+        return floats(stats.norm.logpdf(p.observed, p.predicted, _shape(p, dispersion) ** -0.5))
+
 
 class InverseGaussian(Family):
     name = "inverse Gaussian"
@@ -115,6 +126,10 @@ class InverseGaussian(Family):
 
     def at_dispersion(self, p: Predictions, dispersion: float) -> float:
         return _normal(p, self.deviance(p), dispersion) - 1.5 * float(p.sum(np.log(p.observed)))
+
+    def log_density(self, p: Predictions, dispersion: float) -> Array:
+        shape = _shape(p, dispersion)
+        return floats(stats.invgauss.logpdf(p.observed, p.predicted / shape, scale=shape))
 
 
 class Gamma(Family):
@@ -148,6 +163,10 @@ class Gamma(Family):
     def at_dispersion(self, p: Predictions, dispersion: float) -> float:
         loss = self._loss(-math.log(dispersion), p, self.deviance(p) / 2)
         return float(-loss - p.sum(np.log(p.observed)))
+
+    def log_density(self, p: Predictions, dispersion: float) -> Array:
+        shape = _shape(p, dispersion)
+        return floats(stats.gamma.logpdf(p.observed, shape, scale=p.predicted / shape))
 
 
 @dataclass(frozen=True)
@@ -231,6 +250,10 @@ class Poisson(Family):
         counts = p.observed * p.precision  # rates, weighted by their exposure
         return float(p.sum(counts * np.log(p.precision) - log_factorial(counts)))
 
+    def log_density(self, p: Predictions, dispersion: float = 1) -> Array:
+        y, mean = weighted(p.observed, p.precision), weighted(p.predicted, p.precision)
+        return floats(special.xlogy(y, mean) - mean - special.gammaln(y + 1))
+
     def distribution(self, p: Predictions) -> Any:
         return stats.poisson(p.predicted)
 
@@ -271,12 +294,14 @@ class NegativeBinomial(Family):
             return y - mean
         return y - mean + (2 - self.power) * self.size_score(y, mean) * self.variance(mean) / mean
 
-    def kernel(self, p: Predictions) -> float:
+    def log_density(self, p: Predictions, dispersion: float = 1) -> Array:
         y, mean = p.observed, p.predicted
         size = self.size(mean)
         ways = -special.betaln(size, y + 1) - np.log(size + y)  # stays precise as α nears zero
-        each = ways - size * np.log1p(mean / size) + special.xlogy(y, mean / (size + mean))
-        return float(p.sum(each, p.precision))
+        return floats(ways - size * np.log1p(mean / size) + special.xlogy(y, mean / (size + mean)))
+
+    def kernel(self, p: Predictions) -> float:
+        return float(p.sum(self.log_density(p), p.precision))
 
     def distribution(self, p: Predictions) -> Any:
         size = self.size(p.predicted)

@@ -91,6 +91,15 @@ class Fit:
     def outcome(self) -> Outcome | None:
         return self.predictions.outcome if self.predictions else None
 
+    @property
+    def response_is_code(self) -> bool:
+        """A column's name, such as "Income (USD)", may only resemble a call."""
+        function, bracket, _ = self.response.partition("(")
+        return (
+            bool(self.specification.formula and bracket)
+            and function.replace(".", "").isidentifier()
+        )
+
     @lazy
     def used(self) -> Rows:
         return self.rows or Rows(len(self.sample.observed))

@@ -1,11 +1,11 @@
 """Refits of a GLM on part of its rows, in a basis that keeps them well conditioned."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, all_but, floats, pick, weighted
+from smreport.core.arrays import Array, Index, floats, pick, weighted
 from smreport.core.basis import Basis
 from smreport.core.glm import Glm
 from smreport.core.lazy import lazy
@@ -14,9 +14,26 @@ LOST = 1e-9  # a direction with less than this share of its information left is 
 CERTAIN = 1e-6  # a prediction this near an extreme response no longer affects the fit
 
 
+class Split(NamedTuple):
+    held: Index  # kept from training: the test rows, and any that are used for neither
+    test: Index
+    copies: Array | None = None  # of each held row, where its others stay in training
+
+    def left(self, frequency: Array | None, size: int) -> Array:
+        """Each row's frequency in training."""
+        left = np.ones(size) if frequency is None else frequency.copy()
+        left[self.held] = 0 if self.copies is None else left[self.held] - self.copies
+        return left
+
+
+class Forecast(NamedTuple):
+    mean: Array  # NaN where it is not estimable
+    log_density: Array | None = None  # where it takes more parameters than a GLM's
+
+
 class Folds(Protocol):
-    def predict(self, held: Index, test: Index) -> Array | None:
-        """For `test`, from all rows but `held`: NaN where not estimable, or None if it failed."""
+    def predict(self, split: Split) -> Forecast | None:
+        """None if the refit failed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,28 +45,33 @@ class _Folds:
     def columns(self) -> Array:
         return floats(self.basis.matrix @ self.basis.transform)
 
-    def _remaining(self, held: Index) -> tuple[Array, Array, Array]:
+    def _removed(self, split: Split) -> Array | None:
+        """The weight that each held row takes out of training."""
+        if split.copies is None:
+            return pick(self.basis.weights, split.held)
+        return weighted(split.copies, pick(self.glm.sample.precision, split.held))
+
+    def _remaining(self, split: Split) -> tuple[Array, Array, Array]:
         """The held rows' columns, and the eigensystem of the information left without them."""
-        block = self.columns.take(held, axis=0)
-        weights = pick(self.basis.weights, held)
+        block, weights = self.columns.take(split.held, axis=0), self._removed(split)
         removed = (block if weights is None else block * weights[:, None]).T @ block
         return block, *np.linalg.eigh(np.eye(self.basis.rank) - removed)
 
-    def _mask(self, predicted: Array, test: Index, lost: Array) -> Array:
+    def _mask(self, predicted: Array, test: Index, lost: Array) -> Forecast:
         if lost.size:
             block = self.columns[test]
             stray = np.linalg.norm(block @ lost, axis=1)
             predicted[stray > 1e-6 * np.linalg.norm(block, axis=1)] = np.nan
-        return predicted
+        return Forecast(predicted)
 
 
 class LeastSquaresFolds(_Folds):
     """No refits: the held rows' share is taken out of the full fit."""
 
-    def predict(self, held: Index, test: Index) -> Array:
-        p = self.glm.sample
-        block, shares, directions = self._remaining(held)
-        pull = weighted(p.errors[held], pick(self.basis.weights, held)) @ block - self._imbalance
+    def predict(self, split: Split) -> Forecast:
+        p, (held, test, _) = self.glm.sample, split
+        block, shares, directions = self._remaining(split)
+        pull = weighted(p.errors[held], self._removed(split)) @ block - self._imbalance
         kept = directions[:, shares > LOST]
         step = kept @ (pull @ kept / shares[shares > LOST])
         tested = block if held is test else self.columns[test]
@@ -60,8 +82,10 @@ class LeastSquaresFolds(_Folds):
         """Zero but for the rounding error of the full fit, which would otherwise carry over."""
         return weighted(self.glm.sample.errors, self.basis.weights) @ self.columns
 
-    def leave_one_out(self) -> Array:
-        p, left = self.glm.sample, 1 - self.basis.leverage
+    def leave_one_out(self, *, copy: bool) -> Array:
+        """Each row whole, or just one of its copies."""
+        p = self.glm.sample
+        left = 1 - self.basis.leverage / (p.frequency if copy and p.frequency is not None else 1)
         return np.where(left > LOST, p.observed - self.basis.residuals(p.errors) / left, np.nan)
 
 
@@ -72,21 +96,25 @@ class GlmFolds(_Folds):
     have a finite fit, which predicts the test rows that resemble them.
     """
 
-    def predict(self, held: Index, test: Index) -> Array | None:
-        glm, frequency = self.glm, self.glm.sample.frequency
+    def predict(self, split: Split) -> Forecast | None:
+        glm, test, frequency = self.glm, split.test, self.glm.sample.frequency
+        left = split.left(frequency, len(glm.linear))
         while True:
-            _, shares, directions = self._remaining(held)
+            _, shares, directions = self._remaining(split)
             if not (shares > LOST).any():
-                return np.full(len(test), np.nan)
+                return Forecast(np.full(len(test), np.nan))
             whole = shares[0] > LOST
             columns = self.columns if whole else self.columns @ directions[:, shares > LOST]
-            train = all_but(held, len(columns))
-            training = replace(glm.sample, frequency=weighted(floats(train), frequency))
-            glm, converged = replace(glm, sample=training).improve(columns)
+            glm, converged = replace(glm, sample=replace(glm.sample, frequency=left)).improve(
+                columns
+            )
             if converged:
                 return self._mask(glm.sample.predicted[test], test, directions[:, shares <= LOST])
             extreme = glm.family.bound(glm.sample.observed)
-            certain = train & (np.abs(glm.sample.errors) < CERTAIN)
+            certain = (left > 0) & (np.abs(glm.sample.errors) < CERTAIN)
             if extreme is None or not extreme[certain].any():
                 return None
-            held = np.flatnonzero(~train | (certain & (extreme != 0)))
+            left = np.where(certain & (extreme != 0), 0, left)
+            split = Split(
+                np.arange(len(left)), test, (1 if frequency is None else frequency) - left
+            )

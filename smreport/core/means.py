@@ -1,18 +1,34 @@
-"""The means and probabilities of models with several linear predictors."""
+"""The means, probabilities and log densities of models with several linear predictors."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from smreport.core.arrays import Array, floats
+from smreport.core.families import NegativeBinomial, Poisson
+from smreport.core.glm import Link
+from smreport.core.predictions import Predictions
 
 
 class Counts(NamedTuple):
     """A Poisson distribution or, with a `power`, a negative binomial of variance μ + α μ^power."""
 
     power: float | None = None
+    generalised: bool = False  # a generalised Poisson with that power instead
+
+    def log_density(self, y: Array, log_mean: Array, *alpha: Array) -> Array:
+        mean = np.exp(log_mean)
+        if not self.power:
+            return Poisson().log_density(Predictions(y, mean))
+        if not self.generalised:
+            return NegativeBinomial(alpha[0][0], self.power).log_density(Predictions(y, mean))
+        extra = alpha[0] * mean ** (self.power - 1)
+        rate = (mean + extra * y) / (1 + extra)
+        return floats(
+            np.log(mean / (1 + extra)) + (y - 1) * np.log(rate) - rate - special.gammaln(y + 1)
+        )
 
     def beyond(self, limit: int, log_mean: Array, *alpha: Array) -> tuple[Array, Array]:
         """P(y > limit), and the part of the mean that those values make up."""
@@ -29,6 +45,29 @@ class Counts(NamedTuple):
 def truncated(counts: Counts, limit: int, *predictors: Array) -> Array:
     above, rest = counts.beyond(limit, *predictors)
     return rest / above
+
+
+def truncated_density(counts: Counts, limit: int, y: Array, *predictors: Array) -> Array:
+    return counts.log_density(y, *predictors) - np.log(counts.beyond(limit, *predictors)[0])
+
+
+def hurdle_density(zero: Counts, counts: Counts, y: Array, *predictors: Array) -> Array:
+    split = 2 if zero.power else 1
+    crosses = zero.beyond(0, *predictors[:split])[0]
+    positive = np.log(crosses) + truncated_density(counts, 0, y, *predictors[split:])
+    return np.where(y > 0, positive, np.log1p(-crosses))
+
+
+def inflated_density(
+    cdf: Callable[[Array], Array], counts: Counts, y: Array, zero: Array, *predictors: Array
+) -> Array:
+    counted = np.log(cdf(-zero)) + counts.log_density(y, *predictors)
+    return np.where(y > 0, counted, np.logaddexp(np.log(cdf(zero)), counted))
+
+
+def beta_density(link: Link, precision_link: Link, y: Array, linear: Array, spread: Array) -> Array:
+    mean, precision = link.inverse(linear), precision_link.inverse(spread)
+    return floats(stats.beta.logpdf(y, mean * precision, (1 - mean) * precision))
 
 
 def hurdle(zero: Counts, counts: Counts, *predictors: Array) -> Array:

@@ -1,8 +1,9 @@
 """Observed values beside their predictions: all that error and correlation metrics need."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from smreport.core.arrays import Array, Index, Mask, floats, is_binary, pick, ti
 from smreport.core.lazy import lazy
 from smreport.core.ranks import Sorted, Ties, arrange, rounding_error
 
+T = TypeVar("T")
 Outcome = Literal["continuous", "count", "binary", "categorical"]
 
 
@@ -29,13 +31,26 @@ class Predictions:
     trials: Array | None = None
     probabilities: Array | None = None
     quantile: float | None = None  # the one predicted, where it is not the mean
+    # Only of rows that the model had not seen:
+    unseen: float = 0  # how many distinct observations
+    folds: Index | None = None  # the refit that made each prediction
+    log_density: Array | None = None
+    unit_deviance: Array | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "observed", floats(self.observed))
         object.__setattr__(self, "predicted", floats(self.predicted))
 
     def take(self, rows: Index | Mask) -> "Predictions":
-        names = ("observed", "predicted", "frequency", "precision", "trials", "probabilities")
+        names: tuple[str, ...] = (
+            "observed",
+            "predicted",
+            "frequency",
+            "precision",
+            "trials",
+            "probabilities",
+        )
+        names += ("folds", "log_density", "unit_deviance")
         taken: dict[str, Any] = {name: pick(getattr(self, name), rows) for name in names}
         return replace(self, **taken)
 
@@ -58,10 +73,28 @@ class Predictions:
     def resampled(self, frequency: Array) -> "Predictions":
         """The same rows under other frequencies, keeping the work that does not depend on them."""
         other = replace(self, frequency=frequency)
-        for name in ("errors", "centred", "flat", "_by_observed", "_by_predicted"):
+        for name in (
+            "errors",
+            "centred",
+            "ranges",
+            "flat",
+            "_by_observed",
+            "_by_predicted",
+            "_kept",
+        ):
             if name in vars(self):
                 vars(other)[name] = vars(self)[name]
         return other
+
+    @lazy
+    def _kept(self) -> dict[object, Any]:
+        return {}
+
+    def once(self, compute: Callable[["Predictions"], T]) -> T:
+        """Work on the sample itself that its resamples share."""
+        if compute not in self._kept:
+            self._kept[compute] = compute(self)
+        return self._kept[compute]  # type: ignore[no-any-return]
 
     def sum(self, values: Array, other: Array | None = None) -> Any:
         """Σ frequency · values · other."""

@@ -94,6 +94,7 @@ class Predictor:
     data: Data
     response: Callable[[], Response]
     sampler: Sampler
+    density: Mean | None = None  # its `combine` gives the log density of a response passed first
     outcomes: Sequence[str] = ()
     notes: Sequence[Note] = ()  # on its predictions for other rows
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from smreport.core.arrays import Index, Mask
 from smreport.core.lazy import lazy
+from smreport.core.terms import level_label
 from smreport.errors import DataError, unknown
 
 
@@ -65,6 +66,13 @@ class Rows:
     def is_renumbered(self) -> bool:
         """Labels 0, 1, 2, … say nothing about where the rows came from."""
         return self.used is None and self.index.equals(pd.RangeIndex(self.total))
+
+    def name(self, row: int) -> str:
+        """The user's label, in a sentence or a figure. A bare number is called a row."""
+        (label,) = self.index[row : row + 1].tolist()
+        if isinstance(label, tuple):
+            return f"({', '.join(map(level_label, label))})"
+        return f"row {label}" if isinstance(label, int) else level_label(label)
 
     def keep(self, rows: Index | Mask, why: Dropped) -> "Rows":
         used = self.positions[rows]

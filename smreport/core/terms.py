@@ -32,6 +32,7 @@ class Factor(NamedTuple):
     level: str | None = None
     reference: str | None = None
     is_categorical: bool = False
+    is_switch: bool = False  # in a marginal effect: from 0 to 1
 
 
 class Term(NamedTuple):

@@ -39,19 +39,19 @@ FIELDS = {
     "chemistry": 0.95,
     "physics": 0.95,
 }
-LOW_ERROR = 0.7  # RMSE over the response's SD: about half of its variance is left
+FIXED_EFFECT_LEVELS = 10  # a factor with so many is a fixed effect, as then are those with half
 RESCALING_GAIN = 0.1  # the share of RMSE that rescaling must remove to call predictions biased
 CORRELATION_GAP = 0.1  # between ρ and r
 ADJUSTMENT_GAP = 0.05  # between R² and adjusted R²
 LARGE_ERRORS = 1.5  # RMSE over MAE; 1.25 for normal errors
 OPTIMISM = 1.1  # out-of-sample over in-sample RMSE
-BEYOND_NOISE = 2  # standard errors
+LEAD_LEVEL = 0.02  # two-sided; stricter than 5%, as folds share their training rows
 
 # What a likelihood or a test needs, to keep its error rate. See benchmarks/calibration.py.
 ROWS_PER_PARAMETER = 3
 VARIANCE_INFLATION = 1.5  # of a robust variance over the classical one
 SERIAL_COVERAGE = 0.8  # the share of the long-run variance that the HAC lags must reach
-UNITS_PER_RESTRICTION = 20  # effective clusters or rows, for a Wald test
+UNITS_PER_RESTRICTION = 18  # effective clusters or rows, for a Wald test
 GROUPS_PER_RESTRICTION = 10  # effective groups, for a mixed model's likelihood ratio
 EVENTS_PER_PARAMETER = 8  # or rows, for any other likelihood ratio
 FEWEST_CLUSTERS, FEW_CLUSTERS = 10, 30  # for any conclusion, and for intervals to be trusted
@@ -66,6 +66,7 @@ SKEWNESS, EXCESS_KURTOSIS = 0.5, 1.0
 OVERDISPERSION = 1.25  # Pearson χ² over its degrees of freedom
 SLIGHT_OVERDISPERSION = 1.1  # enough to distort a test, if it is significant
 EXCESS_ZEROS = 1.1  # observed over expected
+STRUCTURAL_ZEROS = 0.05  # or their share of the rows, as a zero-inflated model would estimate it
 MISCALIBRATION = 0.1  # mean gap between predicted and observed risk, over min(risk, 1 − risk)
 VIF = 10
 COOKS_DISTANCE = 1

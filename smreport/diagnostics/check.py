@@ -3,14 +3,55 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple
 
 from smreport.core import thresholds
 from smreport.core.capabilities import require
 from smreport.core.fit import Fit
 from smreport.core.residuals import Residuals
 
-Verdict = Literal["ok", "minor", "handled", "problem", "not run"]
+
+class Verdict(StrEnum):
+    OK = "ok"
+    MINOR = "minor"
+    HANDLED = "handled"
+    PROBLEM = "problem"
+    NOT_RUN = "not run"
+
+
+class Cause(Enum):
+    """Why a check was not run, or why what it found is only minor."""
+
+    EXACT_FIT = auto()
+    TOO_FEW_ROWS = auto()
+    TOO_FEW_CLUSTERS = auto()
+    TOO_FEW_VALUES = auto()
+    NO_PREDICTOR = auto()
+    ONE_PREDICTOR = auto()
+    NO_AMOUNTS = auto()
+    NO_ORDER = auto()
+    NO_DISTRIBUTION = auto()
+    UNEQUAL_VARIANCE = auto()
+    SEPARATED = auto()
+    UNDEFINED = auto()
+    SMALL = auto()
+    UNKNOWN_ORDER = auto()
+    BY_DESIGN = auto()
+    WITHIN_ROBUST_ERRORS = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`rows` are the positions of the rows that it names, and `values` its other particulars."""
+
+    verdict: Verdict
+    statistic: float = math.nan
+    p_value: float = math.nan
+    effect: float = math.nan
+    cause: Cause | None = None
+    rows: tuple[int, ...] = ()
+    values: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Diagnosed(NamedTuple):
@@ -22,16 +63,7 @@ class Diagnosed(NamedTuple):
         return cls(fit, require(fit.residuals, "diagnose")())
 
 
-@dataclass(frozen=True)
-class Finding:
-    """`message` is a format string over `effect` and `values`, so numbers are rounded later."""
-
-    verdict: Verdict
-    message: str
-    statistic: float = math.nan
-    p_value: float = math.nan
-    effect: float = math.nan
-    values: Mapping[str, Any] = field(default_factory=dict)
+Run = Callable[[Fit, Residuals], Finding]
 
 
 @dataclass(frozen=True)
@@ -39,25 +71,18 @@ class Check:
     key: str
     label: str
     definition: str
-    suits: Callable[[Diagnosed], bool]
-    run: Callable[[Diagnosed], Finding]
-
-
-CHECKS: list[Check] = []
+    suits: Callable[[Fit, Residuals], object]
+    run: Run
 
 
 def check(
-    label: str, definition: str, suits: Callable[[Diagnosed], bool] = lambda _: True
-) -> Callable[[Callable[[Diagnosed], Finding]], Check]:
-    def add(run: Callable[[Diagnosed], Finding]) -> Check:
-        CHECKS.append(Check(run.__name__, label, definition, suits, run))
-        return CHECKS[-1]
-
-    return add
+    label: str, definition: str, suits: Callable[[Fit, Residuals], object] = lambda *_: True
+) -> Callable[[Run], Check]:
+    return lambda run: Check(run.__name__, label, definition, suits, run)
 
 
-def not_run(reason: str) -> Finding:
-    return Finding("not run", f"{reason[0].upper()}{reason[1:]}.")
+def not_run(cause: Cause) -> Finding:
+    return Finding(Verdict.NOT_RUN, cause=cause)
 
 
 def judge(
@@ -66,19 +91,16 @@ def judge(
     effect: float,
     *,
     large: bool,
-    what: str,
-    advice: str,
-    handled: str | None = None,
+    handled: object = False,
+    rows: tuple[int, ...] = (),
     **values: object,
 ) -> Finding:
-    """`what` describes the departure with its size; `handled`, how the fit allows for it."""
-    numbers = float(statistic), float(p_value), float(effect), values
+    """`handled` says that the fit's standard errors allow for the departure."""
     if math.isnan(p_value):
-        return not_run("these data leave the test undefined")
+        return not_run(Cause.UNDEFINED)
+    numbers = float(statistic), float(p_value), float(effect)
     if p_value >= thresholds.SIGNIFICANCE:
-        return Finding("ok", "No clear sign of it.", *numbers)
+        return Finding(Verdict.OK, *numbers)
     if not large:
-        return Finding("minor", f"{what}: detectable, but too little to matter.", *numbers)
-    if handled:
-        return Finding("handled", f"{what}. {handled}", *numbers)
-    return Finding("problem", f"{what}. {advice}", *numbers)
+        return Finding(Verdict.MINOR, *numbers, Cause.SMALL, rows, values)
+    return Finding(Verdict.HANDLED if handled else Verdict.PROBLEM, *numbers, None, rows, values)

@@ -1,29 +1,64 @@
-"""Fox and Monette's generalised variance inflation factor, by formula term."""
+"""Fox and Monette's generalised variance inflation factor, by variable."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from smreport.core.capabilities import require
+from smreport.core import thresholds
 from smreport.core.fit import Fit
+from smreport.core.residuals import Residuals
+from smreport.core.terms import Factor, Terms
+from smreport.diagnostics.check import Cause, Finding, Verdict, check, not_run
 
 
 class Inflation(NamedTuple):
-    term: str
+    factor: Factor
     vif: float
     df: int
-    vif_per_df: float  # GVIF^(1/df): comparable between terms, and the VIF itself for one column
+    vif_per_df: float  # GVIF^(1/df): comparable between variables, and the VIF for one column
 
 
-def inflation(fit: Fit) -> list[Inflation]:
-    """How much less room each term's columns take up once the other terms are partialled out."""
+def _related(terms: Terms, places: list[int]) -> dict[Factor, list[int]]:
+    """For each variable, its columns and those of the variables that it interacts with.
+
+    Powers and products are collinear with their parts by construction, which harms nothing.
+    """
+    sets: dict[str, set[str]] = {}
+    codes: dict[str, dict[str, Factor]] = {}
+    own = {}
+    alone = {names[0] for names in terms.variables.values() if len(names) == 1}
+
+    def made_of(factor: Factor) -> Sequence[str]:
+        """A mix with a variable that the model lacks, such as a ratio, is a predictor in itself."""
+        names = terms.variables.get(factor.code)
+        return names if names and alone.issuperset(names) else [factor.code]
+
+    for place in places:
+        factors = terms.columns[place].factors or (Factor(terms.columns[place].name),)
+        names = own[place] = {name for factor in factors for name in made_of(factor)}
+        merged = names.union(*(sets.get(name, ()) for name in names))
+        sets |= dict.fromkeys(merged, merged)
+        for factor in factors:
+            for name in made_of(factor):
+                codes.setdefault(name, {})[factor.code] = Factor(*factor[:2])
+    return {
+        next(iter(uses.values())) if len(uses) == 1 else Factor(name): [
+            p for p in places if own[p] <= sets[name]
+        ]
+        for name, uses in codes.items()
+    }
+
+
+def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
+    """How much less room each variable's columns take up once the others are partialled out."""
     assert fit.design
-    basis, terms = require(fit.residuals, "diagnose")().basis, fit.design.terms().columns
-    if not terms:
+    basis, terms = residuals.basis, fit.design.terms()
+    if not terms.columns:
         return []
     columns = basis.coordinates / basis.norms
     constant = basis.effects(np.ones(len(basis.matrix)))
-    aliased, kept = basis.aliased, np.ones(len(terms), bool)
+    aliased, kept = basis.aliased, np.ones(len(terms.columns), bool)
     if fit.design.has_constant():
         # Centre the columns, and drop one of those that add up to the constant.
         kept[np.abs(basis.transform @ constant * basis.norms).argmax()] = False
@@ -33,17 +68,28 @@ def inflation(fit: Fit) -> list[Inflation]:
     columns[:, kept] /= np.where(sizes > 0, sizes, 1)
     inverse[kept] = np.linalg.pinv(columns[:, kept], 1e-12)
 
-    groups: dict[str, list[int]] = {}
-    for place in sorted(map(int, np.flatnonzero(kept)), key=lambda place: terms[place].position):
-        groups.setdefault(terms[place].group, []).append(place)
+    ordered = sorted(np.flatnonzero(kept).tolist(), key=lambda place: terms.columns[place].position)
     found = []
-    for name, places in groups.items():
+    for factor, places in _related(terms, ordered).items():
         own, dual = columns[:, places], inverse[places]
         log_vif = np.linalg.slogdet(own.T @ own)[1] + np.linalg.slogdet(dual @ dual.T)[1]
         log_vif = np.inf if aliased[places].any() else log_vif
-        found.append(
-            Inflation(
-                name, float(np.exp(log_vif)), len(places), float(np.exp(log_vif / len(places)))
-            )
-        )
+        per_df = float(np.exp(log_vif / len(places)))
+        found.append(Inflation(factor, float(np.exp(log_vif)), len(places), per_df))
     return found
+
+
+@check(
+    "Collinearity",
+    "The largest variance inflation factor. A variable's levels, powers and interactions are taken "
+    "together, as GVIF^(1/df).",
+)
+def collinearity(fit: Fit, residuals: Residuals) -> Finding:
+    variables = inflation(fit, residuals)
+    if len(variables) < 2:
+        return not_run(Cause.ONE_PREDICTOR)
+    worst = max(variable.vif_per_df for variable in variables)
+    high = [(v.factor,) for v in variables if v.vif_per_df >= thresholds.VIF]
+    return Finding(
+        Verdict.PROBLEM if high else Verdict.OK, worst, effect=worst, values={"terms": high}
+    )

@@ -6,72 +6,88 @@ import numpy as np
 from scipy import special
 
 from smreport.core import thresholds
-from smreport.core.arrays import Array, floats, weighted
+from smreport.core.arrays import Array, Index, floats, weighted
 from smreport.core.families import NegativeBinomial
+from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
-from smreport.diagnostics.check import Diagnosed, Finding, check, judge, not_run
-from smreport.errors import listed
+from smreport.core.residuals import Residuals
+from smreport.diagnostics.added import Scores, lacks_clusters, robust_variance
+from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
 
 
-def is_count(model: Diagnosed) -> bool:
-    return model.residuals.glm.sample.outcome == "count"
+def is_count(fit: Fit, _: Residuals) -> bool:
+    return fit.outcome == "count" and not fit.sample.is_binary
 
 
-def has_binary_outcome(model: Diagnosed) -> bool:
-    return model.residuals.glm.sample.outcome == "binary"
+def has_risks(fit: Fit, _: Residuals) -> bool:
+    return fit.outcome == "binary"
+
+
+def _dispersion_p(fit: Fit, residuals: Residuals, ratio: float) -> float:
+    """Two-sided. With small means χ² is far more variable than its usual reference."""
+    p, df = fit.sample, fit.df_resid
+    if residuals.has_counts:
+        kurtosis = residuals.glm.family.distribution(p).stats("k")
+        df /= max(1 + p.mean(np.nan_to_num(kurtosis, posinf=0)) / 2, 1)
+    squares = residuals.pearson**2
+    # Heavy tails show as a few large terms, and a ratio that rests on those is only luck.
+    if (
+        1 < ratio < 2
+        and ratio - 1 < np.sqrt(p.sum((squares - p.mean(squares)) ** 2)) / fit.df_resid
+    ):
+        df = min(df, 2 / (ratio - 1) ** 2)
+    return float(2 * min(special.chdtrc(df, df * ratio), special.chdtr(df, df * ratio)))
 
 
 @check(
-    "Overdispersion",
+    "Dispersion",
     "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
-    lambda model: is_count(model) or model.residuals.glm.sample.trials is not None,
+    lambda fit, residuals: is_count(fit, residuals) or fit.sample.trials is not None,
 )
-def overdispersion(model: Diagnosed) -> Finding:
-    fit, p = model.fit, model.residuals.glm.sample
+def overdispersion(fit: Fit, residuals: Residuals) -> Finding:
     if fit.df_resid <= 0:
-        return not_run("there are no more rows than parameters")
-    chi2 = model.residuals.glm.family.pearson(p)
-    ratio, handled = chi2 / fit.df_resid, None
-    if model.residuals.fixed_dispersion != 1 or fit.errors.robust_to:
-        handled = "The fit's standard errors already allow for this."
-    advice = 'Fit a negative binomial, or use scale="X2".' if is_count(model) else 'Use scale="X2".'
-    if isinstance(model.residuals.glm.family, NegativeBinomial):
-        advice = "Even this variance is too small; look for outliers or a missing predictor."
-    # With small means χ² is far more variable than its reference, so chance alone can fail it.
-    squares = model.residuals.pearson**2
-    noise = np.sqrt(p.sum((squares - p.mean(squares)) ** 2)) / fit.df_resid
+        return not_run(Cause.TOO_FEW_ROWS)
+    ratio = fit.sample.sum(residuals.pearson, residuals.pearson) / fit.df_resid
+    relative = ratio / (residuals.fixed_dispersion or 1)
     return judge(
         ratio,
-        special.chdtrc(fit.df_resid, chi2),
-        ratio,
-        large=ratio >= thresholds.OVERDISPERSION and (ratio - 1 >= noise or ratio >= 2),
-        what="The variance is {effect:.2f} times what the family allows",
-        advice=advice,
-        handled=handled,
+        _dispersion_p(fit, residuals, relative),
+        relative,
+        large=max(relative, np.divide(1, relative)) >= thresholds.OVERDISPERSION,
+        handled=residuals.fixed_dispersion is None or fit.errors.robust_to,
+        is_negative_binomial=isinstance(residuals.glm.family, NegativeBinomial),
     )
 
 
-@check("Excess zeros", "Observed over expected zeros, with a one-sided normal test.", is_count)
-def excess_zeros(model: Diagnosed) -> Finding:
-    p = model.residuals.glm.sample
-    if not model.residuals.has_counts:
-        return not_run("a weighted or quasi-likelihood fit does not predict the number of zeros")
-    chance = floats(model.residuals.glm.family.distribution(p).pmf(0))
-    observed, expected = p.sum(floats(p.observed == 0)), p.sum(chance)
-    spread = np.sqrt(p.sum(chance, 1 - chance))
+@check(
+    "Excess zeros",
+    "Observed over expected zeros, with a one-sided score test that allows for the fitted mean.",
+    is_count,
+)
+def excess_zeros(fit: Fit, residuals: Residuals) -> Finding:
+    p, glm = fit.sample, residuals.glm
+    if not residuals.has_counts or lacks_clusters(fit):
+        return not_run(Cause.TOO_FEW_CLUSTERS if residuals.has_counts else Cause.NO_DISTRIBUTION)
+    chance, is_zero = floats(glm.family.distribution(p).pmf(0)), floats(p.observed == 0)
+    observed, expected = p.sum(is_zero), p.sum(chance)
+    # Fitting the mean takes up part of any excess: the part that moves with the design's score.
+    weights, working = glm.working
+    at_zero = glm.link.slope(p.predicted) * glm.family.score(0 * chance, p.predicted)
+    taken = weighted(chance * at_zero - residuals.basis.residuals(chance * at_zero), weights)
+    variance = p.sum(chance, 1 - chance) - taken @ (chance * at_zero)
+    if fit.dependence:
+        scores = weighted(is_zero - chance, p.frequency) - taken * working
+        variance = max(variance, robust_variance(fit, scores[:, None]).item())
+    structural = (observed - expected) / (p.count - expected - taken @ at_zero)
     ratio = observed / expected if observed else 0.0
-    other = (
-        "a" if isinstance(model.residuals.glm.family, NegativeBinomial) else "a negative binomial,"
-    )
     return judge(
         ratio,
-        special.ndtr((expected + 0.5 - observed) / spread),
+        special.ndtr((expected + 0.5 - observed) / np.sqrt(variance)),
         ratio,
-        large=ratio >= thresholds.EXCESS_ZEROS,
-        what="There are {observed:,.0f} zeros where the model expects {expected:,.1f}",
+        large=ratio >= thresholds.EXCESS_ZEROS or structural >= thresholds.STRUCTURAL_ZEROS,
+        handled=fit.errors.robust_to,
         observed=observed,
         expected=expected,
-        advice=f"Try {other} zero-inflated or hurdle model.",
     )
 
 
@@ -81,14 +97,16 @@ class RiskGroups(NamedTuple):
     predicted: Array
 
 
-def risk_groups(p: Predictions, groups: int = 10) -> RiskGroups:
-    """Trials in about equal groups by predicted risk. Equal predictions stay together."""
+def _tenths(p: Predictions) -> Index:
+    """About equal groups of trials by predicted risk. Equal predictions stay together."""
     ties = p.predicted_ties
     trials = ties.totals(p.weights)
     before = np.cumsum(trials) - trials
-    group = np.minimum(before * groups / trials.sum() + 1e-9, groups - 1).astype(np.intp)[
-        ties.places
-    ]
+    return np.asarray(np.minimum(before * 10 / trials.sum() + 1e-9, 9).astype(np.intp)[ties.places])
+
+
+def risk_groups(p: Predictions) -> RiskGroups:
+    group = _tenths(p)
     size = floats(np.bincount(group, p.weights))
     sums = (np.bincount(group, weighted(values, p.weights)) for values in (p.observed, p.predicted))
     return RiskGroups(size[size > 0], *(total[size > 0] / size[size > 0] for total in sums))
@@ -96,42 +114,35 @@ def risk_groups(p: Predictions, groups: int = 10) -> RiskGroups:
 
 @check(
     "Miscalibration",
-    "Hosmer and Lemeshow's χ² over ten groups of predicted risk.",
-    has_binary_outcome,
+    "Hosmer and Lemeshow's χ² over ten groups of predicted risk. For dependent rows, a robust "
+    "score test of those groups.",
+    has_risks,
 )
-def calibration(model: Diagnosed) -> Finding:
-    p = model.residuals.glm.sample
-    if model.fit.flaws.separated:
-        return not_run("separation makes some predictions exact")
+def calibration(fit: Fit, residuals: Residuals) -> Finding:
+    p = fit.sample
+    if fit.flaws.separated or lacks_clusters(fit):
+        return not_run(Cause.SEPARATED if fit.flaws.separated else Cause.TOO_FEW_CLUSTERS)
     trials, observed, predicted = risk_groups(p)
-    if len(trials) < 3 or p.predicted_ties.size <= model.residuals.basis.rank:
-        return not_run("the predictions take too few values to be wrong on average")
-    gaps = observed - predicted
-    statistic = np.sum(trials * gaps**2 / (predicted * (1 - predicted)))
-    statistic /= model.residuals.dispersion if p.trials is not None else 1
+    if len(trials) < 3 or p.predicted_ties.size <= residuals.basis.rank:
+        return not_run(Cause.TOO_FEW_VALUES)
+    gaps, df = observed - predicted, len(trials) - 2
+    statistic = float(np.sum(trials * gaps**2 / (predicted * (1 - predicted))))
+    if p.trials is not None:  # overdispersion is another check's finding
+        statistic /= max(p.sum(residuals.pearson, residuals.pearson) / fit.df_resid, 1)
+    if fit.dependence:
+        group = _tenths(p)
+        found = Scores(fit, residuals, lambda rows, _: np.eye(10)[group[rows]]).test(range(10))
+        statistic, df = (found.statistic * found.df, found.df) if found else (np.nan, df)
     gap = float(np.average(np.abs(gaps), weights=trials))
-    return judge(
-        statistic,
-        special.chdtrc(len(trials) - 2, statistic),
-        gap,
-        large=gap >= thresholds.MISCALIBRATION * min(p.level, 1 - p.level),
-        what="Predicted and observed risks differ by {points:.2g} percentage points on average",
-        points=100 * gap,
-        advice="Add a non-linear term or an interaction, or try another link.",
-    )
+    large = gap >= thresholds.MISCALIBRATION * min(p.level, 1 - p.level)
+    return judge(statistic, special.chdtrc(df, statistic), gap, large=large, points=100 * gap)
 
 
 @check(
     "Separation",
     "The number of coefficients that the likelihood sends to infinity.",
-    lambda model: has_binary_outcome(model) or bool(model.fit.flaws.separated),
+    lambda fit, residuals: has_risks(fit, residuals) or fit.flaws.separated,
 )
-def separation(model: Diagnosed) -> Finding:
-    names = model.fit.flaws.separated
-    if not names:
-        return Finding("ok", "Every estimate is finite.", 0)
-    message = (
-        "Some outcomes are predicted perfectly, so {names} cannot be estimated. "
-        "Merge sparse levels, drop the term or use a penalised fit."
-    )
-    return Finding("problem", message, len(names), values={"names": listed(names)})
+def separation(fit: Fit, _: Residuals) -> Finding:
+    names = fit.flaws.separated
+    return Finding(Verdict.PROBLEM if names else Verdict.OK, len(names), values={"names": names})

@@ -41,6 +41,24 @@ class Numbers(Formatter):
             return 1 - math.floor(math.log10(size))
         return self.digits
 
+    def for_estimate(
+        self,
+        value: float,
+        spread: float = math.nan,
+        limits: tuple[float, float] | None = None,
+        null: float = 0,
+    ) -> int:
+        """The decimals that its uncertainty calls for. No limit may round onto the null."""
+        spread = limits[1] - limits[0] if limits and not spread > 0 else spread
+        size = spread if 0 < spread < math.inf else abs(value)
+        decimals = self.decimals(size)
+        if self.flexible and 10 <= size < math.inf:  # four significant digits of it are plenty
+            decimals = max(min(decimals, 3 - math.floor(math.log10(size))), 0)
+        for limit in limits or ():
+            if 0 < (gap := abs(limit - null)) <= 0.5 * 10.0**-decimals:
+                decimals = min(-math.floor(math.log10(2 * gap)), decimals + 3)
+        return decimals
+
     def text(self, value: float, decimals: int) -> str:
         size = abs(value)
         if 1e-4 <= size < 999 and size * 10**decimals > 0.5 and self.decimal == ".":  # most numbers

@@ -1,6 +1,6 @@
 """Average marginal effects of any model with a Predictor, with delta-method standard errors."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,11 +133,14 @@ def _identified(predictor: Predictor, matrix: Array) -> Callable[[Array], bool]:
     )
 
 
-def marginal_effects(fit: Fit) -> list[Coefficients]:
+def marginal_effects(fit: Fit, only: Collection[str] | None = None) -> list[Coefficients]:
     """A block for each outcome of a categorical model, and otherwise one."""
     predictor = require(fit.predictor, "marginal_effects")()
     fitted = FittedData(predictor, fit.used)
-    found, averages = variables(fitted), _Averages(predictor, fitted.matrix, fit.sample.weights)
+    found, averages = (
+        variables(fitted, only),
+        _Averages(predictor, fitted.matrix, fit.sample.weights),
+    )
     effects = averages.derivatives([variable for variable in found if variable.reference is None])
     effects += [e for v in found if v.reference is not None for e in averages.changes(v)]
     effects.sort(key=lambda effect: min(effect.moved, default=0))
@@ -163,6 +166,7 @@ def marginal_effects(fit: Fit) -> list[Coefficients]:
             fit.blocks[0].df,
             title=f"Outcome {outcome}" if predictor.outcomes else "",
             role="other" if predictor.outcomes else "main",
+            outcome=outcome or None,
             aliased=aliased,
             diverging=np.array([any(separated[c] for c in effect.moved) for effect in effects]),
         )

@@ -1,6 +1,6 @@
 """Finds a model's variables, and how its design moves with each of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +43,8 @@ def _term(fitted: FittedData, columns: Sequence[int], name: str, factor: Factor)
 
 def _switch(fitted: FittedData, name: str, factor: Factor, off: Replaced, on: Replaced) -> Variable:
     columns = _columns(fitted, list(on))
-    level = _term(fitted, columns, name, factor), _values(fitted, columns, on)
+    term = _term(fitted, columns, name, factor._replace(is_switch=True))
+    level = term, _values(fitted, columns, on)
     return Variable(columns, [level], _values(fitted, columns, off))
 
 
@@ -178,8 +179,12 @@ def _through(
     return (_slope(fitted, name, factor, slopes) if slopes else None), list(slopes)
 
 
-def variables(fitted: FittedData) -> list[Variable]:
-    """One for each variable, and for each factor that is no smooth function of one on its row."""
+def variables(fitted: FittedData, only: Collection[str] | None = None) -> list[Variable]:
+    """One for each variable, and for each factor that is no smooth function of one on its row.
+
+    `only` limits them to those in the factors with these codes.
+    """
+    wanted = fitted.factors.keys() if only is None else set(only)
     users: dict[str, list[str]] = {}
     for code, names in fitted.terms.variables.items():
         for name in names:
@@ -188,9 +193,10 @@ def variables(fitted: FittedData) -> list[Variable]:
     for name, codes in users.items():
         first, tree = fitted.first(codes[0]), parse(codes[0])
         is_simple = first.is_categorical or not first.is_expression or variable_name(tree) == name
-        if len(codes) > 1 or not is_simple:
+        if (len(codes) > 1 or not is_simple) and wanted & set(codes):
             variable, through = _through(fitted, name, codes)
             found += [variable] if variable else []
             reached.update(through)
-    found += [v for code in fitted.factors if code not in reached for v in _alone(fitted, code)]
+    rest = wanted - reached
+    found += [v for code in fitted.factors if code in rest for v in _alone(fitted, code)]
     return found

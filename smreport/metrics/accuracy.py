@@ -1,15 +1,17 @@
 """Errors, correlations and explained variation: functions of the predictions alone."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from smreport.core.arrays import is_whole, weighted
+from smreport.core.arrays import Array, Index, floats, is_whole, weighted
 from smreport.core.capabilities import Variances
 from smreport.core.glm import Glm
 from smreport.core.predictions import Predictions
+from smreport.core.ranks import rounding_error
 from smreport.metrics.metric import (
     AMOUNTS,
     GAUSSIAN,
@@ -25,7 +27,9 @@ _numeric = partial(
     declare, reads="predictions", needs=(NUMERIC,), compares="response", resamples=True
 )
 explained = partial(_numeric, group="Explained variation", better="higher", form="unitless")
-correlation = partial(_numeric, group="Correlation", better="higher", form="unitless")
+correlation = partial(
+    _numeric, group="Correlation", better="higher", form="unitless", within_folds=True
+)
 error = partial(_numeric, group="Error", better="lower", form="units")
 
 _PREDICTS_MEAN = Need(lambda fit: fit.sample.quantile is None and not fit.find(Variances))
@@ -65,9 +69,49 @@ def r2_uncentered(p: Predictions) -> Any:
     return 1 - p.sse / p.sum(weighted(p.observed, p.precision), p.observed)
 
 
+def _within_folds(p: Predictions, values: Array) -> Array:
+    """Less each fold's mean. A refit's predictions lean away from the rows that it left out."""
+    assert p.folds is not None
+    totals = np.bincount(p.folds, weighted(values, p.frequency))
+    return floats(values - (totals / np.bincount(p.folds, p.frequency))[p.folds])
+
+
+def _values_within(p: Predictions) -> list[Array]:
+    return [_within_folds(p, values) for values in (p.centred, p.predicted)]
+
+
+def _ranks_within(p: Predictions) -> list[Array]:
+    return [_within_folds(p, ranks) for ranks, _ in p.ranks()]
+
+
+def _spreads_within(p: Predictions) -> list[bool]:
+    pairs = zip(p.once(_values_within), p.ranges, strict=True)
+    return [np.abs(values).max() > rounding_error(*span) for values, span in pairs]
+
+
+def varies_within_folds(p: Predictions) -> bool:
+    """Also if each row is a fold, and there is no telling."""
+    return p.folds is None or p.once(_spreads_within)[1] or not p.once(_spreads_within)[0]
+
+
+def require_pairs(p: Predictions) -> None:
+    if not p.once(_spreads_within)[0]:
+        raise Undefined("rows can be compared only within a fold, and no fold has two outcomes")
+
+
+def _correlation_within(p: Predictions, of: Callable[[Predictions], list[Array]]) -> Any:
+    require_pairs(p)
+    if not varies_within_folds(p):
+        raise Undefined("the predictions differ only between folds")
+    first, second = p.once(of)
+    return _bounded(p.sum(first, second) / np.sqrt(p.sum(first, first) * p.sum(second, second)))
+
+
 @correlation("Pearson's r", "The correlation of observed and predicted values.")
 def pearson_r(p: Predictions) -> Any:
     require_variation(p, "response", "prediction")
+    if p.folds is not None:
+        return _correlation_within(p, _values_within)
     y, fitted = p.centred, p.predicted - np.add.reduce(p.predicted) / len(p.predicted)
     y_mean, fitted_mean = p.mean(y), p.mean(fitted)
     spreads = (p.mean(y, y) - y_mean**2) * (p.mean(fitted, fitted) - fitted_mean**2)
@@ -85,6 +129,8 @@ def _bounded(value: Any) -> Any:
 )
 def spearman_rho(p: Predictions) -> Any:
     require_variation(p, "response", "prediction")
+    if p.folds is not None:
+        return _correlation_within(p, _ranks_within)
     (first, first_squares), (second, second_squares) = p.ranks()
     together = (
         first @ second
@@ -98,15 +144,34 @@ def spearman_rho(p: Predictions) -> Any:
 def kendall_tau(p: Predictions) -> Any:
     require_variation(p, "response", "prediction")
     places = p.observed_ties.places, p.predicted_ties.places
-    if p.frequency is None:
-        return stats.kendalltau(*places).statistic
-    if not is_whole(p.frequency):
+    if p.frequency is not None and not is_whole(p.frequency):
         raise Undefined("the frequency weights are not whole numbers")
+    if p.folds is not None:
+        require_pairs(p)
 
     def repeated(counts: Any) -> Any:
-        return stats.kendalltau(*(np.repeat(values, counts) for values in places)).statistic
+        rows = np.repeat(np.arange(len(counts)), counts)
+        if p.folds is None:
+            return stats.kendalltau(places[0][rows], places[1][rows]).statistic
+        rows = rows[p.folds[rows].argsort()]
+        folds = np.split(rows, np.flatnonzero(np.diff(p.folds[rows])) + 1)
+        agreement, *pairs = np.sum(
+            [_concordance(places[0][f], places[1][f]) for f in folds], axis=0
+        )
+        return agreement / np.sqrt(pairs[0] * pairs[1])
 
-    return np.apply_along_axis(repeated, 0, np.rint(p.frequency).astype(np.intp))
+    counts = np.ones(len(p.observed)) if p.frequency is None else p.frequency
+    return np.apply_along_axis(repeated, 0, np.rint(counts).astype(np.intp))[()]
+
+
+def _concordance(first: Index, second: Index) -> tuple[float, float, float]:
+    """Concordant less discordant pairs, and the pairs that are not tied in each."""
+    ours, theirs = (
+        (len(v) ** 2 - np.sum(np.unique(v, return_counts=True)[1] ** 2.0)) / 2
+        for v in (first, second)
+    )
+    tau = stats.kendalltau(first, second).statistic if ours and theirs else 0.0
+    return tau * np.sqrt(ours * theirs), ours, theirs
 
 
 @error("MAE", "Mean absolute error, in the units of the response.")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from smreport.core.fit import Fit
 from smreport.errors import OptionError, unknown
-from smreport.metrics import accuracy, classification, likelihood, overall
+from smreport.metrics import accuracy, calibration, classification, likelihood, overall
 from smreport.metrics.metric import DECLARED, NEVER, Metric
 
 GROUPS = (
@@ -15,11 +15,14 @@ GROUPS = (
     "Correlation",
     "Error",
     "Classification",
+    "Calibration",
     "Deviance",
     "Likelihood and information criteria",
     "Test against the intercept-only model",
 )
-_MODULES = [module.__name__ for module in (accuracy, overall, likelihood, classification)]
+_MODULES = [
+    module.__name__ for module in (accuracy, overall, likelihood, classification, calibration)
+]
 METRICS = {
     metric.key: metric
     for metric in sorted(

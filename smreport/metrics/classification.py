@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.arrays import Array, floats, weighted
+from smreport.core.arrays import Array, Index, floats, weighted
 from smreport.core.families import TINY, Binomial
 from smreport.core.predictions import Predictions
-from smreport.metrics.accuracy import explained, require_variation
+from smreport.core.ranks import Ties
+from smreport.metrics.accuracy import explained, require_pairs, require_variation
 from smreport.metrics.metric import ALWAYS, BINARY, CLASSES, PROBABILITIES, Need, Undefined, declare
 
 classification = partial(
@@ -53,20 +54,36 @@ def r2_tjur(p: Predictions) -> Any:
     return gap * (p.flat != "prediction") + 0.0
 
 
+def _by_fold_and_risk(p: Predictions) -> tuple[Ties, Index]:
+    """Each row's place in that order, and the first place of each fold."""
+    ties = p.predicted_ties
+    if p.folds is None:
+        return ties, np.zeros(1, np.intp)
+    keys, places = np.unique(p.folds * ties.size + ties.places, return_inverse=True)
+    return Ties(places, len(keys)), np.flatnonzero(np.diff(keys // ties.size, prepend=-1))
+
+
 @classification(
     "AUC",
     "The chance that an event gets a higher probability than a non-event; ties count half.",
     better="higher",
     needs=(BINARY,),
     default=ALWAYS,
+    within_folds=True,
 )
 def auc(p: Predictions) -> Any:
+    outcomes = _both_outcomes(p)
+    ties, starts = p.once(_by_fold_and_risk)
     hits, misses = (
-        p.predicted_ties.totals(rows if p.frequency is None else (rows * p.frequency.T).T)
-        for rows in _both_outcomes(p)
+        ties.totals(r if p.frequency is None else (r * p.frequency.T).T) for r in outcomes
     )
     beaten = np.cumsum(misses, axis=0) - misses / 2
-    return np.einsum("i...,i...->...", hits, beaten) / (hits.sum(axis=0) * misses.sum(axis=0))
+    events, others = np.add.reduceat(hits, starts), np.add.reduceat(misses, starts)
+    pairs = np.sum(events * others, axis=0)
+    if not np.any(pairs):
+        require_pairs(p)
+    in_earlier_folds = np.sum(events * (np.cumsum(others, axis=0) - others), axis=0)
+    return (np.einsum("i...,i...->...", hits, beaten) - in_earlier_folds) / pairs
 
 
 @classification(

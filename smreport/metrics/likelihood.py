@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from smreport.core.families import Binomial
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.core.notes import Note, Topic
+from smreport.core.predictions import Predictions
 from smreport.metrics.accuracy import require_variation
+from smreport.metrics.classification import log_loss
 from smreport.metrics.metric import (
     ALWAYS,
     BINARY,
@@ -92,6 +95,29 @@ def null_log_likelihood(fit: Fit) -> float:
     if math.isnan(fit.likelihood.null_value):
         raise Undefined("the intercept-only model could not be fitted")
     return fit.likelihood.null_value
+
+
+def _unseen_log_score(p: Predictions) -> Any:
+    if p.outcome in ("binary", "categorical"):
+        return -log_loss(p)
+    if p.log_density is None:
+        raise Undefined("the model gives no distribution for a new row")
+    return p.mean(p.log_density)
+
+
+@criterion(
+    "Log score",
+    "The mean log of the probability or density given to what happened. For unseen rows, any "
+    "dispersion is that of the training rows.",
+    better="higher",
+    form="statistic",
+    default=NEVER,
+    elsewhere=_unseen_log_score,
+)
+def log_score(fit: Fit) -> float:
+    if fit.outcome in ("binary", "categorical"):
+        return float(-log_loss(fit.sample))
+    return log_likelihood(fit) / sample_size(fit)
 
 
 def likelihood_ratio(fit: Fit) -> float:

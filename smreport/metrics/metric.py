@@ -86,6 +86,8 @@ class Metric:
     compares: Literal["response", "likelihood", "family"] = "family"
     resamples: bool = False  # the function takes many resamples at once
     relabel: tuple[Need, str] | None = None
+    elsewhere: Callable[[Any], Any] | None = None  # its function of predictions for unseen rows
+    within_folds: bool = False  # it compares rows, which only one refit's predictions can do fairly
 
     def unmet(self, fit: Fit) -> str | None:
         if self.reads == "predictions" and isinstance(fit.predictions, Absent):
@@ -100,7 +102,10 @@ class Metric:
         if (reason := self.unmet(fit)) is not None:
             return math.nan, reason
         try:
-            value = float(self.function(fit if self.reads == "fit" else fit.sample))
+            if self.elsewhere and fit.predictions and fit.sample.unseen:
+                value = float(self.elsewhere(fit.sample))
+            else:
+                value = float(self.function(fit if self.reads == "fit" else fit.sample))
         except Undefined as why:
             return math.nan, str(why)
         return (

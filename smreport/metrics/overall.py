@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -147,12 +148,19 @@ def residual_se(fit: Fit) -> float:
     return math.sqrt(deviance(fit) / _spare_rows(fit))
 
 
+def _unseen_deviance(p: Predictions) -> Any:
+    if p.unit_deviance is None:
+        raise Undefined("the model gives no deviance for a new row in these units")
+    return p.mean(p.unit_deviance) * p.unseen
+
+
 @deviances(
     "Deviance",
     "Twice the distance in log-likelihood from a perfect fit, at a dispersion of 1.",
     better="lower",
     form="units",
     default=NOT_GAUSSIAN,
+    elsewhere=_unseen_deviance,
 )
 def deviance(fit: Fit) -> float:
     return extra(fit, Deviance).value()

@@ -87,18 +87,20 @@ def cells(values: Array, count: int) -> tuple[Any, tuple[float, float]]:
     return ((values - low) * (count * (1 - 1e-9) / (high - low))).astype(np.intp), (low, high)
 
 
+def can_smooth(x: Array) -> bool:
+    return len(x) >= 8 and int(np.count_nonzero(np.bincount(cells(x, 300)[0]))) >= 5
+
+
 def smoother(axes: Any, x: Array, y: Array) -> None:
     """Local linear regression with tricube weights, on binned means so that it is quick."""
     finite = np.isfinite(x + y)
     x, y = x[finite], y[finite]
-    if len(x) < 8:
+    if not can_smooth(x):
         return
     cell = cells(x, 300)[0]
     counts = np.bincount(cell)
     x, y = (np.bincount(cell, values)[counts > 0] / counts[counts > 0] for values in (x, y))
     counts = counts[counts > 0]
-    if len(x) < 5:
-        return
     gaps = x - x[:, None]
     order = np.argsort(np.abs(gaps), axis=1)
     reach = np.maximum((np.cumsum(counts[order], axis=1) < 0.7 * counts.sum()).sum(axis=1), 4)

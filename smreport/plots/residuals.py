@@ -1,24 +1,28 @@
 """Diagnostic plots of one model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
+from smreport.core import thresholds
 from smreport.core.arrays import Array, floats, weighted
+from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
-from smreport.diagnostics.check import Diagnosed
-from smreport.diagnostics.discrete import risk_groups
+from smreport.core.residuals import Residuals
 from smreport.errors import unknown
 from smreport.metrics import METRICS
+from smreport.plots.accuracy import calibration
 from smreport.plots.canvas import (
     ACCENT,
     GUIDE,
     INK,
+    MOST_POINTS,
     SHADE,
     SMALL,
+    can_smooth,
     guide,
     label_axes,
     new_figure,
@@ -30,26 +34,38 @@ from smreport.plots.lettering import fonts, literal
 
 @dataclass(frozen=True)
 class Subject:
-    model: Diagnosed
+    fit: Fit
+    residuals: Residuals
     response: str
     seed: int
+    named: Sequence[int]  # the rows that the checks name
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.scores) > MOST_POINTS
+
+    @lazy
+    def is_smoothed(self) -> bool:
+        return can_smooth(self.fit.sample.predicted[np.isfinite(self.scores)])
+
+    @lazy
+    def shows_contour(self) -> bool:
+        return bool((self.residuals.cooks_distance >= thresholds.COOKS_DISTANCE / 2).any())
 
     @lazy
     def scores(self) -> Array:
-        return self.model.residuals.normal_scores(self.seed)
+        return self.residuals.normal_scores(self.seed)
 
     @property
     def kind(self) -> str:
-        if self.model.residuals.has_counts:
+        if self.residuals.has_counts:
             return "Quantile residual"
         return (
-            "Standardised residual"
-            if self.model.residuals.glm.is_least_squares
-            else "Deviance residual"
+            "Standardised residual" if self.residuals.glm.is_least_squares else "Deviance residual"
         )
 
     def annotate(self, axes: Any, height: float, **keys: str) -> None:
-        values = {symbol: METRICS[key].compute(self.model.fit)[0] for symbol, key in keys.items()}
+        values = {symbol: METRICS[key].compute(self.fit)[0] for symbol, key in keys.items()}
         text = "\n".join(f"{s} = {v:.3f}" for s, v in values.items() if np.isfinite(v)).replace(
             "-", "−"
         )
@@ -59,17 +75,18 @@ class Subject:
 
 
 def _observed(axes: Any, subject: Subject) -> None:
-    p = subject.model.residuals.glm.sample
+    p = subject.residuals.glm.sample
     points(axes, p.predicted, p.observed)
     guide(axes, slope=1, through=float(p.predicted.mean()))
-    if p.outcome == "binary":
+    if p.is_binary:
         smoother(axes, p.predicted, p.observed)
-    subject.annotate(axes, 0.12 if p.outcome == "binary" else 0.04, r="pearson_r", ρ="spearman_rho")
+    else:
+        subject.annotate(axes, 0.04, r="pearson_r", ρ="spearman_rho")
     label_axes(axes, "Predicted", subject.response)
 
 
 def _residuals(axes: Any, subject: Subject) -> None:
-    fitted = subject.model.residuals.glm.sample.predicted
+    fitted = subject.residuals.glm.sample.predicted
     points(axes, fitted, subject.scores)
     guide(axes)
     smoother(axes, fitted, subject.scores)
@@ -77,7 +94,7 @@ def _residuals(axes: Any, subject: Subject) -> None:
 
 
 def _scale_location(axes: Any, subject: Subject) -> None:
-    fitted, sizes = subject.model.residuals.glm.sample.predicted, np.sqrt(np.abs(subject.scores))
+    fitted, sizes = subject.residuals.glm.sample.predicted, np.sqrt(np.abs(subject.scores))
     points(axes, fitted, sizes)
     smoother(axes, fitted, sizes)
     label_axes(axes, "Fitted value", f"√|{subject.kind.lower()}|")
@@ -101,42 +118,50 @@ def _qq(axes: Any, subject: Subject) -> None:
     label_axes(axes, "Normal quantile", subject.kind)
 
 
+def _label_rows(axes: Any, subject: Subject, x: Array, y: Array) -> None:
+    """Labels that would collide are moved apart, towards the middle, with a line to the point."""
+    spots = {row: axes.transLimits.transform((x[row], y[row])) for row in subject.named}
+    placed: list[tuple[float, float]] = []
+    for row in sorted(spots, key=lambda row: -abs(spots[row][1] - 0.5)):
+        across, up = spots[row]
+        height, side, name = up, -1 if across > 0.5 else 1, subject.fit.used.name(row)[:28]
+        while any(abs(height - v) < 0.08 and abs(across - h) < 0.6 for h, v in placed):
+            height += 0.02 if up < 0.5 else -0.02
+        placed.append((across, height))
+        axes.annotate(
+            literal(name),
+            (x[row], y[row]),
+            (across + side * (0.02 if height == up else 0.06), height),
+            textcoords="axes fraction",
+            arrowprops=None
+            if height == up
+            else {"arrowstyle": "-", "linewidth": 0.4, "color": GUIDE},
+            ha="right" if side < 0 else "left",
+            va="center",
+            size=SMALL - 1,
+            color="black",
+            family=fonts(name),
+        )
+
+
 def _influence(axes: Any, subject: Subject) -> None:
-    model = subject.model
-    leverage, residuals = (
-        model.residuals.leverage,
-        np.where(model.residuals.decides_own_fit, 0, model.residuals.standardized),
-    )
+    own = subject.residuals
+    leverage, residuals = own.leverage, np.nan_to_num(own.standardized)
     points(axes, leverage, residuals)
     guide(axes)
-    distance = np.where(
-        model.residuals.decides_own_fit, np.inf, np.nan_to_num(model.residuals.cooks_distance)
-    )
-    placed: list[Any] = []
+    if subject.shows_contour:
+        rank, worst = own.basis.rank, np.nanargmax(own.cooks_distance)
+        reach = np.copysign(np.sqrt(rank * (1 / leverage[worst] - 1)), residuals[worst])
+        axes.update_datalim([(leverage[worst], reach)])
+        axes.autoscale_view()
+        limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+        grid = np.linspace(max(limits["xlim"][0], 1e-9), min(limits["xlim"][1], 1), 100)
+        for sign in (1, -1):
+            contour = sign * np.sqrt(rank * (1 - grid) / grid)
+            axes.plot(grid, contour, color=ACCENT, linewidth=0.9, linestyle=":")
+        axes.set(**limits)
     axes.autoscale_view()
-    for row in np.argpartition(-distance, min(2, len(distance) - 1))[:3]:
-        across, up = axes.transLimits.transform((leverage[row], residuals[row]))
-        if np.isfinite(up) and all(abs(up - y) > 0.07 or abs(across - x) > 0.4 for x, y in placed):
-            placed.append((across, up))
-            name = str(model.fit.used.index[row])[:28]
-            side = -1 if across > 0.5 else 1
-            axes.annotate(
-                literal(name),
-                (leverage[row], residuals[row]),
-                (4 * side, 0),
-                textcoords="offset points",
-                ha="right" if side < 0 else "left",
-                va="center",
-                size=SMALL - 1,
-                color="black",
-                family=fonts(name),
-            )
-    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
-    grid = np.linspace(max(limits["xlim"][0], 1e-9), min(limits["xlim"][1], 1), 100)
-    for sign in (1, -1):
-        contour = sign * np.sqrt(model.residuals.basis.rank * (1 - grid) / grid)
-        axes.plot(grid, contour, color=ACCENT, linewidth=0.9, linestyle=":")
-    axes.set(**limits)
+    _label_rows(axes, subject, leverage, residuals)
     label_axes(axes, "Leverage", "Standardised residual")
 
 
@@ -151,18 +176,11 @@ def _histogram(axes: Any, subject: Subject) -> None:
 
 
 def _calibration(axes: Any, subject: Subject) -> None:
-    trials, observed, predicted = risk_groups(subject.model.residuals.glm.sample)
-    hits = trials * observed
-    low = np.nan_to_num(special.betaincinv(hits, trials - hits + 1, 0.025), nan=0)
-    high = np.nan_to_num(special.betaincinv(hits + 1, trials - hits, 0.975), nan=1)
-    axes.vlines(predicted, low, high, color=INK, linewidth=0.8)
-    points(axes, predicted, observed)
-    guide(axes, slope=1, through=float(predicted.mean()))
-    label_axes(axes, "Predicted risk", "Observed risk")
+    calibration(axes, subject.residuals.glm.sample)
 
 
 def _roc(axes: Any, subject: Subject) -> None:
-    p = subject.model.residuals.glm.sample
+    p = subject.residuals.glm.sample
     rates = []
     for outcome in (1 - p.observed, p.observed):
         passed = np.cumsum(p.predicted_ties.totals(weighted(outcome, p.weights))[::-1])
@@ -175,7 +193,7 @@ def _roc(axes: Any, subject: Subject) -> None:
 
 
 def _rootogram(axes: Any, subject: Subject) -> None:
-    p = subject.model.residuals.glm.sample
+    p = subject.residuals.glm.sample
     top = float(np.quantile(p.observed[:: len(p.observed) // 20_000 + 1], 0.99)) + 1
     step = np.ceil(top / 30)
     edges = np.arange(0, top + step, step) - 0.5
@@ -184,7 +202,7 @@ def _rootogram(axes: Any, subject: Subject) -> None:
     cell = ties.places * min(ties.size, 2000) // ties.size
     sizes = floats(np.bincount(cell, p.frequency))
     means = np.bincount(cell, weighted(p.predicted, p.frequency)) / sizes
-    fitted = subject.model.residuals.glm.family.distribution(replace(p, predicted=means))
+    fitted = subject.residuals.glm.family.distribution(replace(p, predicted=means))
     expected = np.sqrt(np.diff(fitted.cdf(edges[:, None]) @ sizes).clip(0))
     middles = edges[:-1] + step / 2
     axes.bar(
@@ -198,58 +216,74 @@ def _rootogram(axes: Any, subject: Subject) -> None:
 
 class Plot(NamedTuple):
     title: str
-    caption: str
+    caption: Callable[[Subject], str]
     draw: Callable[[Any, Subject], None]
+
+
+def _smoothed(subject: Subject) -> str:
+    return ", with a smoother." if subject.is_smoothed else "."
 
 
 PLOTS = {
     "observed": Plot(
         "Observed against predicted",
-        "Observed against predicted values, with the identity line.",
+        lambda s: (
+            "Observed against predicted values, with the identity line"
+            + (" and a smoother." if s.is_smoothed and s.fit.sample.is_binary else ".")
+        ),
         _observed,
     ),
     "residuals": Plot(
-        "Residuals against fitted", "Residuals against fitted values, with a smoother.", _residuals
+        "Residuals against fitted",
+        lambda s: f"{s.kind}s against fitted values{_smoothed(s)}",
+        _residuals,
     ),
-    "qq": Plot("Normal Q–Q", "Normal Q–Q plot, with a pointwise 95% band.", _qq),
+    "qq": Plot("Normal Q–Q", lambda _: "Their normal Q–Q plot, with a pointwise 95% band.", _qq),
     "scale_location": Plot(
-        "Scale–location", "The size of the residuals against fitted values.", _scale_location
+        "Scale–location",
+        lambda s: f"Their size against fitted values{_smoothed(s)}",
+        _scale_location,
     ),
     "influence": Plot(
         "Influence",
-        "Residuals against leverage; a dotted line marks a Cook's distance of 1.",
+        lambda s: (
+            "Residuals against leverage"
+            + ("; a dotted line marks a Cook's distance of 1." if s.shows_contour else ".")
+        ),
         _influence,
     ),
     "histogram": Plot(
         "Distribution of residuals",
-        "The residuals' distribution, with the normal curve.",
+        lambda _: "The residuals' distribution, with the normal curve.",
         _histogram,
     ),
     "calibration": Plot(
         "Calibration",
-        "Observed risk in tenths of predicted risk, with 95% intervals.",
+        lambda _: "Observed risk in groups of predicted risk, with 95% intervals.",
         _calibration,
     ),
-    "roc": Plot("ROC curve", "The ROC curve.", _roc),
+    "roc": Plot("ROC curve", lambda _: "The ROC curve.", _roc),
     "rootogram": Plot(
         "Rootogram",
-        "Observed counts hanging from the expected ones; bars should end at zero.",
+        lambda _: (
+            "Observed counts hanging from the expected ones; under the model, bars end at zero."
+        ),
         _rootogram,
     ),
 }
 
 
-def suitable(model: Diagnosed) -> list[str]:
-    outcome = model.residuals.glm.sample.outcome
-    if outcome == "binary":
-        return ["observed", "residuals", "calibration", "roc", "qq", "influence"]
-    last = "rootogram" if outcome == "count" and model.residuals.has_counts else "histogram"
+def suitable(subject: Subject) -> list[str]:
+    p = subject.fit.sample
+    if p.is_binary:
+        return ["observed", "residuals", "qq", "calibration", "roc", "influence"]
+    last = "rootogram" if p.outcome == "count" and subject.residuals.has_counts else "histogram"
     return ["observed", "residuals", "qq", "scale_location", "influence", last]
 
 
-def draw(model: Diagnosed, response: str, kind: str | None, seed: int) -> Any:
-    """All the panels that suit the model, or the one named."""
-    kinds = suitable(model)
+def draw(subject: Subject, kind: str | None) -> Any:
+    """All the plots that suit the model, or the one named."""
+    kinds = suitable(subject)
     known = dict.fromkeys([*kinds, "scale_location", "histogram"])
     if kind is not None and kind not in known:
         raise unknown("plot for this model", kind, known)
@@ -267,7 +301,6 @@ def draw(model: Diagnosed, response: str, kind: str | None, seed: int) -> Any:
     else:
         figure, kinds = new_figure(3.6, 3.0, layout="constrained"), [kind]
         grid = [figure.subplots()]
-    subject = Subject(model, response, seed)
     with np.errstate(all="ignore"):
         for letter, axes, name in zip("abcdef", grid, kinds, strict=False):
             PLOTS[name].draw(axes, subject)

@@ -1,5 +1,6 @@
 """Percentile intervals from resampling (observed, predicted) pairs. The model is not refitted."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from smreport.core.arrays import Array, Index, floats
-from smreport.core.dependence import group_codes
+from smreport.core.dependence import Dependence, group_codes
 from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
+from smreport.errors import DataError
 from smreport.metrics import Metric
 from smreport.metrics.catalogue import Measured
 from smreport.validation.progress import progress
@@ -23,23 +25,26 @@ class Intervals:
     bounds: dict[str, tuple[float, float]]
     resamples: int
     seed: int
-    groups: int | None
+    dependence: Dependence
     undefined: dict[str, int]  # in how many resamples, by the metric's label
 
 
-def _frequencies(
-    p: Predictions, groups: Index | None, count: int, generator: np.random.Generator
-) -> Array:
-    """How often each row is drawn, with a column for each resample."""
-    if groups is None and p.frequency is not None:
-        copies = generator.multinomial(round(p.count), p.frequency / p.count, count)
-        return floats(np.ascontiguousarray(copies.T))
-    units = len(p.observed) if groups is None else int(groups.max()) + 1
+def _draw(units: int, count: int, generator: np.random.Generator) -> Array:
     cells = generator.integers(units, size=(units, count)) * count + np.arange(count)
-    drawn = floats(np.bincount(cells.ravel(), minlength=units * count)).reshape(units, count)
-    if groups is None:
-        return drawn
-    return drawn[groups] if p.frequency is None else drawn[groups] * p.frequency[:, None]
+    return floats(np.bincount(cells.ravel(), minlength=units * count)).reshape(units, count)
+
+
+def _frequencies(
+    p: Predictions, blocks: Sequence[Index], count: int, generator: np.random.Generator
+) -> Array:
+    """How often each row is drawn, with a column for each resample. Crossed blocks multiply."""
+    if blocks:
+        drawn = math.prod(_draw(int(own.max()) + 1, count, generator)[own] for own in blocks)
+        return floats(drawn if p.frequency is None else drawn * p.frequency[:, None])
+    if p.frequency is None:
+        return _draw(len(p.observed), count, generator)
+    copies = generator.multinomial(round(p.count), p.frequency / p.count, count)
+    return floats(np.ascontiguousarray(copies.T))
 
 
 def replicate(
@@ -47,13 +52,15 @@ def replicate(
 ) -> dict[str, Array]:
     """Each metric on `count` reweightings of the sample; `frequencies` gives a batch's columns."""
     step = max(1, BATCH // len(p.observed))
-    draws: dict[Metric, list[Array]] = {metric: [] for metric in metrics if metric.resamples}
+    draws: dict[Metric, list[Array]] = {
+        metric: [] for metric in metrics if metric.resamples or (metric.elsewhere and p.unseen)
+    }
     starts = range(0, count if draws else 0, step)
     for start in progress(starts, len(starts), "Resampling"):
         frequency = frequencies(range(start, min(start + step, count)))
         resampled = p.resampled(frequency if frequency.shape[1] > 1 else frequency[:, 0])
         for metric, values in draws.items():
-            values.append(np.atleast_1d(metric.function(resampled)))
+            values.append(np.atleast_1d((metric.elsewhere or metric.function)(resampled)))
     return {metric.key: np.concatenate(values) for metric, values in draws.items()}
 
 
@@ -67,16 +74,21 @@ def intervals(
     seed: int,
 ) -> Intervals:
     """`labels` are the user's `groups`; without them, the fit's own are resampled."""
-    labels = (
-        next(iter(fit.dependence.clusters), None)
-        if labels is None
-        else fit.used.column(labels, "groups")
-    )
-    p, groups = fit.sample, None if labels is None else group_codes(labels)
+    p, dependence = fit.sample, fit.dependence
+    if labels is not None:
+        dependence = Dependence((group_codes(fit.used.column(labels, "groups")),))
+    if dependence.units < 2:
+        raise DataError(
+            "The fit's rows are clustered, so intervals must resample the clusters of data, which "
+            "has no column like the fit's own with two or more of them. Pass groups=."
+        )
     metrics = [metric for metric in metrics if not np.isnan(measured.values[metric.key])]
     generator = np.random.default_rng(seed)
     draws = replicate(
-        p, metrics, resamples, lambda batch: _frequencies(p, groups, len(batch), generator)
+        p,
+        metrics,
+        resamples,
+        lambda batch: _frequencies(p, dependence.blocks, len(batch), generator),
     )
 
     bounds, undefined = {}, {}
@@ -88,5 +100,4 @@ def intervals(
             bounds[metric.key] = float(lower), float(upper)
         if lost := values.size - finite.size:
             undefined[metric.label] = lost
-    count = None if groups is None else int(groups.max()) + 1
-    return Intervals(level, bounds, resamples, seed, count, undefined)
+    return Intervals(level, bounds, resamples, seed, dependence, undefined)

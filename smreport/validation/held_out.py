@@ -1,93 +1,138 @@
 """Applies the metrics to rows that a model was not fitted to."""
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from smreport.comparison.sets import Member
+from smreport.core import thresholds
+from smreport.core.arrays import Index
 from smreport.core.capabilities import require
 from smreport.core.dependence import Dependence
 from smreport.core.fit import Fit
 from smreport.core.notes import Note, Topic
+from smreport.core.rows import Dropped, Rows, column_names
 from smreport.errors import DataError
-from smreport.metrics import Metric, Selection, choose
-from smreport.metrics.catalogue import Measured
+from smreport.metrics import METRICS, Metric, Selection, choose
 from smreport.metrics.metric import AMOUNTS, NEVER, Need
+from smreport.validation.accuracy import Accuracy, merged
+from smreport.validation.forecasts import Completion, as_for_new_rows
 from smreport.validation.new_data import NewData, predict
 
 IN_SAMPLE_ONLY = Need(
     NEVER.met, "it describes the fit to the training rows, and means nothing on others"
 )
+_CALIBRATION = ("calibration_slope", "calibration_intercept")
 
 
-def out_of_sample(metrics: Sequence[Metric], *, asked: bool) -> list[Metric]:
+def out_of_sample(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
     """Metrics of the fitting itself, such as AIC, are left out, or undefined if asked for."""
+    chosen = choose(selection, fits)
+    if selection is None:
+        return [metric for metric in chosen if metric.reads == "predictions"]
     return [
-        metric if metric.reads == "predictions" else replace(metric, needs=(IN_SAMPLE_ONLY,))
-        for metric in metrics
-        if asked or metric.reads == "predictions"
+        m if m.reads == "predictions" or m.elsewhere else replace(m, needs=(IN_SAMPLE_ONLY,))
+        for m in chosen
     ]
 
 
 def for_other_rows(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
     """The metrics asked for, or a short list for setting models side by side."""
-    chosen = out_of_sample(choose(selection, fits), asked=selection is not None)
+    chosen = out_of_sample(selection, fits)
     if selection is not None:
         return chosen
     keys = {"rmse", "pinball_loss", "auc", "brier", "log_loss", "accuracy"}
     if any(AMOUNTS.met(fit) for fit in fits):
         keys |= {"r2", "pearson_r", "spearman_rho", "mae"}
-    return [metric for metric in chosen if metric.key in keys]
+    chosen = [metric for metric in chosen if metric.key in keys]
+    if all(fit.outcome == "count" and not METRICS["log_score"].unmet(fit) for fit in fits):
+        return [*chosen, METRICS["log_score"]]
+    predicts_mean = any(
+        fit.outcome in ("binary", "continuous") and not fit.sample.quantile for fit in fits
+    )
+    return chosen + [METRICS[key] for key in _CALIBRATION if predicts_mean]
 
 
-def on_new_data(fit: Fit, new: NewData) -> Fit:
+def like_for_like(member: Member) -> Fit:
+    """In sample, with the kind of prediction that other rows get."""
+    if not member.fit.dependence.in_model:
+        return member.fit
+    own = as_for_new_rows(member.as_fitted)
+    predicted = member.transform.smear(own.predicted, own) if member.transform else own.predicted
+    return replace(member.fit, predictions=member.fit.sample.predicting(predicted))
+
+
+def notes_on_predictions(member: Member) -> list[Note | str]:
+    fit, transform = member.as_fitted, member.transform
+    notes = [note for note in fit.notes if isinstance(note, str) or not note.metrics]
+    if fit.dependence.in_model:
+        notes = [*require(fit.predictor, "Validation")().notes]
+    if transform and transform.power != 1:
+        notes.append(Note(Topic.BACK_TRANSFORMED, (transform.name,)))
+    return notes
+
+
+def _dependence(fit: Fit, rows: Rows) -> Dependence:
+    """New rows are clustered by the same columns as the fitted ones, or are a series too."""
+    own = fit.dependence
+    if own.time is not None:
+        return Dependence(time=np.arange(len(rows.positions)), lags=own.lags)
+    names = own.names(fit.used)
+    if not all(name in column_names(rows.frame) for name in names):
+        return Dependence(is_unknown=True)
+    return Dependence(tuple(rows.column(name, "groups") for name in names))
+
+
+def on_new_data(member: Member, new: NewData, metrics: Sequence[Metric]) -> Fit:
+    fit = member.as_fitted
     predictor = require(fit.predictor, "data=")()
-    has_formula = bool(fit.specification.formula or predictor.data)
-    sample, rows = predict(predictor, new, has_formula=has_formula)
+    sample, rows = predict(
+        predictor, new, has_formula=bool(fit.specification.formula or predictor.data)
+    )
+    sample = Completion.of(member, metrics)(sample, as_for_new_rows(fit))
     notes = [Note(Topic.HELD_OUT), *(Note(Topic.NOT_SCORED, dropped) for dropped in rows.dropped)]
     if fit.sample.weights is not None and sample.weights is None:
         notes.append(Note(Topic.NO_HELD_OUT_WEIGHTS))
     for name in ("offset", "exposure"):
         if getattr(new, name) is not None and name not in predictor.shifts:
             notes.append(Note(Topic.UNUSED_SHIFT, (name,)))
-    notes += predictor.notes
-    return replace(fit, predictions=sample, rows=rows, notes=notes, dependence=Dependence())
+    return replace(
+        member.fit,
+        predictions=replace(sample, unseen=float(sample.count)),
+        rows=rows,
+        notes=[*notes, *notes_on_predictions(member)],
+        dependence=_dependence(fit, rows),
+    )
 
 
-def on_the_same_rows(members: Sequence[Member], new: NewData) -> dict[str, Fit]:
+def _on_rows(fit: Fit, shared: Index) -> Fit:
+    kept = np.isin(fit.used.positions, shared)
+    if kept.all():
+        return fit
+    sample = fit.sample.take(kept)
+    return replace(
+        fit,
+        predictions=replace(sample, unseen=float(sample.count)),
+        rows=fit.used.keep(kept, Dropped.UNSHARED),
+        dependence=fit.dependence.on(np.flatnonzero(kept)),
+    ).noting(Note(Topic.NOT_SHARED, (int((~kept).sum()),)))
+
+
+def held_out_accuracy(members: Sequence[Member], new: NewData, groups: Any) -> Accuracy:
     """Models of one response, in its units, on the held-out rows that all of them can score."""
-    scored = {member.name: on_new_data(member.as_fitted, new) for member in members}
+    metrics = for_other_rows(None, [member.fit for member in members])
+    scored = {member.name: on_new_data(member, new, metrics) for member in members}
     shared = reduce(np.intersect1d, (fit.used.positions for fit in scored.values()))
     if not len(shared):
         raise DataError("No row of data is complete for every model. Fill in missing values.")
-    for member in members:
-        fit = scored[member.name]
-        p, notes = fit.sample.take(np.isin(fit.used.positions, shared)), list(fit.notes)
-        if lost := len(fit.used.positions) - len(shared):
-            notes.append(Note(Topic.NOT_SHARED, (lost,)))
-        if transform := member.transform:
-            p = replace(
-                p, observed=transform.undo(p.observed), predicted=transform.undo(p.predicted)
-            )
-            notes.append(Note(Topic.BACK_TRANSFORMED, (transform.name,)))
-        scored[member.name] = replace(fit, predictions=p, notes=notes)
-    return scored
-
-
-def best_on(metric: Metric, values: Mapping[str, float], fits: Mapping[str, Fit]) -> str | None:
-    finite = {name: value for name, value in values.items() if math.isfinite(value)}
-    kinds = {fits[name].estimator for name in finite}
-    if not finite or metric.better is None or (metric.compares == "family" and len(kinds) > 1):
-        return None
-    return (max if metric.better == "higher" else min)(finite, key=finite.__getitem__)
-
-
-def deciding(metrics: Sequence[Metric], measured: Iterable[Measured]) -> Metric | None:
-    """The metric that names the best model: the most fitting loss that all the models have."""
-    values = [found.values for found in measured]
-    usable = [m for m in metrics if m.better and all(math.isfinite(v[m.key]) for v in values)]
-    preferred = ("log_loss", "pinball_loss", "rmse")
-    return min(usable, key=lambda m: (*preferred, m.key).index(m.key), default=None)
+    fits = {name: _on_rows(fit, shared) for name, fit in scored.items()}
+    dependence = min((fit.dependence for fit in fits.values()), key=lambda found: found.units)
+    first = next(iter(fits.values())).used
+    if isinstance(groups, str) and groups in column_names(first.frame):
+        dependence = Dependence((first.column(groups, "groups"),))
+    blocks = [merged(codes) for codes in dependence.blocks or [np.arange(len(shared))]]
+    trained = {member.name: like_for_like(member) for member in members}
+    return Accuracy(fits, trained, metrics, blocks, dependence.units >= thresholds.FEWEST_CLUSTERS)

@@ -1,7 +1,7 @@
 """Predicts held-out rows: builds their response and design just as the model's were built."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -192,4 +192,8 @@ def predict(predictor: Predictor, new: NewData, *, has_formula: bool) -> tuple[P
     offset = per_row.get("offset", np.zeros(len(y))) + np.log(per_row.get("exposure", 1))
     predicted = predictor.mean(predictor.params, matrix, offset[kept])
     weights = (pick(per_row.get(name), kept) for name in ("weights", "freq_weights"))
-    return predictor.sampler(y[kept], predicted, *weights), rows
+    sample = predictor.sampler(y[kept], predicted, *weights)
+    if density := predictor.density:
+        predictors = density.predictors(predictor.params, matrix, offset[kept])
+        sample = replace(sample, log_density=density.combine(sample.observed, *predictors))
+    return sample, rows

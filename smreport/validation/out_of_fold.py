@@ -3,19 +3,26 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index
+from smreport.comparison.sets import Member
+from smreport.core.arrays import Array, is_whole
 from smreport.core.capabilities import require
-from smreport.core.fit import Fit
-from smreport.core.folds import Folds, LeastSquaresFolds
+from smreport.core.folds import Folds, LeastSquaresFolds, Split
+from smreport.core.predictions import Predictions
 from smreport.errors import DataError, OptionError, UnsupportedModelError
+from smreport.metrics import Metric
+from smreport.validation.forecasts import Completion
 from smreport.validation.progress import progress
-from smreport.validation.splits import MOST_REFITS, Split
+from smreport.validation.splits import MOST_REFITS
 
 MOST_ROWS_REFITTED = 2e8
 TASKS = 16  # for each model; every task carries a copy of the data to its worker
+
+# The mean or probabilities; and each row's log density and deviance, where they are wanted.
+Columns = tuple[Array, Array | None, Array | None]
 
 
 class NotValidated(UnsupportedModelError, DataError):
@@ -27,68 +34,101 @@ class NotValidated(UnsupportedModelError, DataError):
         return f"Model {self.name!r}: {self.reason}"
 
 
-def _predict(refitter: Folds, splits: Sequence[Split]) -> list[Array | None]:
-    with np.errstate(all="ignore"):
-        return [refitter.predict(*split) for split in splits]
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    """It pickles, so that an executor can run it."""
 
+    folds: Folds
+    sample: Predictions
+    completion: Completion
 
-def folds_of(name: str, fit: Fit, splits: Sequence[Split] | None) -> Folds:
-    """Refuses at once what cannot be done, or not in reasonable time."""
-    try:
-        refitter = require(fit.refitter, "Cross-validation")().folds(fit)
-    except UnsupportedModelError as error:
-        raise NotValidated(name, str(error)) from None
-    rows = len(fit.sample.observed)
-    refits = rows if splits is None else len(splits)
-    too_many = refits > MOST_REFITS or refits * rows > MOST_ROWS_REFITTED
-    if too_many and not isinstance(refitter, LeastSquaresFolds):
-        raise OptionError(
-            f"Model {name!r} would need {refits:,} refits of {rows:,} rows. The limit is "
-            f"{MOST_REFITS:,} refits, and {MOST_ROWS_REFITTED:,.0f} rows over all of them. "
-            "Use folds=10, which gives much the same answer."
+    @classmethod
+    def of(cls, member: Member, metrics: Sequence[Metric], refits: int) -> "Forecaster":
+        """Refuses at once what cannot be done, or not in reasonable time."""
+        fit, rows = member.as_fitted, len(member.fit.sample.observed)
+        try:
+            folds = require(fit.refitter, "Cross-validation")().folds(fit)
+        except UnsupportedModelError as error:
+            raise NotValidated(member.name, str(error)) from None
+        too_many = refits > MOST_REFITS or refits * rows > MOST_ROWS_REFITTED
+        if too_many and not isinstance(folds, LeastSquaresFolds):
+            raise OptionError(
+                f"Model {member.name!r} would need {refits:,} refits of {rows:,} rows. The "
+                f"limit is {MOST_REFITS:,} refits, and {MOST_ROWS_REFITTED:,.0f} rows over all "
+                "of them. Use folds=10, which gives much the same answer."
+            )
+        return cls(folds, fit.sample, Completion.of(member, metrics))
+
+    def _completed(self, test: Predictions, training: Predictions) -> Columns:
+        found = self.completion(test, training)
+        return found.predicted, found.log_density, found.unit_deviance
+
+    def _predict(self, split: Split) -> Columns | None:
+        p, every = self.sample, self.completion.needs_training
+        forecast = self.folds.predict(
+            split._replace(test=np.arange(len(p.observed))) if every else split
         )
-    return refitter
+        if forecast is None or not (every or self.completion.family):
+            return forecast and (*forecast, None)
+        if not every:
+            test = replace(
+                p.take(split.test).predicting(forecast.mean), log_density=forecast.log_density
+            )
+            return self._completed(test, test)
+        whole = replace(p.predicting(forecast.mean), log_density=forecast.log_density)
+        left = split.left(p.frequency, len(p.observed))
+        training = replace(whole, frequency=left).take((left > 0) & np.isfinite(forecast.mean))
+        return self._completed(whole.take(split.test), training)
 
+    def predict(self, splits: Sequence[Split]) -> list[Columns | None]:
+        with np.errstate(all="ignore"):
+            return [self._predict(split) for split in splits]
 
-def out_of_fold(
-    refitter: Folds,
-    fit: Fit,
-    splits: Sequence[Split] | None,
-    executor: Executor | None,
-    name: str,
-) -> tuple[Array, int]:
-    """Predictions in the order of the splits' test rows, and how many refits failed."""
-    p = fit.sample
-    rows = len(p.observed)
-    if splits is None:
-        if isinstance(refitter, LeastSquaresFolds):
-            return refitter.leave_one_out(), 0
-        splits = [Split(row, row) for row in np.arange(rows)[:, None]]
-    with ExitStack() as cleanup:
-        results: Iterator[Array | None]
-        if executor is None or isinstance(refitter, LeastSquaresFolds):
-            results = (_predict(refitter, [split])[0] for split in splits)
-        else:
-            step = -(-len(splits) // TASKS)
-            futures = [
-                executor.submit(_predict, refitter, splits[start : start + step])
-                for start in range(0, len(splits), step)
-            ]
-            for future in futures:
-                cleanup.callback(future.cancel)  # so that an interruption frees the workers
-            results = (result for future in futures for result in future.result())
-        predicted = list(progress(results, len(splits), f"Refitting {name}"))
-    columns = (
-        p.probabilities.shape[1:]
-        if p.outcome == "categorical" and p.probabilities is not None
-        else ()
-    )
-    filled = [
-        np.full((len(split.test), *columns), np.nan) if result is None else result
-        for split, result in zip(splits, predicted, strict=True)
-    ]
-    return np.concatenate(filled), sum(result is None for result in predicted)
+    def run(
+        self, splits: Sequence[Split], executor: Executor | None, name: str
+    ) -> list[Columns | None]:
+        with ExitStack() as cleanup:
+            results: Iterator[Columns | None]
+            if executor is None or isinstance(self.folds, LeastSquaresFolds):
+                results = map(self._predict, splits)
+            else:
+                step = -(-len(splits) // TASKS)
+                starts = range(0, len(splits), step)
+                futures = [executor.submit(self.predict, splits[at : at + step]) for at in starts]
+                for future in futures:
+                    cleanup.callback(future.cancel)  # so that an interruption frees the workers
+                results = (result for future in futures for result in future.result())
+            return list(progress(results, len(splits), f"Refitting {name}"))
 
+    def out_of_fold(
+        self, splits: Sequence[Split] | None, executor: Executor | None, name: str
+    ) -> tuple[Columns, int]:
+        """In the order of the splits' test rows; and how many refits failed."""
+        p, size = self.sample, len(self.sample.observed)
+        if splits is None:
+            one = None if p.frequency is None or not is_whole(p.frequency) else np.ones(1)
+            # In a long sample, one row hardly changes what the training residuals say.
+            is_quick = size > MOST_REFITS or not self.completion.needs_training
+            if isinstance(self.folds, LeastSquaresFolds) and is_quick:
+                return self._completed(
+                    p.predicting(self.folds.leave_one_out(copy=one is not None)), p
+                ), 0
+            splits = [Split(row, row, one) for row in np.arange(size)[:, None]]
+        results = self.run(splits, executor, name)
+        shape = (
+            p.probabilities.shape[1:]
+            if p.probabilities is not None and p.outcome == "categorical"
+            else ()
+        )
 
-def reordered(splits: Sequence[Split], order: Index) -> list[Split]:
-    return [Split(order[split.held], order[split.test]) for split in splits]
+        def joined(place: int, shape: tuple[int, ...] = ()) -> Array:
+            return np.concatenate(
+                [
+                    np.full((len(split.test), *shape), np.nan) if found is None else found[place]
+                    for split, found in zip(splits, results, strict=True)
+                ]
+            )
+
+        first = next(filter(None, results), (None, None, None))
+        density, deviance = (None if first[place] is None else joined(place) for place in (1, 2))
+        return (joined(0, shape), density, deviance), results.count(None)

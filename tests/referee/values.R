@@ -101,6 +101,12 @@ out$checks <- list(reset = test(resettest(linear[[2]])), breusch_pagan = test(bp
   durbin_watson = test(dwtest(linear[[2]], alternative = "two.sided", exact = FALSE)),
   normality = test(shapiro.test(resid(linear[[2]]))),
   outliers = unname(c(outlier$rstudent, outlier$bonf.p)))
+out$checks$curvature <- { found <- residualPlots(linear[[2]], plot = FALSE)[1:2, ]
+  c(max(found[, 1]^2), 2 * min(found[, 2])) }
+powers <- lm(selfLR ~ age * income + poly(educ, 2) + vote, anes)
+out$vif_by_variable <- suppressMessages(vif(powers, type = "predictor"))$GVIF
+# type = "predictor" takes one of poly()'s columns for the whole; as a term, it has both.
+out$vif_by_variable[3] <- suppressMessages(vif(powers))["poly(educ, 2)", "GVIF"]
 excess <- check_overdispersion(counts[[2]])
 out$overdispersion <- excess$dispersion_ratio
 out$vif <- list(ols = unname(vif(lm(selfLR ~ factor(educ) + age + income, anes))[, 1]),

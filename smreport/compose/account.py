@@ -1,0 +1,111 @@
+"""A report's summary: one account of its models, from the ranking to the effects and the fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from smreport.compose.arrangement import Pattern, matches, term_names
+from smreport.compose.effects import effect_sentences
+from smreport.compose.names import model_names
+from smreport.compose.reading import Narrator
+from smreport.core import thresholds
+from smreport.core.fit import Fit
+from smreport.core.lazy import lazy
+from smreport.core.terms import Term
+from smreport.document.text import Advice
+from smreport.errors import SmreportError, unknown
+from smreport.inference.effects import Effect, effects_of
+from smreport.inference.estimates import is_indicator
+from smreport.inference.gain import fixed_effects
+from smreport.inference.summary import summarise
+
+
+def _columns(fit: Fit) -> list[Term]:
+    terms = fit.predictor().main_terms.columns if fit.predictor else ()
+    return sorted((term for term in terms if term.factors), key=lambda term: term.position)
+
+
+@dataclass(frozen=True)
+class Account:
+    """`declared` are what the user calls fixed effects."""
+
+    fits: Mapping[str, Fit]
+    narrator: Narrator
+    focus: Sequence[str] | None
+    declared: Sequence[Pattern]
+    level: float
+
+    def _named(self, fit: Fit, wanted: Sequence[str]) -> list[str]:
+        """The codes of the factors that these variables or terms stand for."""
+        variables = fit.predictor().terms.variables if fit.predictor else {}
+        codes = []
+        for name in wanted:
+            for term in _columns(fit):
+                own = [f.code for f in term.factors if name in variables[f.code]]
+                codes += own or [f.code for f in term.factors if name in term_names(term)]
+        return list(dict.fromkeys(codes))
+
+    def _absorbed(self, fit: Fit) -> list[str]:
+        declared = {
+            term.group
+            for term in _columns(fit)
+            if any(matches(term, pattern) for pattern in self.declared) and is_indicator(fit, term)
+        }
+        return fixed_effects(fit, declared, self._named(fit, self.focus or ()))
+
+    @lazy
+    def _wanted(self) -> Sequence[str]:
+        """By default, the variables of the first term of the first model that has one."""
+        fits = self.fits.values()
+        if self.focus is not None:
+            for name in self.focus:
+                if not any(self._named(fit, [name]) for fit in fits):
+                    known = {n for fit in fits for term in _columns(fit) for n in term_names(term)}
+                    raise unknown("focus term", name, sorted(known))
+            return self.focus
+        for fit in fits:
+            absorbed = self._absorbed(fit)
+            if (
+                first := next((t for t in _columns(fit) if t.group not in absorbed), None)
+            ) and fit.predictor:
+                variables = fit.predictor().terms.variables
+                return [
+                    name
+                    for factor in first.factors
+                    for name in variables[factor.code] or [factor.code]
+                ]
+        return ()
+
+    def _name(self, name: str) -> str | None:
+        return name if len(self.fits) > 1 else None
+
+    def effects(self, names: Sequence[str]) -> list[str]:
+        found: dict[str | None, list[Effect]] = {}
+        advice = []
+        for name in names:
+            fit = self.fits[name]
+            if (codes := self._named(fit, self._wanted)) and fit.flaws.converged:
+                try:
+                    found[self._name(name)] = effects_of(fit, codes, self.level)
+                except SmreportError as error:
+                    advice.append(Advice(f"No effect is stated for {model_names([name])}. {error}"))
+        sentences = list(effect_sentences(found, self.level, self.narrator.presentation))
+        units = min(self.fits[name].dependence.units for name in names)
+        if (
+            sentences
+            and units < thresholds.FEW_CLUSTERS
+            and any(
+                self.fits[n].dependence.clusters and self.fits[n].errors.robust_to for n in names
+            )
+        ):
+            sentences.append(
+                f"With only {units:.0f} clusters, such intervals tend to be too narrow."
+            )
+        return [" ".join(sentences), *advice]
+
+    def fit(self, name: str) -> str:
+        fit = self.fits[name]
+        if not fit.predictions:
+            return ""
+        return " ".join(
+            self.narrator.in_sample(fit, summarise(fit, self._absorbed(fit)), self._name(name))
+        )

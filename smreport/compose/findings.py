@@ -1,0 +1,117 @@
+"""A check's finding in words: what it found, for the reader, and what to do, for the author."""
+
+from typing import Any
+
+from smreport.compose.presentation import Presentation
+from smreport.core.fit import Fit
+from smreport.diagnostics.check import Cause, Finding, Verdict
+from smreport.errors import listed
+
+_CAUSES = {
+    Cause.EXACT_FIT: "The model fits every row exactly.",
+    Cause.TOO_FEW_ROWS: "There are too few rows.",
+    Cause.TOO_FEW_CLUSTERS: "There are too few clusters.",
+    Cause.TOO_FEW_VALUES: "The predictors take too few values to show it.",
+    Cause.NO_PREDICTOR: "The model has only an intercept.",
+    Cause.ONE_PREDICTOR: "It takes two freely estimated predictors.",
+    Cause.NO_AMOUNTS: "No numeric predictor enters as a straight line.",
+    Cause.NO_ORDER: "Rows with frequency weights have no order.",
+    Cause.NO_DISTRIBUTION: "A weighted or quasi-likelihood fit does not predict the number "
+    "of zeros.",
+    Cause.UNEQUAL_VARIANCE: "The test assumes one error variance, and the fit does not.",
+    Cause.SEPARATED: "Separation makes some predictions exact.",
+    Cause.UNDEFINED: "These data leave the test undefined.",
+    # These follow what was found.
+    Cause.SMALL: ": detectable, but too little to matter.",
+    Cause.UNKNOWN_ORDER: ", but the rows are not known to be in time order and may just be sorted.",
+    Cause.WITHIN_ROBUST_ERRORS: ", though within the robust standard errors.",
+    Cause.BY_DESIGN: ", as is to be expected with such values of the predictors.",
+}
+_FOUND = {
+    "reset": "A curve explains {effect:.1%} of the residual variance",
+    "curvature": "The relation with {terms} is curved, which explains up to {effect:.1%} of the "
+    "residual variance",
+    "breusch_pagan": "The error variance changes with the predictors, by about {effect:.0%} of "
+    "its mean",
+    "durbin_watson": "Neighbouring residuals correlate at {effect:.2f}",
+    "normality": "The residuals have skewness {effect:.2f} and excess kurtosis {kurtosis:.2f}",
+    "overdispersion": "The variance is {effect:.2f} times what the model assumes",
+    "excess_zeros": "There are {observed:,.0f} zeros where the model expects {expected:,.1f}",
+    "calibration": "Predicted and observed risks differ by {points:.2g} percentage points "
+    "on average",
+    "separation": "Some outcomes are predicted perfectly, so {names} cannot be estimated",
+    "collinearity": "The coefficients of {terms} are hard to tell from those of other terms",
+}
+_SOUND = {
+    "separation": "Every estimate is finite.",
+    "collinearity": "The predictors are distinct enough.",
+    "influence": "No row dominates; the most influential is {rows}.",
+}
+_ADVICE = {
+    "reset": "Add a polynomial or a spline, or transform a variable.",
+    "curvature": "Add a square or a spline of {terms}, or transform it.",
+    "breusch_pagan": 'Use robust errors (cov_type="HC3"), weights, or a log response.',
+    "durbin_watson": "Use HAC errors with enough lags or, in a panel, cluster by unit.",
+    "normality": "Prediction intervals and small-sample tests suffer; try a transform or a GLM.",
+    "excess_zeros": "Try a zero-inflated or hurdle model.",
+    "calibration": "Add a non-linear term or an interaction, or try another link.",
+    "separation": "Merge sparse levels, drop the term or use a penalised fit.",
+    "collinearity": "Drop or combine predictors, if their separate effects matter.",
+    "outliers": "Check {rows}, and report the fit with and without.",
+    "influence": "Check {rows}, and say how far the conclusions depend on so few rows.",
+}
+
+
+def _template(key: str, finding: Finding) -> str:
+    count = finding.values.get("count", 0)
+    if key == "outliers" and count == 1:
+        return "One outlier, {rows}, holds {effect:.1%} of the residual variance"
+    if key == "outliers":
+        led = "led by" if count > len(finding.rows) else "namely"
+        return (
+            f"There are {{count:,}} outliers, {led} {{rows}}, with {{effect:.1%}} of the residual "
+            "variance"
+        )
+    if key == "influence":
+        rows = "{rows}" + f", among {count:,} such rows," * (count > len(finding.rows))
+        if finding.values["is_alone"]:
+            return f"A coefficient rests entirely on {'each of ' * (count > 1)}{rows} (leverage 1)"
+        return f"Leaving out {'any of ' * (count > 1)}{rows} would move the estimates noticeably"
+    return _FOUND[key]
+
+
+def _filled(template: str, finding: Finding, fit: Fit, presentation: Presentation) -> str:
+    values: dict[str, Any] = dict(finding.values)
+    terms = (
+        " × ".join(map(presentation.labels.variable, term)) for term in values.get("terms", ())
+    )
+    rows = (fit.used.name(row) for row in finding.rows)
+    values |= {
+        "terms": listed(terms),
+        "names": listed(values.get("names", ())),
+        "rows": listed(rows),
+    }
+    return presentation.numbers.format(template, effect=finding.effect, **values)
+
+
+def found(key: str, finding: Finding, fit: Fit, presentation: Presentation) -> str:
+    if finding.verdict is Verdict.OK:
+        return _filled(_SOUND.get(key, "No clear sign of it."), finding, fit, presentation)
+    ending = _CAUSES[finding.cause] if finding.cause else "."
+    if finding.verdict is Verdict.NOT_RUN:
+        return ending
+    if finding.verdict is Verdict.HANDLED:
+        ending = ". The fit's standard errors allow for this."
+    return _filled(_template(key, finding), finding, fit, presentation) + ending
+
+
+def remedy(key: str, finding: Finding, fit: Fit, presentation: Presentation) -> str:
+    if finding.verdict is not Verdict.PROBLEM:
+        return ""
+    if key != "overdispersion":
+        return _filled(_ADVICE[key], finding, fit, presentation)
+    if finding.effect < 1:
+        return 'The standard errors are too large. Estimate the dispersion, as scale="X2" does.'
+    if finding.values["is_negative_binomial"]:
+        return "Estimate α if it is fixed, or look for outliers or a missing predictor."
+    return 'Use scale="X2"' + ", or fit a negative binomial" * (fit.outcome == "count") + "."

@@ -1,0 +1,86 @@
+"""Score tests for columns that a model might have had, under the fit's own kind of covariance."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from smreport.core import thresholds
+from smreport.core.arrays import Array, floats, pick, row_blocks, weighted
+from smreport.core.fit import Fit
+from smreport.core.residuals import Residuals
+
+# The added columns on some rows, given the design's.
+Added = Callable[[slice, Array], Array]
+
+
+class ScoreTest(NamedTuple):
+    statistic: float  # as an F
+    p_value: float
+    share: float  # of the working residuals' sum of squares
+    df: int
+
+
+def lacks_clusters(fit: Fit) -> bool:
+    return bool(fit.dependence.clusters) and fit.dependence.units < thresholds.FEWEST_CLUSTERS
+
+
+class Scores:
+    """Of the added columns once the design is partialled out, in two passes over its rows.
+
+    A robust variance is from the fitted model's residuals. Unlike a Wald test's, it cannot be
+    made small by the very columns that it tests.
+    """
+
+    def __init__(self, fit: Fit, residuals: Residuals, added: Added) -> None:
+        basis, (weights, working) = residuals.basis, residuals.glm.working
+        self.df_resid, pull, is_robust = (
+            fit.df_resid,
+            weighted(working, weights),
+            fit.errors.robust_to,
+        )
+        products, self.sizes = np.zeros(1), np.zeros(1)
+        for rows, block in row_blocks(basis.matrix):
+            columns = added(rows, block)
+            scaled = weighted(columns.T, pick(weights, rows))
+            products, self.sizes = (
+                products + scaled @ block,
+                self.sizes + np.einsum("ij,ji->i", scaled, columns),
+            )
+        slopes = basis.transform @ (products @ basis.transform).T
+        self.gram, self.score, scores = np.zeros(1), np.zeros(1), []
+        for rows, block in row_blocks(basis.matrix):
+            left = added(rows, block) - block @ slopes
+            self.gram = self.gram + weighted(left.T, pick(weights, rows)) @ left
+            self.score = self.score + pull[rows] @ left
+            scores += [left * pull[rows, None]] if is_robust else []
+        self.total, self.variance = float(pull @ working), None
+        if is_robust:
+            self.variance = robust_variance(fit, np.vstack(scores))
+
+    def test(self, columns: Sequence[int]) -> ScoreTest | None:
+        """None if the design spans these columns already."""
+        block, score = np.ix_(columns, columns), self.score[columns]
+        sizes, directions = np.linalg.eigh(self.gram[block])
+        new = directions[:, sizes > 1e-12 * self.sizes[columns].max()]
+        df, pulled = new.shape[1], score @ new
+        if not df:
+            return None
+        spare = self.df_resid - df
+        share = min(
+            pulled @ np.linalg.solve(new.T @ self.gram[block] @ new, pulled) / self.total, 1.0
+        )
+        if self.variance is None:
+            statistic = np.divide(share / df, (1 - share) / spare) if spare >= 1 else np.nan
+            return ScoreTest(statistic, special.fdtrc(df, spare, statistic), share, df)
+        chi2 = pulled @ np.linalg.pinv(new.T @ self.variance[block] @ new) @ pulled
+        return ScoreTest(chi2 / df, special.chdtrc(df, chi2), share, df)
+
+
+def robust_variance(fit: Fit, scores: Array) -> Array:
+    """Of the sum of `scores`, each of which is already for all its row's copies."""
+    frequency = fit.sample.frequency
+    if frequency is not None and not fit.dependence:
+        scores = scores / np.sqrt(frequency)[:, None]
+    return floats(fit.dependence.variance(scores))

@@ -1,0 +1,105 @@
+"""Checks for single rows that are far from the fit, or that decide it."""
+
+import numpy as np
+from scipy import special
+
+from smreport.core import thresholds
+from smreport.core.arrays import Index, floats, is_binary
+from smreport.core.basis import Basis
+from smreport.core.fit import Fit
+from smreport.core.residuals import Residuals
+from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.diagnostics.linear import has_amounts
+from smreport.metrics import evidence
+
+MOST_NAMED = 3
+
+
+@check(
+    "Outliers",
+    "The largest studentised residual, with a Bonferroni-corrected p-value.",
+    has_amounts,
+)
+def outliers(fit: Fit, residuals: Residuals) -> Finding:
+    sizes = np.nan_to_num(np.abs(residuals.studentized), nan=-1, posinf=np.inf)
+    if fit.is_exact or sizes.max() < 0:
+        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
+    if fit.errors.robust_to:
+        return not_run(Cause.UNEQUAL_VARIANCE)
+    tails, df = 2 * fit.sample.count, fit.df_resid - 1
+    beyond = np.flatnonzero(sizes > -special.stdtrit(df, thresholds.SIGNIFICANCE / tails))
+    beyond, worst = beyond[np.argsort(-sizes[beyond])], sizes.argmax()
+    share = np.sum(residuals.standardized[beyond if len(beyond) else worst] ** 2) / fit.df_resid
+    return judge(
+        residuals.studentized[worst],
+        min(tails * special.stdtr(df, -sizes[worst]), 1),
+        min(share, 1),
+        large=residuals.standardized[worst] ** 2 / fit.df_resid >= thresholds.OUTLIER_SHARE,
+        rows=tuple(beyond[:MOST_NAMED].tolist()),
+        count=len(beyond),
+    )
+
+
+def _chance_of(fit: Fit, residuals: Residuals, row: int, spread: float) -> float:
+    """That some row would be as influential as this one, with these leverages, in a sound model."""
+    odds = residuals.leverage / (1 - residuals.leverage)
+    needed = abs(residuals.studentized[row]) * np.sqrt(odds[row] / spread / odds[np.isfinite(odds)])
+    return float(min(2 * special.stdtr(max(fit.df_resid - 1, 1), -needed).sum(), 1))
+
+
+def _robust_distance(fit: Fit, residuals: Residuals, row: int) -> float:
+    """Cook's distance under the fit's own covariance."""
+    assert fit.design
+    basis, leverage = residuals.basis, residuals.leverage[row]
+    direction = floats(basis.matrix[row]) @ basis.transform
+    shift = (
+        direction
+        / np.linalg.norm(direction)
+        * np.sqrt(leverage)
+        * residuals.pearson[row]
+        / (1 - leverage)
+    )
+    covariance = fit.design.slopes().rotated(basis.coordinates).covariance
+    return float(shift @ np.linalg.pinv(covariance, hermitian=True) @ shift / basis.rank)
+
+
+def _is_alone_in_a_level(residuals: Residuals, rows: Index) -> bool:
+    dummies = [c for c in floats(residuals.matrix).T if is_binary(c)]
+    return len(dummies) > 1 and bool(
+        (Basis(np.column_stack(dummies)).leverage[rows] > 1 - 1e-9).all()
+    )
+
+
+@check(
+    "Influence",
+    "The largest Cook's distance, and the chance of one so large with these leverages. A leverage "
+    "of 1 is flagged too.",
+)
+def influence(fit: Fit, residuals: Residuals) -> Finding:
+    if fit.is_exact or residuals.decides_own_fit.all():
+        return not_run(Cause.EXACT_FIT)
+    spread = evidence.overdispersion(fit) or 1  # which is another check's finding
+    distance = np.nan_to_num(residuals.cooks_distance, posinf=np.inf) / spread
+    largest, worst = float(distance.max()), int(distance.argmax())
+    alone = np.flatnonzero(residuals.decides_own_fit)
+    heavy = np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
+    if not (alone.size or heavy.size):
+        return Finding(Verdict.OK, largest, effect=largest, rows=(worst,))
+    p_value = _chance_of(fit, residuals, worst, spread) if heavy.size else np.nan
+    is_absorbed = (
+        bool(fit.errors.robust_to)
+        and _robust_distance(fit, residuals, worst) < thresholds.COOKS_DISTANCE
+    )
+    is_lone_problem = alone.size and not _is_alone_in_a_level(residuals, alone)
+    named = alone if is_lone_problem or not heavy.size else heavy[np.argsort(-distance[heavy])]
+    is_problem = is_lone_problem or (p_value < thresholds.SIGNIFICANCE and not is_absorbed)
+    cause = Cause.WITHIN_ROBUST_ERRORS if is_absorbed and heavy.size else Cause.BY_DESIGN
+    return Finding(
+        Verdict.PROBLEM if is_problem else Verdict.MINOR,
+        largest,
+        p_value,
+        largest,
+        None if is_problem else cause,
+        tuple(named[:MOST_NAMED].tolist()),
+        {"count": len(named), "is_alone": named is alone},
+    )

@@ -1,0 +1,94 @@
+"""The findings on which a model's reading rests."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from smreport.core import thresholds
+from smreport.core.capabilities import Variances
+from smreport.core.fit import Fit
+from smreport.core.notes import Topic
+from smreport.core.terms import Factor
+from smreport.inference.gain import Clarity, Gain, gain_in_sample
+from smreport.metrics import METRICS, evidence
+from smreport.metrics.metric import GAUSSIAN
+
+_SYMPTOM_KEYS = ("r2", "adj_r2", "pearson_r", "spearman_rho", "rmse", "mae")
+
+
+class Symptom(Enum):
+    CURVED = auto()
+    FEW_POINTS = auto()
+    LARGE_ERRORS = auto()
+    OVERFITTED = auto()
+
+
+class Summary(NamedTuple):
+    values: dict[str, float]
+    headline: Sequence[str]
+    gain: Gain | None
+    symptoms: Sequence[Symptom]
+    doubt: Topic | None
+    # What its own null has
+    shifts: Sequence[str]
+    is_mixed: bool
+    absorbed: Sequence[tuple[Factor, ...]]
+    is_null: bool
+
+
+def _headline(fit: Fit) -> tuple[str, ...]:
+    if fit.find(Variances):
+        return "r2_marginal", "r2_conditional"
+    if fit.sample.is_binary:
+        return ("auc",)
+    if fit.outcome == "categorical":
+        return "accuracy", "log_loss"
+    if fit.sample.quantile:
+        return ("r1",)
+    return ("r2", "rmse") if GAUSSIAN.met(fit) else ("rmse",)
+
+
+def _symptoms(
+    fit: Fit, values: dict[str, float], gain: Gain, *, has_fixed_effects: bool
+) -> Iterator[Symptom]:
+    """Each needs errors of one variance, and a gap beyond what so few rows give by chance."""
+    r2, adjusted, r, rho, rmse, mae = (values[key] for key in _SYMPTOM_KEYS)
+    if not has_fixed_effects and fit.k > 3 and r2 - adjusted >= thresholds.ADJUSTMENT_GAP:
+        yield Symptom.OVERFITTED
+    if (
+        fit.sample.precision is not None
+        or evidence.standing_doubt(fit) is Topic.UNGRADED_HETEROSCEDASTIC
+    ):
+        return
+    chance = 1 / math.sqrt(min(values["n"], fit.dependence.units))
+    if gain.clarity is Clarity.CLEAR and abs(rho - r) >= max(thresholds.CORRELATION_GAP, chance):
+        yield Symptom.CURVED if rho > r else Symptom.FEW_POINTS
+    if rmse >= max(thresholds.LARGE_ERRORS, 1.25 + chance) * mae > 0:
+        yield Symptom.LARGE_ERRORS
+
+
+def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
+    """`absorbed` are the formula terms that count as fixed effects."""
+    headline, p = _headline(fit), fit.sample
+    is_amount = not (p.is_binary or p.quantile or p.outcome == "categorical")
+    has_symptoms = is_amount and GAUSSIAN.met(fit)
+    keys = {"n", "events", "bic_prime", *headline, *(_SYMPTOM_KEYS if has_symptoms else ())}
+    values = {key: METRICS[key].compute(fit)[0] for key in keys}
+    gain = gain_in_sample(fit, absorbed) if is_amount and not fit.is_exact else None
+    columns = fit.design.terms().columns if fit.design else ()
+    return Summary(
+        values,
+        headline,
+        gain,
+        list(_symptoms(fit, values, gain, has_fixed_effects=bool(absorbed)))
+        if gain and has_symptoms
+        else [],
+        evidence.doubt(fit)
+        if values["bic_prime"] < 0 or evidence.standing_doubt(fit) or evidence.overdispersion(fit)
+        else None,
+        fit.predictor().shifts if fit.predictor else (),
+        fit.find(Variances) is not None,
+        list({term.group: term.factors for term in columns if term.group in absorbed}.values()),
+        bool(columns) and all(not term.factors or term.group in absorbed for term in columns),
+    )

@@ -1,0 +1,171 @@
+"""Every sentence of a report's summary appears where it is true, and only there."""
+
+import re
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from reading import words
+from zoo import F, crime, fitted, from_r, glm, ols, quiet, simulated
+
+import smreport as smr
+
+D = simulated()
+
+
+def reading(models, **options):
+    return words(smr.report(models, sections="reading", **options)).replace("−", "-")
+
+
+def stated(text):
+    """The first estimate, and its interval."""
+    number = r"(-?[\d.]+)%?"
+    found = re.search(rf" is {number}[a-z ]* \(95% CI {number} to {number}", text)
+    return [float(value) for value in found.groups()]
+
+
+def own(result, name):
+    return np.array([result.params[name], *result.conf_int().loc[name]])
+
+
+@pytest.mark.parametrize(
+    ("fit", "name", "convert", "phrase"),
+    [
+        (
+            lambda: ols("y ~ x + g", D),
+            "x",
+            np.array,
+            "Per unit of x, the estimated difference in y",
+        ),
+        (lambda: ols("y ~ hit + x", D), "hit", np.array, "With hit = 1 rather than 0"),
+        (lambda: ols("y ~ g + x", D), "g[T.b]", np.array, "Against g = a"),
+        (lambda: ols("np.log(y) ~ x", D), "x", lambda b: 100 * np.expm1(b), "difference in y is"),
+        (
+            lambda: ols("y ~ np.log2(w)", D),
+            "np.log2(w)",
+            lambda b: b * np.log2(1.1),
+            "10% higher w",
+        ),
+        (lambda: ols("hit ~ x", D), "x", lambda b: 100 * b, "percentage points"),
+        (lambda: glm("hit ~ x", D, F.Binomial()), "x", np.exp, "odds ratio"),
+        (lambda: glm("count ~ x", D, F.Poisson()), "x", np.exp, "rate ratio"),
+        (lambda: fitted("ordered"), "selfLR", np.exp, "odds ratio for a higher PID"),
+        (lambda: fitted("quantile"), "income", np.array, "the 0.75 quantile of foodexp"),
+    ],
+)
+def test_the_first_terms_effect_is_stated_in_its_own_units(fit, name, convert, phrase):
+    result = fit()
+    text = reading(result)
+    assert phrase in text and not re.search(r"\b(caus|increas|rais|lead|effect)", text)
+    assert stated(text) == pytest.approx(convert(own(result, name)), rel=5e-3, abs=6e-4)
+
+
+def test_under_an_interaction_it_is_the_marginal_effect():
+    result = ols("y ~ x * w", D)
+    test = result.t_test(f"x + {D.w.mean()} * x:w")
+    expected = [test.effect.item(), *test.conf_int().ravel()]
+    assert stated(reading(result)) == pytest.approx(expected, abs=6e-4)
+    probit = smf.probit("hit ~ x", D).fit(disp=0)
+    assert stated(reading(probit))[0] == pytest.approx(
+        100 * probit.get_margeff().margeff[0], abs=0.06
+    )
+
+
+def test_focus_picks_the_effects_and_several_models_share_a_sentence():
+    models = {"A": ols("y ~ x + z", D), "B": ols("y ~ x + z + g", D)}
+    text = reading(models, focus=["z"])
+    assert text.count("Per unit of") == text.count("R² =") == 1
+    assert all(f"{model.params.z:.3f}" in text for model in models.values())
+    with pytest.raises(smr.OptionError, match="Did you mean 'z'"):
+        reading(models, focus="zz")
+
+
+def test_an_interval_is_widened_for_overdispersion():
+    quine = from_r("MASS", "quine")
+    plain, scaled = (glm("Days ~ Eth", quine, F.Poisson(), fit) for fit in ({}, {"scale": "X2"}))
+    _, lower, upper = np.exp(own(scaled, "Eth[T.N]"))
+    assert f"or {lower:.3f} to {upper:.3f} allowing for overdispersion" in reading(plain)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"field": "economics"}, "so it predicts well"),
+        ({"field": "physics"}, "predicts individual values poorly"),
+        ({"acceptable_error": 1}, "predicts individual values poorly"),
+        ({"field": 0.95, "acceptable_error": 2}, "right range but miss relative change"),
+        ({"field": "social science", "acceptable_error": 1}, "right direction but are imprecise"),
+    ],
+)
+def test_the_four_readings_need_a_standard(options, expected):
+    assert expected in reading(fitted("ols"), **options) and expected not in reading(fitted("ols"))
+
+
+def test_with_no_standard_it_says_how_far_the_error_is_cut():
+    result = fitted("ols")
+    text = reading(result)
+    assert f"by {1 - np.sqrt(1 - result.rsquared_adj):.0%}" in text
+    assert f"{np.sqrt(result.rsquared_adj):.3f}" in text and "but not in engineering" in text
+
+
+def test_bias_is_claimed_only_when_rescaling_would_help():
+    assert "are systematically biased" in reading(ols("y ~ 0 + x", D), field="education")
+
+
+def test_what_the_null_already_has_is_not_credited_to_the_predictors():
+    claims = from_r("MASS", "Insurance")
+    exposed = glm("Claims ~ 1", claims, F.Poisson(), exposure=claims.Holders)
+    d = D.assign(v=3 * np.cos(D.school) + D.x)
+    mixed = quiet(smf.mixedlm("v ~ z", d, groups="school").fit)
+    wide = simulated(30).assign(
+        **{f"n{i}": np.cos(np.arange(30.0) ** 2 * (i + 1)) for i in range(18)}
+    )
+    noise = ols("z ~ " + " + ".join(f"n{i}" for i in range(18)), wide)
+    for result in (exposed, mixed, noise, ols("v ~ z + C(school)", d)):
+        assert "predicts well" not in reading(result, field="education")
+        assert "counts as high" not in reading(result)
+    text = reading(ols("v ~ z + C(school)", d))
+    assert "only the effects of school" in text and "BIC′" not in text and "too many" not in text
+
+
+def test_binary_outcomes_are_not_read_by_error_and_correlation():
+    for result in (fitted("logit"), ols("hit ~ x", D)):
+        text = reading(result, field="physics")
+        assert "AUC" in text and "poorly" not in text and "RMSE" not in text
+
+
+def test_readings_that_apply_and_only_those():
+    d = D.assign(wild=D.z.where(D.index > 1, 30), lever=D.x.where(D.index > 1, 30))
+    expected = {
+        "monotonic but curved": ols("np.exp(2 * x) ~ x", d),
+        "a few points carry the fit": ols("wild ~ lever", d),
+        "too many predictors": ols("y ~ z + w + g + f", d.head(15)),
+        "a few large errors dominate": ols("wild ~ x", d),
+        "not worth its parameters": ols("y ~ w", d),
+    }
+    for phrase, result in expected.items():
+        assert phrase in reading(result) and phrase not in reading(ols("y ~ x", d))
+    skewed = np.random.default_rng(0).poisson(np.exp(2 * D.x))
+    counts = reading(sm.Poisson(skewed, sm.add_constant(D.x)).fit(disp=0))
+    assert "few points" not in counts and "large errors" not in counts
+
+
+def test_it_narrates_the_criterion_that_was_asked_for():
+    d = simulated(seed=3)
+    d["v"] = ols("y ~ x + z", d).resid * 0.13 + np.cos(np.arange(200.0) ** 2) * 1.5
+    models = {"Small": ols("y ~ x + z", d), "Large": ols("y ~ x + z + v", d)}
+    assert 2 < 2 * (models["Large"].llf - models["Small"].llf) < np.log(200)
+    by_aic, by_bic = reading(models), reading(models, criterion="bic")
+    assert "Model “Large” has the lowest AIC" in by_aic and "criteria disagree" in by_aic
+    assert "Model “Small” has the lowest BIC" in by_bic and "ΔAIC" not in by_bic
+    assert "equally good" in reading([ols("y ~ x", d), ols("y ~ I(x + z / 1000)", d)])
+
+
+def test_an_export_gives_its_reader_no_advice():
+    report = smr.report([fitted("ols"), ols("murder ~ poverty", crime.head(50))])
+    for text in (report.to_html(), report.to_latex(), report.to_markdown()):
+        assert not re.search(r"cov_type|common_sample|Check District|For the author", text)
+    for text in (repr(report), report._repr_html_(), " ".join(report.notes)):
+        assert "cov_type" in text and "common_sample" in text
+    assert words(report).count("Diagnostic checks") == 1
