@@ -1,79 +1,145 @@
-"""By simulation: how often each check raises a false alarm, and how often intervals cover."""
+"""How often smreport's conclusions err: python benchmarks/calibration.py [--draws 400] [WORD ...]
 
+It prints the table in docs/calibration.md, and exits with 1 if a rate is clearly past its limit.
+"""
+
+import argparse
+import sys
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
-import statsmodels.api as sm
+from designs import DESIGNS, NOISE
+from scipy import stats
 
 import smreport as smr
 
-DRAWS = {50: 1000, 1000: 1000, 100_000: 100}
-SLOPES = np.array([0.3, 0.5, -0.3, 0.2])
-FAMILIES = {
-    "linear": (sm.families.Gaussian, lambda rng, linear: linear + rng.normal(size=len(linear))),
-    "binary": (
-        sm.families.Binomial,
-        lambda rng, linear: rng.binomial(1, 1 / (1 + np.exp(-linear))),
-    ),
-    "count": (sm.families.Poisson, lambda rng, linear: rng.poisson(np.exp(linear))),
-}
-METRICS = {"linear": ["rmse", "mae", "pearson_r", "spearman_rho"], "binary": ["auc", "brier"]}
+LIMITS = {"strong": 0.05, "lead": 0.05, "test": 0.08, "problem": 0.05, "missed": 0.10}
+STRONG = ("strong evidence", "strong", "very strong")
 
 
-def sample(rng, kind, rows):
-    design = sm.add_constant(rng.normal(size=(rows, 3)))
-    return FAMILIES[kind][1](rng, design @ SLOPES), design
+def has_lead(models, name):
+    """Whether the sentence says that this model's lead is real."""
+    found = smr.cross_validate(models, "rmse")
+    return found.best == name and "which is more than noise could give" in found.to_markdown()
 
 
-def fit(kind, data):
-    return sm.GLM(*data, family=FAMILIES[kind][0]()).fit()
+def false_conclusions(design, rng, *, validates=True):
+    """One sample's errors. Those of a kind are kept apart, and its worst rate is reported."""
+    d = design.sample(rng)
+    true, errors = design.fit(f"y ~ {design.terms}", d), {}
+    for count in (1, len(NOISE)):
+        noise = " + ".join(NOISE[:count])
+        models = {"true": true, "noise": design.fit(f"y ~ {design.terms} + {noise}", d)}
+        comparison = smr.compare(models)
+        errors["strong", count] = (
+            comparison.to_frame().filter(like="evidence").loc["true"].isin(STRONG).any()
+        )
+        tests = comparison.tests.query("reliable")
+        errors["test", count] = (tests.p_value < 0.05).any()
+        errors["trusted", count] = len(tests) > 0
+        if validates:
+            errors["lead", count] = has_lead(models, "noise")
+    flat = {name: design.fit(f"flat ~ {design.always} + {name}", d) for name in ("x", "n0")}
+    reading = smr.report(flat["n0"], sections="reading").to_markdown()
+    errors["strong", "alone"] = "strong evidence for it" in reading or "counts as high" in reading
+    if validates:
+        errors["lead", "rivals"] = has_lead(flat, "x") or has_lead(flat, "n0")
+    if smr.adapters.read(true).residuals:
+        verdicts = smr.diagnose(true).to_frame().verdict.drop(list(design.unsound))
+        errors |= {("problem", key): verdict == "problem" for key, verdict in verdicts.items()}
+    return errors
 
 
-def false_alarms(rng):
-    rates = {}
-    for rows, draws in DRAWS.items():
-        for kind in FAMILIES:
-            results = (fit(kind, sample(rng, kind, rows)) for _ in range(draws))
-            verdicts = pd.DataFrame([smr.diagnose(result).to_frame().verdict for result in results])
-            for check, rate in (verdicts == "problem").mean().items():
-                rates.setdefault((kind, check), {})[rows] = 100 * rate
-    return pd.DataFrame(rates).T
+def curve_with_z_of_ten(design, rng):
+    """By the fit's own test of x²; None if no curve gives that in this design."""
+    curve = 0.3
+    for _ in range(5):
+        fits = [
+            design.fit(f"y ~ {design.terms} + I(x ** 2)", design.sample(rng, curve))
+            for _ in range(15)
+        ]
+        z = -np.median([fit.tvalues["I(x ** 2)"] for fit in fits])
+        curve = min(curve * np.clip(10 / z, 0.3, 3), 3)
+    return curve if abs(z - 10) < 1.5 else None
 
 
-def clustered(rng, rows):
-    """Groups of ten rows that share half of their error variance."""
-    y, design = sample(rng, "linear", rows)
-    return y + np.repeat(rng.normal(size=rows // 10), 10), design
+def missed(design, rng, curve):
+    d = design.sample(rng, curve)
+    false, true = (design.fit(f"y ~ {design.terms}{more}", d) for more in ("", " + I(x ** 2)"))
+    errors = {("missed", "comparison"): smr.compare({"false": false, "true": true}).best != "true"}
+    if smr.adapters.read(false).residuals:
+        errors["missed", "checks"] = (
+            smr.diagnose(false).to_frame().verdict["curvature"] != "problem"
+        )
+    return errors
 
 
-def coverage(rng, draws=400):
-    """The target is the metric of a fixed fitted model over the whole population."""
-    found = {}
-    for kind, keys in [*METRICS.items(), ("clustered", ["rmse"])]:
-        family = "linear" if kind == "clustered" else kind
+def rates(name, draws):
+    warnings.simplefilter("ignore")  # statsmodels' own
+    design, rng = DESIGNS[name], np.random.default_rng(list(name.encode()))
+    samples = [false_conclusions(design, rng) for _ in range(draws)]
+    if curve := curve_with_z_of_ten(design, rng):
+        samples += [missed(design, rng, curve) for _ in range(draws)]
+    return pd.DataFrame(samples).astype(float).mean().to_dict()
 
-        def draw(rows, kind=kind):
-            return clustered(rng, rows) if kind == "clustered" else sample(rng, kind, rows)
 
-        result = fit(family, draw(1000))
-        truth = pd.Series(dict(smr.evaluate(result, keys, data=draw(1_000_000))))
-        for rows in (50, 200, 1000):
-            groups = np.arange(rows) // 10 if kind == "clustered" else None
-            frames = (
-                smr.evaluate(
-                    result, keys, data=draw(rows), ci=0.95, groups=groups, seed=seed
-                ).to_frame()
-                for seed in range(draws)
+def worst(found, kind):
+    return max(
+        ((rate, which) for (own, which), rate in found.items() if own == kind),
+        default=None,
+        key=lambda pair: pair[0],
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "words", nargs="*", help="run only the designs whose names hold one of these"
+    )
+    parser.add_argument("--draws", type=int, default=400)
+    options, failures = parser.parse_args(), []
+    names = [n for n in DESIGNS if not options.words or any(word in n for word in options.words)]
+    print(
+        "| Design | Strong evidence | Real lead | Test rejects | Tests trusted | Problem | Found |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    with ProcessPoolExecutor() as pool:
+        for name, found in zip(
+            names, pool.map(partial(rates, draws=options.draws), names), strict=True
+        ):
+            cells = {}
+            for kind, limit in LIMITS.items():
+                rate, which = worst(found, kind) or (np.nan, "")
+                cells[kind] = (
+                    "—"
+                    if np.isnan(rate)
+                    else f"{100 * (1 - rate if kind == 'missed' else rate):.1f}"
+                )
+                is_silent = kind == "missed" and (DESIGNS[name].units or 1) in range(2, 10)
+                if (
+                    rate > stats.binom.ppf(0.9, options.draws, limit) / options.draws
+                    and not is_silent
+                ):
+                    failures.append(f"{name}: {kind} ({which}) at {100 * rate:.1f}%")
+                    print(failures[-1], file=sys.stderr)
+            trusted = " / ".join(
+                f"{100 * found['trusted', count]:.0f}" for count in (1, len(NOISE))
             )
-            hits = pd.DataFrame([truth.between(frame.lower, frame.upper) for frame in frames])
-            for key, rate in hits.mean().items():
-                found.setdefault((kind, key), {})[rows] = 100 * rate
-    return pd.DataFrame(found).T
+            line = [
+                name,
+                cells["strong"],
+                cells["lead"],
+                cells["test"],
+                trusted,
+                cells["problem"],
+                cells["missed"],
+            ]
+            print(f"| {' | '.join(line)} |", flush=True)
+    return int(bool(failures))
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")  # statsmodels' own
-    generator = np.random.default_rng(0)
-    print("False alarms, %, by rows\n", false_alarms(generator).round(1))
-    print("\nCoverage of 95% intervals, %, by rows\n", coverage(generator).round(1))
+    sys.exit(main())

@@ -1,0 +1,199 @@
+"""Realistic designs whose truth is known. Each has predictors x and z, and noise columns like z."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy import signal, special
+
+NOISE = [f"n{number}" for number in range(5)]
+
+
+def normal(rng, d):
+    return rng.normal(size=len(d))
+
+
+def skewed(rng, d):
+    return (rng.lognormal(0, 0.8, len(d)) - 1.4) / 1.3
+
+
+def rare_dummy(rng, d):
+    return rng.permutation(len(d)) < 0.15 * len(d)
+
+
+def by_cluster(rng, d):
+    return rng.normal(size=d.id.max() + 1)[d.id]
+
+
+def half_clustered(rng, d):
+    return (by_cluster(rng, d) + normal(rng, d)) / np.sqrt(2)
+
+
+def series(rng, d):
+    """AR(1) at 0.6, starting afresh in each unit."""
+    shocks = rng.normal(size=(d.id.max() + 1, d.year.max() + 31))
+    return 0.8 * signal.lfilter([1], [1, -0.6], shocks)[:, 30:].ravel()
+
+
+def gaussian(errors):
+    return lambda rng, d, linear: linear + errors(rng, d)
+
+
+def binary(level, shared=0.0):
+    def draw(rng, d, linear):
+        """A copula, so that the logit stays true of each row however the rows are clustered."""
+        latent = np.sqrt(shared) * by_cluster(rng, d) + np.sqrt(1 - shared) * normal(rng, d)
+        return 1 * (special.ndtr(latent) < special.expit(level + linear))
+
+    return draw
+
+
+def counts(alpha=0.0, level=0.5, shared=False):
+    def draw(rng, d, linear):
+        frailty = rng.gamma(1 / alpha, alpha, len(d))[d.id if shared else d.index] if alpha else 1
+        return rng.poisson(np.minimum(d.exposure * frailty * np.exp(level + linear / 2), 1e6))
+
+    return draw
+
+
+def ols(**options):
+    return lambda formula, d: smf.ols(formula, d).fit(**options)
+
+
+def clustered(d):
+    return {"cov_type": "cluster", "cov_kwds": {"groups": d.id}}
+
+
+def clustered_ols(formula, d):
+    return smf.ols(formula, d).fit(use_t=True, **clustered(d))
+
+
+def logit(formula, d, **options):
+    return smf.glm(formula, d, family=sm.families.Binomial()).fit(**options)
+
+
+def poisson(formula, d, **options):
+    return smf.glm(formula, d, family=sm.families.Poisson(), exposure=d.exposure).fit(**options)
+
+
+def negative_binomial(formula, d):
+    return smf.negativebinomial(formula, d, exposure=d.exposure).fit(disp=0, maxiter=200)
+
+
+def gee(formula, d):
+    return smf.gee(formula, "id", d, family=sm.families.Poisson(), exposure=d.exposure).fit()
+
+
+NORMAL_ERRORS, PLAIN_OLS = gaussian(normal), ols()
+
+
+@dataclass(frozen=True)
+class Design:
+    rows: int
+    response: Callable = NORMAL_ERRORS
+    fit: Callable = PLAIN_OLS
+    x: Callable = normal
+    z: Callable = normal
+    units: int | None = None
+    terms: str = "x + z"
+    more: Callable = lambda d: 0
+    always: str = "1"  # the terms of its own null
+    has_exposure: bool = False
+    unsound: tuple[str, ...] = ()  # the checks that are right to call it a problem
+
+    def sample(self, rng, curve=0.0):
+        """y has the true model's mean less `curve` times x²; `flat` has no predictor in it."""
+        d, size = pd.DataFrame(index=range(self.rows)), self.rows // (self.units or self.rows)
+        d["id"], d["year"] = np.divmod(np.arange(self.rows), size)
+        d["exposure"] = rng.lognormal(0, 0.8, self.rows) if self.has_exposure else 1.0
+        d["g"], d["x"] = rng.choice(list("abc"), self.rows, p=[0.6, 0.3, 0.1]), self.x(rng, d)
+        for name in ("z", *NOISE):
+            d[name] = 1.0 * self.z(rng, d)
+        linear = 0.6 * d.x - 0.4 * d.z + self.more(d) + curve * (1 - d.x**2)
+        return d.assign(y=self.response(rng, d, linear), flat=self.response(rng, d, 0 * linear))
+
+
+def fanning(rng, d):
+    return normal(rng, d) * np.exp(0.4 * d.x + 0.4 * d.n0)
+
+
+def in_clusters(units, size=10, z=by_cluster):
+    return Design(units * size, gaussian(half_clustered), clustered_ols, half_clustered, z, units)
+
+
+DESIGNS = {
+    "Linear, 200 rows": Design(200),
+    "Linear, 25 rows": Design(25),
+    "Skewed predictors": Design(200, x=skewed, z=skewed),
+    "Rare dummies": Design(200, z=rare_dummy, terms="x + z + g"),
+    "Interactions, uncentred": Design(
+        300, terms="I(x + 5) * g + z + I(z ** 2)", more=lambda d: 0.5 * d.x * (d.g == "b")
+    ),
+    "Heteroscedastic, HC3": Design(300, gaussian(fanning), ols(cov_type="HC3")),
+    "Heteroscedastic and skewed, HC1": Design(
+        500,
+        gaussian(lambda rng, d: normal(rng, d) * (1.5 + d.x)),
+        ols(cov_type="HC1"),
+        skewed,
+        skewed,
+    ),
+    "100 clusters": in_clusters(100),
+    "30 clusters": in_clusters(30),
+    "5 clusters": in_clusters(5, 60, half_clustered),
+    "Panel, two-way effects, clustered": Design(
+        480,
+        gaussian(lambda rng, d: by_cluster(rng, d) + series(rng, d)),
+        clustered_ols,
+        series,
+        series,
+        80,
+        "x + z + C(id) + C(year)",
+        always="C(id) + C(year)",
+    ),
+    "Panel, fixed effects, classical": Design(
+        300,
+        gaussian(lambda rng, d: by_cluster(rng, d) + normal(rng, d)),
+        units=60,
+        terms="x + z + C(id)",
+        always="C(id)",
+    ),
+    "Mixed, 40 groups": Design(
+        240,
+        gaussian(half_clustered),
+        lambda f, d: smf.mixedlm(f, d, groups="id").fit(reml=False),
+        z=by_cluster,
+        units=40,
+    ),
+    "Serial errors, HAC": Design(
+        600, gaussian(series), ols(cov_type="HAC", cov_kwds={"maxlags": 12}), series, series, 1
+    ),
+    "Serial errors, too few lags": Design(
+        300, gaussian(series), ols(cov_type="HAC", cov_kwds={"maxlags": 2}), series, series, 1
+    ),
+    "Logit, 600 rows": Design(600, binary(0), logit),
+    "Logit, 50 rows": Design(50, binary(0), logit),
+    "Logit, 3% events": Design(2000, binary(-3.7), logit),
+    "Logit, 100 clusters": Design(
+        1000,
+        binary(0, 0.5),
+        lambda f, d: logit(f, d, **clustered(d)),
+        half_clustered,
+        by_cluster,
+        100,
+    ),
+    "Poisson with exposure": Design(300, counts(), poisson, has_exposure=True),
+    "Poisson, small counts, skewed": Design(300, counts(level=-1.5), poisson, z=skewed),
+    "Poisson, overdispersed": Design(
+        300, counts(0.7), poisson, unsound=("overdispersion", "excess_zeros")
+    ),
+    "Poisson, overdispersed, HC0": Design(
+        500, counts(0.7), lambda f, d: poisson(f, d, cov_type="HC0"), has_exposure=True
+    ),
+    "Negative binomial": Design(300, counts(0.7), negative_binomial, has_exposure=True),
+    "Poisson GEE, 100 clusters": Design(
+        500, counts(0.7, shared=True), gee, z=by_cluster, units=100
+    ),
+}
