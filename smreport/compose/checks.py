@@ -44,9 +44,10 @@ def _notes(
     )
     own = {name: cautions(fit) for name, fit in fits.items()}
     for name, fit in fits.items():
+        problems = [pair for pair in findings[name] if pair[1].verdict is Verdict.PROBLEM]
+        if len(fits) > 1 and problems:
+            own[name].append(" ".join(found(c.key, f, fit, presentation) for c, f in problems))
         for check, finding in findings[name]:
-            if len(fits) > 1 and finding.verdict is Verdict.PROBLEM:
-                own[name].append(found(check.key, finding, fit, presentation))
             if advice := remedy(check.key, finding, fit, presentation):
                 own[name].append(Advice(f"{check.label}: {advice}"))
     return [rule, *attributed(own)]
