@@ -54,16 +54,15 @@ def false_conclusions(design, rng, *, validates=True):
 
 
 def curve_with_z_of_ten(design, rng):
-    """By the fit's own test of x²; None if no curve gives that in this design."""
+    """By the spread of x²'s estimate between samples; None if no curve gives that here."""
     curve = 0.3
-    for _ in range(5):
-        fits = [
-            design.fit(f"y ~ {design.terms} + I(x ** 2)", design.sample(rng, curve))
-            for _ in range(15)
-        ]
-        z = -np.median([fit.tvalues["I(x ** 2)"] for fit in fits])
+    for draws in (15, 15, 30, 60):
+        samples = (design.sample(rng, curve) for _ in range(draws))
+        fits = (design.fit(f"y ~ {design.terms} + I(x ** 2)", d) for d in samples)
+        estimates = [fit.params["I(x ** 2)"] for fit in fits]
+        z = -np.mean(estimates) / np.std(estimates, ddof=1)
         curve = min(curve * np.clip(10 / z, 0.3, 3), 3)
-    return curve if abs(z - 10) < 1.5 else None
+    return curve if z > 7 and curve < 3 else None
 
 
 def missed(design, rng, curve):

@@ -49,15 +49,17 @@ class Scores:
                 self.sizes + np.einsum("ij,ji->i", scaled, columns),
             )
         slopes = basis.transform @ (products @ basis.transform).T
-        self.gram, self.score, scores = np.zeros(1), np.zeros(1), []
+        self.gram, self.score, parts = np.zeros(1), np.zeros(1), []
         for rows, block in row_blocks(basis.matrix):
             left = added(rows, block) - block @ slopes
             self.gram = self.gram + weighted(left.T, pick(weights, rows)) @ left
             self.score = self.score + pull[rows] @ left
-            scores += [left * pull[rows, None]] if is_robust else []
+            parts += [left] if is_robust else []
         self.total, self.variance = float(pull @ working), None
         if is_robust:
-            self.variance = robust_variance(fit, np.vstack(scores))
+            self.left = np.vstack(parts)
+            self.variance = robust_variance(fit, self.left * pull[:, None])
+        self.residuals, self.frequency = residuals, fit.sample.frequency
 
     def test(self, columns: Sequence[int]) -> ScoreTest | None:
         """None if the design spans these columns already."""
@@ -76,6 +78,24 @@ class Scores:
             return ScoreTest(statistic, special.fdtrc(df, spare, statistic), share, df)
         chi2 = pulled @ np.linalg.pinv(new.T @ self.variance[block] @ new) @ pulled
         return ScoreTest(chi2 / df, special.chdtrc(df, chi2), share, df)
+
+    def jackknife(self, column: int) -> ScoreTest | None:
+        """An HC3 t-test with Satterthwaite's degrees of freedom, for independent rows.
+
+        Its residuals are free of the misfit, which swamps a score test's if the column is skewed.
+        """
+        gram, left = self.gram[column, column], self.left[:, column]
+        if gram <= 1e-12 * self.sizes[column]:
+            return None
+        (weights, working), slope = self.residuals.glm.working, self.score[column] / gram
+        copies = np.ones(len(left)) if self.frequency is None else self.frequency
+        pull = weighted(left, weights) / copies
+        room = 1 - self.residuals.leverage - pull * left / gram
+        squares = (pull * (working - slope * left) / np.maximum(room, 1e-9)) ** 2
+        variance = copies @ squares
+        statistic, df = self.score[column] ** 2 / variance, 3 * variance**2 / (copies @ squares**2)
+        share = min(slope * self.score[column] / self.total, 1.0)
+        return ScoreTest(statistic, special.fdtrc(1, df, statistic), share, 1)
 
 
 def robust_variance(fit: Fit, scores: Array) -> Array:

@@ -7,7 +7,7 @@ from smreport.core import thresholds
 from smreport.core.arrays import Array, floats
 from smreport.core.fit import Fit
 from smreport.core.residuals import Residuals
-from smreport.diagnostics.added import Scores, lacks_clusters
+from smreport.diagnostics.added import Scores, ScoreTest, lacks_clusters
 from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
 
 
@@ -53,8 +53,8 @@ def _has_three_values(values: Array) -> bool:
 
 @check(
     "Curvature",
-    "For each numeric predictor, the test for adding its square; with robust errors, the square of "
-    "its rank. The largest is shown, with a Bonferroni-corrected p-value.",
+    "For each numeric predictor, the test for adding its square; with robust errors, also "
+    "the square of its rank. The clearest is shown, with a Bonferroni-corrected p-value.",
 )
 def curvature(fit: Fit, residuals: Residuals) -> Finding:
     assert fit.design
@@ -84,13 +84,22 @@ def curvature(fit: Fit, residuals: Residuals) -> Finding:
     )
 
     def squares(rows: slice, block: Array) -> Array:
-        return floats(np.square(block[:, places] - centre if ranks is None else ranks[rows]))
+        plain = np.square(block[:, places] - centre)
+        return floats(plain if ranks is None else np.hstack([ranks[rows] ** 2, plain]))
+
+    def test_of(at: int) -> ScoreTest | None:
+        first = scores.test([at])
+        if ranks is None or fit.dependence or not first:
+            return first
+        second = scores.jackknife(len(places) + at)
+        clearer = second if second and second.p_value < first.p_value else first
+        return clearer._replace(p_value=min(2 * clearer.p_value, 1))
 
     scores = Scores(fit, residuals, squares)
-    tests = {place: test for at, place in enumerate(places) if (test := scores.test([at]))}
+    tests = {place: test for at, place in enumerate(places) if (test := test_of(at))}
     if not tests:
         return not_run(Cause.TOO_FEW_VALUES)
-    worst = max(tests.values(), key=lambda test: np.nan_to_num(test.statistic))
+    worst = min(tests.values(), key=lambda t: (np.nan_to_num(t.p_value, nan=2), -t.statistic))
     level = thresholds.SIGNIFICANCE / len(tests)
     curved = [
         (alone[place],)
