@@ -266,7 +266,7 @@ def test_presets():
         str(d.hit.sum())
     ]
     mine = replace(smr.STYLES["apa"], digits=1)
-    assert row(smr.table(fitted("ols"), style=mine), "poverty")[0] == "0.2"
+    assert row(smr.table(fitted("ols"), style=mine), "single")[0] == "0.6"
 
 
 def test_equations_and_extras_stand_apart():

@@ -26,10 +26,16 @@ def term_names(term: Term) -> set[str]:
     return {term.name, term.group, ":".join(variables), ":".join(variables[::-1])}
 
 
+def _unspaced(code: str) -> str:
+    return "".join(code.split())
+
+
 def matches(term: Term, pattern: Pattern) -> bool:
-    return (
-        pattern in term_names(term) if isinstance(pattern, str) else bool(pattern.search(term.name))
-    )
+    if not isinstance(pattern, str):
+        return bool(pattern.search(term.name))
+    is_code = len(term.factors) > 1 or any(factor.is_expression for factor in term.factors)
+    names = term_names(term)
+    return pattern in names or (is_code and _unspaced(pattern) in map(_unspaced, names))
 
 
 @dataclass

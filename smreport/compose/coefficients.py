@@ -46,7 +46,8 @@ class Body:
             verdict = Cell("not identified") if e.aliased else Cell("not finite", mark=SEPARATED)
             return [verdict] + [BLANK] * len(self.statistics)
         spread = e.std_error if "std_error" in self.statistics else e.upper - e.lower
-        decimals = numbers.decimals(spread if spread > 0 else abs(e.estimate))
+        limits = (e.lower, e.upper) if "interval" in self.statistics else None
+        decimals = numbers.for_estimate(e.estimate, spread, limits, e.null)
         mark = "*" * sum(e.p_value < level for level in self.stars) if self.stars and tested else ""
         cells = [numbers.cell(e.estimate, numbers.text(e.estimate, decimals), mark)]
         for statistic in self.statistics:
@@ -67,9 +68,9 @@ class Body:
         if statistic == "p_value":
             text = numbers.p_value(value)
         else:
-            text = numbers.text(
-                value, decimals if statistic == "std_error" else min(numbers.digits, 2)
-            )
+            needed = numbers.decimals(value) if value < 2 * 10.0**-decimals else 0
+            places = max(decimals, needed) if statistic == "std_error" else min(numbers.digits, 2)
+            text = numbers.text(value, places)
         if self.beside:
             return numbers.cell(value, text)
         rounded = statistic == self.statistics[0] or "interval" in self.statistics

@@ -16,6 +16,7 @@ from smreport.compose.presentation import (
     grouped,
     has_value,
     heading,
+    marking_best,
     model_cell,
     variants,
 )
@@ -85,7 +86,7 @@ class ComparisonTables:
             values, self.presentation.numbers.cells([*values.values()], metric.form), strict=True
         )
         label = self.presentation.metric(metric, self.rankings.fits.values()).text
-        return label, {name: cell._replace(strong=name in leaders) for name, cell in cells}
+        return label, marking_best(dict(cells), leaders)
 
     def _descriptions(self) -> list[CellsByModel]:
         members = self.rankings.members

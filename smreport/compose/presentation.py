@@ -1,7 +1,7 @@
 """The options that every table shares, and the pieces that they all use."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, groupby
 
@@ -62,6 +62,15 @@ def grouped(metrics: Sequence[Metric], rows: Sequence[Row]) -> list[Row]:
         for group, run in runs
         for new in (heading(group), *(row._replace(indent=True) for row in run))
     ]
+
+
+def marking_best(cells: Mapping[str, Cell], leaders: Collection[str]) -> dict[str, Cell]:
+    """A lead that the printed digits do not show is not marked."""
+    beaten = {cell.text for name, cell in cells.items() if name not in leaders}
+    return {
+        name: cell._replace(strong=name in leaders and cell.text not in beaten)
+        for name, cell in cells.items()
+    }
 
 
 def has_value(values: Iterable[float]) -> bool:

@@ -134,8 +134,7 @@ class RegressionTable:
         if not all(isinstance(value, Real) and not isinstance(value, bool) for value in present):
             words = ({True: "Yes", False: "No"}[v] if isinstance(v, bool) else v for v in values)
             return self._across(title, ("" if word is None else as_text(word) for word in words))
-        form = "count" if all(hasattr(value, "__index__") for value in present) else "units"
-        cells = iter(self.presentation.numbers.cells([float(value) for value in present], form))
+        cells = iter(self.presentation.numbers.as_given([float(value) for value in present]))
         return self._numbers(
             Cell(title), (BLANK if value is None else next(cells) for value in values)
         )

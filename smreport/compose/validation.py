@@ -7,7 +7,7 @@ from functools import partial
 from smreport.compose.fit_tables import MOST_COLUMNS
 from smreport.compose.names import model_names
 from smreport.compose.notes import attributed, on_metrics
-from smreport.compose.presentation import Presentation, heading, model_cell
+from smreport.compose.presentation import Presentation, heading, marking_best, model_cell
 from smreport.compose.reading import Narrator, in_sentence
 from smreport.document.parts import BLANK, Cell, Figure, Paragraph, Part, Row, Tabular
 from smreport.document.text import Advice
@@ -55,7 +55,8 @@ def _columns(
     columns = {title: [next(cells) for _ in names] for title in values}
     if leader:
         place = names.index(leader)
-        columns["Out of sample"][place] = columns["Out of sample"][place]._replace(strong=True)
+        by_name = dict(zip(names, columns["Out of sample"], strict=True))
+        columns["Out of sample"] = list(marking_best(by_name, [leader]).values())
         columns["Δ from best"][place] = columns["SE of Δ"][place] = BLANK
     return columns
 

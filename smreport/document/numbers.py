@@ -14,13 +14,19 @@ MOST_DECIMALS = 7  # beyond this, and from LARGEST, a power of ten reads better
 LARGEST = 1e12
 
 
+def _places(value: float, figures: int) -> int:
+    """The decimals that show so many significant figures."""
+    return figures - 1 - math.floor(math.log10(abs(value)))
+
+
 @dataclass(frozen=True)
 class Numbers(Formatter):
     digits: int = 3
-    flexible: bool = True  # digits were not asked for, so small numbers may take more
+    flexible: bool = True  # small numbers may take more decimals
     decimal: str = "."
     bare: tuple[str, ...] = ()  # the forms that take no zero before the point
     short_p: bool = False  # two decimals from 0.01 up
+    is_fixed: bool = False  # digits were asked for, so large numbers take no fewer
 
     @cached_property
     def _symbols(self) -> dict[int, str]:
@@ -38,7 +44,7 @@ class Numbers(Formatter):
     def decimals(self, size: float) -> int:
         """Enough to show two significant digits of something too small for the usual number."""
         if 0 < size < self._smallest:
-            return 1 - math.floor(math.log10(size))
+            return _places(size, 2)
         return self.digits
 
     def for_estimate(
@@ -52,8 +58,11 @@ class Numbers(Formatter):
         spread = limits[1] - limits[0] if limits and not spread > 0 else spread
         size = spread if 0 < spread < math.inf else abs(value)
         decimals = self.decimals(size)
-        if self.flexible and 10 <= size < math.inf:  # four significant digits of it are plenty
-            decimals = max(min(decimals, 3 - math.floor(math.log10(size))), 0)
+        if not self.is_fixed and 0 < abs(value) < math.inf:
+            decimals = min(decimals, max(_places(size, 4), 0))
+            decimals = min(decimals, max(_places(value, 6), _places(size, 2), 0))
+        if value != null and math.isfinite(value) and not (limits and size > 1e-9 * abs(value)):
+            decimals = min(decimals, max(_places(value - null, 4), self.digits))
         for limit in limits or ():
             if 0 < (gap := abs(limit - null)) <= 0.5 * 10.0**-decimals:
                 decimals = min(-math.floor(math.log10(2 * gap)), decimals + 3)
@@ -66,7 +75,7 @@ class Numbers(Formatter):
         if not size < math.inf:
             return "—" if math.isnan(value) else "∞" if value > 0 else "−∞"
         if 0 < size <= 0.5 * 10.0**-decimals:
-            decimals = 1 - math.floor(math.log10(size))
+            decimals = _places(size, 2)
         if size >= LARGEST or (decimals > max(MOST_DECIMALS, self.digits) and 0 < size < 1e-4):
             figures = (
                 2 if size >= LARGEST else min(max(decimals + math.floor(math.log10(size)), 1), 4)
@@ -113,15 +122,26 @@ class Numbers(Formatter):
         elif form == "unitless":  # 0.99996 is not a perfect fit
             gaps = [1 - size for size in sizes if 1e-7 < 1 - size <= 0.5 * 10.0**-self.digits]
             decimals = max([self.digits, *(-math.floor(math.log10(gap)) for gap in gaps)])
-        elif self.flexible and sizes and min(sizes) >= 100:
-            decimals = min(self.digits, 2 if min(sizes) < 1000 else 1)
+        elif not self.is_fixed and sizes and min(sizes) >= 100:
+            decimals = min(self.digits, max(_places(min(sizes), 5), 0))
         else:
             decimals = self.decimals(max(sizes, default=0))
-        lost = [size for size in sizes if 0 < size <= 0.5 * 10.0**-decimals]
-        needed = (1 - math.floor(math.log10(size)) for size in lost)
-        decimals = max([decimals, *(count for count in needed if count <= MOST_DECIMALS)])
         texts = [self.text(value, decimals) for value in values]
         return [self._without_zero(text) for text in texts] if form in self.bare else texts
+
+    def ungrouped(self, text: str, largest: float) -> str:
+        """Four digits may be a year, which takes no separator."""
+        return text.replace(",".translate(self._symbols), "") if largest < 1e4 else text
+
+    def as_given(self, values: Sequence[float]) -> list[Cell]:
+        """The user's own numbers, with no more decimals than they have."""
+        sizes = [abs(value) for value in values if abs(value) < math.inf]
+        exact = (d for d in range(self.digits) if all(round(size, d) == size for size in sizes))
+        decimals = next(exact, None)
+        if decimals is None or (decimals and self.is_fixed):
+            return self.cells(values, "units")
+        texts = (self.ungrouped(self.text(v, decimals), max(sizes, default=0)) for v in values)
+        return list(map(self.cell, values, texts))
 
     def one(self, value: float, form: str = "statistic") -> str:
         return self.row([value], form)[0]

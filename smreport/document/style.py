@@ -30,7 +30,9 @@ class Style:
     def numbers(self, digits: int | None, decimal: str) -> Numbers:
         chosen = self.digits if digits is None else digits
         flexible = digits is None and chosen >= 3
-        return Numbers(chosen, flexible, decimal, self.no_leading_zero, self.short_p)
+        return Numbers(
+            chosen, flexible, decimal, self.no_leading_zero, self.short_p, digits is not None
+        )
 
 
 STYLES = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Estimate(NamedTuple):
     upper: float
     aliased: bool
     diverging: bool
+    null: float = 0  # the value of no effect
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def _block(source: Coefficients, scale: Scale, level: float) -> Block:
         for m in (source.aliased, source.diverging)
     )
     estimates = sorted(
-        map(Estimate, source.structure, *numbers, *marks), key=lambda e: e.term.position
+        map(Estimate, source.structure, *numbers, *marks, repeat(float(bool(ratio)))),
+        key=lambda e: e.term.position,
     )
     return Block(source.title, source.role, ratio, source.df is not None, estimates)
 
