@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from smreport.core import thresholds
-from smreport.core.arrays import Array, floats
+from smreport.core.arrays import Array, floats, weighted
 from smreport.core.capabilities import Deviance, WorkingModel
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
@@ -83,7 +83,13 @@ def effective_units(fit: Fit, leverage: Array) -> float:
     if fit.dependence.time is not None:
         return _serial_units(fit)
     shares = [floats(np.bincount(codes, leverage)) for codes in fit.dependence.blocks] or [leverage]
-    return float(min(share.sum() ** 2 / (share @ share) for share in shares))
+    units = min(share.sum() ** 2 / (share @ share) for share in shares)
+    if fit.dependence or fit.outcome == "categorical":
+        return float(units)
+    # A few large errors carry a sandwich too. Normal ones would cut this count to a third.
+    p = fit.sample
+    squares = leverage * weighted(p.errors, p.precision) ** 2
+    return float(min(units, 3 * p.sum(squares) ** 2 / p.sum(squares, squares)))
 
 
 def information_units(fit: Fit) -> float:
