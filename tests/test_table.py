@@ -1,12 +1,13 @@
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from reading import cells, row, stubs, words
+from reading import cells, grid, row, soup, stubs, words
 from scipy import stats
 from zoo import LINEAR, anes, crime, fitted, ols, simulated
 
@@ -14,8 +15,9 @@ import smreport as smr
 
 
 def terms(table):
-    found = stubs(table)
-    return found[found.index("Response") + 1 : found.index("Estimator")]
+    bodies = soup(table.to_html())("tbody")
+    found = [line[0] for body in bodies for line in grid(body) if line[0]]
+    return list(takewhile(lambda stub: stub not in ("Estimator", "N", "Parameters"), found))
 
 
 def test_terms_read_well_in_formula_order(engine):
@@ -85,8 +87,9 @@ def test_every_number_stays_with_its_name():
 def test_column_order_changes_no_cell():
     models = {"A": ols("vote ~ selfLR", anes), "B": fitted("logit")}
     forward, backward = smr.table(models), smr.table(dict(reversed(models.items())))
-    assert cells(forward) == [[stub, b, a] for stub, a, b in cells(backward)]
-    assert all(set(found[1:]) - {"", "—"} for found in cells(forward))
+    ours, theirs = cells(forward)[3:], cells(backward)[3:]
+    assert ours == [[stub, b, a] for stub, a, b in theirs]
+    assert all(set(found[1:]) - {"", "—"} for found in ours)
 
 
 def test_fixed_effects_become_one_row():
@@ -116,7 +119,7 @@ def test_a_trend_is_not_a_fixed_effect(engine):
 def test_ratios_only_where_the_link_gives_them():
     names = ["logit", "poisson", "probit", "ols", "nb2"]
     table = smr.table({name: fitted(name) for name in names}, exponentiate=True)
-    assert cells(table)[2][1:] == [
+    assert cells(table)[3][1:] == [
         "Odds ratio",
         "Rate ratio",
         "Coefficient",
@@ -145,8 +148,8 @@ def test_ratios_only_where_the_link_gives_them():
 )
 def test_inference_is_from_the_fits_covariance(options, label):
     result = ols(LINEAR, **options)
-    table = smr.table(result, level=0.9)
-    assert row(table, "Standard errors") == [label]
+    table = smr.table(result, level=0.9, about="errors")
+    assert row(table, "Standard errors") == [label.removesuffix(" (7 clusters)")]
     assert table.to_frame()[["lower", "upper"]].to_numpy() == pytest.approx(
         result.conf_int(0.1).to_numpy()
     )
@@ -219,10 +222,10 @@ def test_own_rows_metrics_and_column_groups():
         metrics={"Worst": lambda y, predicted: abs(y - predicted).max(), "Fit": "r2"},
         column_groups={"Linear": ["A", "B"]},
     )
-    assert cells(table)[0] == ["", "Linear"]
+    assert cells(table)[:2] == [["Response", "murder"], ["", "Linear"]]
     assert [row(table, stub) for stub in ("Controls", "Mean", "Sample")] == [
         ["No", "Yes"],
-        ["4.900"] * 2,
+        ["4.9"] * 2,
         ["", "All"],
     ]
     assert (
@@ -252,16 +255,16 @@ def test_one_labels_dictionary_serves_many_tables():
 def test_presets():
     d = simulated()
     apa = smr.table(fitted("ols"), style="apa")
-    assert cells(apa)[0] == ["Predictor", "B", "SE", "95% CI", "p"]
-    assert row(apa, "poverty") == ["0.17", "0.09", "[−0.01, 0.35]", ".067"] and row(apa, "R²") == [
-        ".79"
-    ]
+    assert cells(apa)[1] == ["Predictor", "B", "SE", "β", "95% CI", "p"]
+    assert row(apa, "poverty") == ["0.17", "0.09", "0.14", "[−0.01, 0.35]", ".067"] and row(
+        apa, "R²"
+    ) == [".79"]
     economics = smr.table(fitted("ols"), style="economics")
     assert stubs(economics)[1:4] == ["poverty", "single", "Constant"] and "Observations" in stubs(
         economics
     )
     medical = smr.table(smf.logit("hit ~ g", d).fit(disp=0), style="medical")
-    assert cells(medical)[0] == ["Variable", "Odds ratio", "95% CI", "P value"]
+    assert cells(medical)[1] == ["Variable", "Odds ratio", "95% CI", "P value"]
     assert row(medical, "a") == ["1 [Reference]", "", ""] and row(medical, "Events") == [
         str(d.hit.sum())
     ]

@@ -271,6 +271,4 @@ def test_duplicate_column_names_keep_their_own_rows():
 def test_separation_of_one_category_is_marked_in_its_equation():
     d = simulated().assign(f=lambda d: d.f.where((d.g != "c") | (d.f < 3), 1))
     table = smr.table(quiet(smf.mnlogit("f ~ g", d).fit, method="bfgs", maxiter=300, disp=0))
-    assert words(table).count("not finite‡") == 1 and "no finite estimate for g[T.c]" in words(
-        table
-    )
+    assert words(table).count("not finite‡") == 1 and "no finite estimate for g (c)" in words(table)

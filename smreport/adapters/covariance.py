@@ -21,24 +21,27 @@ def fixed_scale(raw: Any) -> float | None:
     return float(options["scale"]) if kind.startswith("fixed") else None
 
 
+def clustered(method: str, counts: tuple[int, ...], df: float | None = None) -> Errors:
+    label = f"{method} ({' × '.join(f'{count:,}' for count in counts)} clusters)"
+    return Errors(label, ("heteroscedasticity", "autocorrelation"), df, counts, method)
+
+
 def errors_of(raw: Any) -> Errors:
     kind, options = _requested(raw)
     if kind.startswith("hc"):
         return Errors(f"Robust ({kind.upper()})", ("heteroscedasticity",))
+    df = getattr(vars(raw).get("results_constrained", raw), "df_resid_inference", None)
     if kind.startswith("cluster"):
-        groups = np.asarray(options["groups"])
-        counts = [f"{len(np.unique(way)):,}" for way in groups.reshape(len(groups), -1).T]
-        variant = f", {kind[8:].upper()}" if kind[8:] else ""
-        label = f"Clustered ({' × '.join(counts)} clusters{variant})"
-    elif kind.startswith("hac"):
+        groups, variant = np.asarray(options["groups"]), kind[8:].upper()
+        counts = tuple(len(np.unique(way)) for way in groups.reshape(len(groups), -1).T)
+        return clustered(f"{variant} and clustered" if variant else "Clustered", counts, df)
+    if kind.startswith("hac"):
         name = {"hac-panel": "Panel HAC", "hac-groupsum": "Driscoll–Kraay"}.get(kind, "HAC")
         label = f"{name} (lag {options.get('maxlags')})"
-    else:
-        return Errors("Fixed scale" if kind.startswith("fixed") else "Classical")
-    df = getattr(vars(raw).get("results_constrained", raw), "df_resid_inference", None)
-    if options.get("maxlags") == 0:
-        return Errors(label, ("heteroscedasticity",), df)
-    return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
+        if options.get("maxlags") == 0:
+            return Errors(label, ("heteroscedasticity",), df)
+        return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
+    return Errors("Fixed scale" if kind.startswith("fixed") else "Classical")
 
 
 def dependence_of(raw: Any) -> Dependence:

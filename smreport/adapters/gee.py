@@ -9,6 +9,7 @@ import numpy as np
 from statsmodels.genmod.generalized_estimating_equations import GEE
 
 from smreport.adapters import distributions
+from smreport.adapters.covariance import clustered
 from smreport.adapters.penalised import reads
 from smreport.adapters.refitting import ModelRefitter
 from smreport.adapters.regression import Regression, evaluate_at
@@ -102,9 +103,9 @@ def read_gee(source: Source) -> Fit:
         aliased=basis.aliased,
     )
     errors = Errors("Model-based")
-    if kind := {"robust": "Clustered", "bias_reduced": "Bias-reduced"}.get(raw.cov_type):
-        label = f"{kind} ({theirs.num_group:,} clusters)"
-        errors = Errors(label, ("heteroscedasticity", "autocorrelation"))
+    methods = {"robust": "Clustered", "bias_reduced": "Bias-reduced and clustered"}
+    if method := methods.get(raw.cov_type):
+        errors = clustered(method, (theirs.num_group,))
     rotated = basis.coordinates @ floats(raw.cov_robust) @ basis.coordinates.T
     design = source.design(
         basis, (family, link.name), lambda: source.slopes(covariance), offset=glm.offset

@@ -66,10 +66,16 @@ def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array
     names = ["Intercept" if (model.exog_re[:, i] == 1).all() else str(name) for i, name in given]
     names = source.labels.setdefault("random", names)
     place = {(int(j), int(i)): number for number, (i, j) in enumerate(zip(*lower, strict=True))}
-    rows = [(f"Var({name})", place[i, i], True) for i, name in enumerate(names)]
+    fixed = {term.name: term for term in source.terms.columns}
+
+    def moment(*names: str) -> Term:
+        own = Term.column(f"{'Var' if len(names) == 1 else 'Cov'}({', '.join(names)})")
+        return own._replace(moment_of=tuple(fixed.get(n) or Term.plain(n) for n in names))
+
+    rows = [(moment(name), place[i, i], True) for i, name in enumerate(names)]
     pairs = combinations(range(model.k_re), 2)
-    rows += [(f"Cov({names[i]}, {names[j]})", place[i, j], False) for i, j in pairs]
-    rows += [(f"Var({n})", model.k_re2 + i, True) for i, n in enumerate(model.exog_vc.names)]
+    rows += [(moment(names[i], names[j]), place[i, j], False) for i, j in pairs]
+    rows += [(moment(n), model.k_re2 + i, True) for i, n in enumerate(model.exog_vc.names)]
     labels, order, is_variance = map(list, zip(*rows, strict=True))
     return Coefficients(
         [*labels, Term.plain("Var(residual)")._replace(position=1)],

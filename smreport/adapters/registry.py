@@ -76,11 +76,16 @@ def _unsupported(kind: type) -> UnsupportedModelError:
     )
 
 
+def is_readable(result: Any) -> bool:
+    """A registered result may itself be a tuple or a dict."""
+    return type(result) in ADAPTERS
+
+
 def named(models: Any) -> dict[str, Any]:
     """One result, a sequence of them or a mapping, by name."""
     items: list[tuple[Any, Any]]
     if (
-        type(models) in ADAPTERS
+        is_readable(models)
         or isinstance(models, str)
         or hasattr(models, "columns")
         or not isinstance(models, Iterable)

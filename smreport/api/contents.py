@@ -8,13 +8,15 @@ from typing import Any
 from smreport.api.comparison import delta_plot, deltas_of
 from smreport.api.inputs import fold_request, new_data, presentation_of
 from smreport.api.options import IntervalOptions, RankingOptions, ReadingOptions, TableOptions
-from smreport.api.tabulation import regression_table
+from smreport.api.table_options import regression_table
 from smreport.api.valid import each
 from smreport.comparison.measured import Compared
 from smreport.compose import checks, standings
 from smreport.compose.account import Account
 from smreport.compose.comparison import ComparisonTables
 from smreport.compose.fit_tables import definitions, metrics_table, models_table
+from smreport.compose.formulas import with_maths
+from smreport.compose.grid import Place
 from smreport.compose.names import model_names
 from smreport.compose.notes import attributed, cautions
 from smreport.compose.presentation import notes_of
@@ -124,13 +126,16 @@ class Contents:
             options["metrics"] = ["n"] if self.several else []
         names = list(self.fits) if len(self.fits) <= MOST_TABULATED else self._leading(6)
         shown = {name: self.fits[name] for name in names}
-        table = regression_table(self.results, shown, options, self.presentation)
         if len(names) < len(self.fits):
-            table = replace(
-                table, notes=[f"The {len(names)} best-ranked models are shown.", *table.notes]
-            )
-        table = replace(table, describes=self.several or "models" not in self.wanted)
-        self.shown += table.metrics
+            options["notes"] = [
+                f"The {len(names)} best-ranked models are shown.",
+                *each(options["notes"]),
+            ]
+        results = {Place("", name): result for name, result in self.results.items()}
+        table = regression_table(results, shown, options, self.presentation)
+        if not self.several and "models" in self.wanted and options["about"] is None:
+            table = replace(table, about=None)
+        self.shown += table.fit_rows.metrics
         return [table.build()]
 
     def _evaluation(self, fit: Fit, metrics: list[Metric], caption: str) -> Part:
@@ -218,7 +223,9 @@ class Contents:
             *definitions(self.shown, list(self.fits.values()), self.presentation),
             *self.terms.items(),
         ]
-        return [Definitions(entries)] if entries else []
+        return (
+            [Definitions([(term, with_maths(text)) for term, text in entries])] if entries else []
+        )
 
     def sections(self) -> list[Section]:
         # The methods come last, because they define what the others have shown.
@@ -228,7 +235,9 @@ class Contents:
         said = notes_of(part for section in sections for part in section.parts)
         unsaid = [
             note
-            for note in attributed({n: cautions(f) for n, f in self.fits.items()})
+            for note in attributed(
+                {n: cautions(f, self.presentation.labels) for n, f in self.fits.items()}
+            )
             if note not in said
         ]
         return [*sections, Section("Notes", [Paragraph(note) for note in unsaid])]

@@ -1,16 +1,20 @@
 """Turns checked options into the records that analysis and compose take."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from smreport.adapters import read_all
 from smreport.api.options import HeldOutOptions, PresentationOptions, RefitOptions
+from smreport.api.valid import each
 from smreport.comparison.shared_rows import on_shared_rows
 from smreport.compose.labels import Labels
-from smreport.compose.presentation import Presentation
+from smreport.compose.presentation import Frame, Presentation
 from smreport.core.fit import Fit
 from smreport.core.notes import Note, Topic
+from smreport.core.rows import column_names
 from smreport.document.style import STYLES, Style
-from smreport.errors import OptionError
+from smreport.document.text import as_text
+from smreport.errors import OptionError, listed
 from smreport.metrics.likelihood import counting_scale
 from smreport.validation.new_data import NewData
 from smreport.validation.splits import FoldRequest
@@ -43,4 +47,16 @@ def presentation_of(options: PresentationOptions) -> Presentation:
     given = options["style"]
     style = given if isinstance(given, Style) else STYLES[given]
     numbers = style.numbers(options["digits"], options["decimal"])
-    return Presentation(style, numbers, Labels(options["labels"]))
+    return Presentation(style, numbers, Labels(options["labels"], options["levels"]))
+
+
+def frame_of(options: PresentationOptions) -> Frame:
+    notes = [as_text(note) for note in each(options["notes"]) if note]
+    caption = as_text(options["caption"] or "")
+    return Frame(caption, options["label"], notes, options["auto_notes"], options["landscape"])
+
+
+def unused_labels(presentation: Presentation, frames: Iterable[Any]) -> list[str]:
+    """A key that is a column of one of the `frames` is no slip."""
+    keys = presentation.labels.unused(name for frame in frames for name in column_names(frame))
+    return [f"These labels match no term here: {listed(map(repr, keys))}."] if keys else []

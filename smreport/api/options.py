@@ -11,11 +11,13 @@ from smreport.api import valid
 from smreport.api.valid import FLAG, FLAG_BY_MODEL, LEVEL, TEXT, Rule, each, one_of, whole
 from smreport.api.verb import Option
 from smreport.comparison.ranking import CRITERIA
+from smreport.compose.about import ABOUT
 from smreport.compose.arrangement import Pattern, Patterns
 from smreport.compose.coefficients import STATISTICS
 from smreport.core.thresholds import FIELDS
 from smreport.document.style import STYLES, Style
 from smreport.errors import OptionError
+from smreport.inference.multiplicity import ADJUSTMENTS
 from smreport.metrics import Selection
 from smreport.render.markup import Folder, check_templates
 
@@ -51,7 +53,11 @@ _TERMS = Rule(
 )
 _LABELS = Rule(
     lambda v: valid.is_mapping(v) and all(map(valid.is_text, each(v))),
-    "a dict from variables or terms to text",
+    "a dict from variables or terms to text; the labels of levels go in levels=",
+)
+_LEVELS = Rule(
+    lambda v: isinstance(v, Mapping) and all(map(_LABELS.passes, v.values())),
+    'a dict for each variable, such as {"am": {0: "Automatic", 1: "Manual"}}',
 )
 _STARS = Rule(
     lambda v: valid.is_flag(v) or all(map(valid.is_share, each(v))),
@@ -64,6 +70,10 @@ _NOTES = Rule(
 _REFERENCE = Rule(
     lambda v: isinstance(v, str) and re.fullmatch(r"[A-Za-z]([A-Za-z0-9_:.-]*[A-Za-z0-9])?", v),
     "letters, digits and _ : . -, as in 'tab:main'",
+)
+_PREFIX = Rule(
+    lambda v: isinstance(v, str) and re.fullmatch(r"[A-Za-z0-9.-]{0,12}", v),
+    "up to 12 letters, digits, full stops or hyphens, as in 'A' or 'S2.'",
 )
 _FOLDS = Rule(
     lambda v: (
@@ -163,10 +173,24 @@ class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, to
     folds: FoldChoice
 
 
-class PresentationOptions(TypedDict, total=False):
+class TemplateOption(TypedDict, total=False):
+    templates: Annotated[
+        Folder, Option(None, _templates, "A folder of Jinja files that override the built-in ones.")
+    ]
+
+
+class NumberingOption(TypedDict, total=False):
+    prefix: Annotated[str, Option("", _PREFIX, 'Goes before each number: "A" gives Table A1.')]
+
+
+class PresentationOptions(TemplateOption, total=False):
     labels: Annotated[
         Mapping[Any, str] | None,
         Option(None, _LABELS, "A label for each variable, or for a whole term."),
+    ]
+    levels: Annotated[
+        Mapping[Any, Mapping[Any, str]] | None,
+        Option(None, _LEVELS, "For each factor or 0/1 variable, a dict from its levels to labels."),
     ]
     style: Annotated[
         str | Style,
@@ -177,9 +201,11 @@ class PresentationOptions(TypedDict, total=False):
     caption: Annotated[str | None, Option(None, TEXT, "The table's caption.")]
     notes: Annotated[str | Iterable[str] | None, Option(None, _NOTES, "Your own notes beneath it.")]
     label: Annotated[str | None, Option(None, _REFERENCE, "A key for cross-references to it.")]
-    templates: Annotated[
-        Folder, Option(None, _templates, "A folder of Jinja files that override the built-in ones.")
+    auto_notes: Annotated[
+        bool,
+        Option(True, FLAG, "False drops the explanatory notes, but not those on a failed fit."),
     ]
+    landscape: Annotated[bool, Option(False, FLAG, "Turn the table's page in LaTeX, PDF and Word.")]
 
 
 class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
@@ -199,12 +225,17 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         Option(
             None,
             one_of(STATISTICS, "statistic"),
-            'What goes with each estimate: "se", "t" or "z", "p", "ci", or a list of them.',
+            'What goes with each estimate: "se", "t" or "z", "p", "ci", "beta", or a list of them.',
         ),
     ]
     layout: Annotated[
-        Literal["beneath", "beside"] | None,
-        Option(None, one_of(("beneath", "beside")), 'Where those go: "beneath" or "beside".'),
+        Literal["beneath", "beside", "stacked"] | None,
+        Option(
+            None,
+            one_of(("beneath", "beside", "stacked")),
+            'Where those go: "beneath" or "beside". "stacked" puts them beside, and the models one '
+            "under another as steps.",
+        ),
     ]
     level: Annotated[float, Option(0.95, LEVEL, "The level of the coefficients' intervals.")]
     stars: Annotated[
@@ -227,6 +258,29 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
             FLAG_BY_MODEL,
             "Show each variable's average marginal effect. This option and the two before it also "
             "take a list or a dict with a value for each model.",
+        ),
+    ]
+    crude: Annotated[
+        bool, Option(False, FLAG, "Add a column that has each variable alone, on the same rows.")
+    ]
+    joint: Annotated[
+        bool, Option(False, FLAG, "Add the Wald p-value of each term that has several columns.")
+    ]
+    p_adjust: Annotated[
+        str | None,
+        Option(
+            None,
+            one_of(ADJUSTMENTS),
+            f"Adjust the p-values and stars of each model's slopes: {', '.join(ADJUSTMENTS)}.",
+        ),
+    ]
+    about: Annotated[
+        str | Iterable[str] | None,
+        Option(
+            None,
+            one_of(ABOUT, "row in about"),
+            f"Which of these get rows: {', '.join(ABOUT)}. By default the response does, and "
+            "whatever differs between the models.",
         ),
     ]
     column_groups: Annotated[

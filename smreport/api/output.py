@@ -4,27 +4,43 @@ import sys
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from smreport.api.verb import verb
-from smreport.compose.presentation import Presentation, finish, notes_of
+from smreport.api.valid import FLAG
+from smreport.api.verb import Option, verb
+from smreport.compose.presentation import Presentation, notes_of, numbered, with_notes_joined
 from smreport.core.lazy import lazy
 from smreport.document.parts import Document, Section
+from smreport.errors import OptionError
 from smreport.render import files, plain
 from smreport.render.escaping import for_any_font
 from smreport.render.markup import Folder, embedded, render
 
+Floats = Annotated[
+    bool, Option(True, FLAG, "False gives each LaTeX table as a bare tabular, with no caption.")
+]
+
 
 class Output:
-    _title = ""
+    _title = _prefix = ""
+    _caption = "Results"  # for a table that has none, once it needs a number
+    _advice: Sequence[str] = ()
     _templates: Folder = None
     _pickled: ClassVar[tuple[str, ...]] = ()  # what its own methods need, computed if it is lazy
 
     def __getstate__(self) -> dict[str, Any]:
         """Findings only: the fits hold the user's results, which are large and may not pickle."""
-        names = ("_title", "_templates", "_presentation", "_sections", *self._pickled)
+        names = (
+            "_title",
+            "_prefix",
+            "_advice",
+            "_templates",
+            "_presentation",
+            "_sections",
+            *self._pickled,
+        )
         with np.errstate(all="ignore"):
             return {name: getattr(self, name) for name in names}
 
@@ -40,18 +56,24 @@ class Output:
         with np.errstate(all="ignore"):
             return self._compose()
 
+    def _finished(self, *, for_author: bool) -> Document:
+        style = self._presentation.style
+        document = Document(self._sections, self._title, style.italic_captions, self._prefix)
+        return numbered(with_notes_joined(document, style, for_author=for_author))
+
     @lazy
     def _document(self) -> Document:
-        return finish(self._sections, self._presentation, self._title, for_author=False)
+        return self._finished(for_author=False)
 
     @lazy
     def _authors_copy(self) -> Document:
-        return finish(self._sections, self._presentation, self._title, for_author=True)
+        return self._finished(for_author=True)
 
     @property
     def notes(self) -> list[str]:
         """Everything that the exported tables say beneath them, and advice for the author."""
-        return notes_of(part for section in self._sections for part in section.parts)
+        parts = (part for section in self._sections for part in section.parts)
+        return [*notes_of(parts), *self._advice]
 
     def _render(
         self, language: str, templates: Folder, standalone: bool | None, **more: Any
@@ -72,9 +94,11 @@ class Output:
         return self._render("md", templates, None)
 
     @verb
-    def to_latex(self, *, standalone: bool | None = None, templates: Folder = None) -> str:
+    def to_latex(
+        self, *, standalone: bool | None = None, templates: Folder = None, float: Floats = True
+    ) -> str:
         r"""A whole document, or a fragment to \input whose first line names its packages."""
-        return self._render("tex", templates, standalone)
+        return self._render("tex", templates, standalone, bare=not float)
 
     @verb
     def to_typst(self, *, standalone: bool | None = None, templates: Folder = None) -> str:
@@ -83,12 +107,21 @@ class Output:
 
     @verb
     def save(
-        self, path: str | PathLike[str], *, standalone: bool | None = None, templates: Folder = None
+        self,
+        path: str | PathLike[str],
+        *,
+        standalone: bool | None = None,
+        templates: Folder = None,
+        float: Floats = True,
     ) -> Path:
         """Write .html, .md, .tex, .typ, .pdf, .docx, .xlsx, .csv or .txt, and return the path."""
         target = Path(path).expanduser()
         whole = bool(self._title) if standalone is None else standalone
-        files.save(self._document, target, templates or self._templates, whole)
+        if not float and target.suffix.lower() != ".tex":
+            raise OptionError("float=False is for LaTeX. Save as .tex, or leave it out.")
+        files.save(
+            self._document, target, templates or self._templates, standalone=whole, bare=not float
+        )
         return target
 
     def __repr__(self) -> str:

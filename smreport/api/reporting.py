@@ -5,9 +5,9 @@ from typing import Annotated, Any, Unpack
 
 from smreport.adapters import named
 from smreport.api.contents import SECTIONS, ContentOptions, Contents
-from smreport.api.inputs import read_models
+from smreport.api.inputs import read_models, unused_labels
+from smreport.api.options import NumberingOption
 from smreport.api.output import Output
-from smreport.api.tabulation import unused_labels
 from smreport.api.valid import TEXT, each, one_of
 from smreport.api.verb import Option, refuse_idle, verb
 from smreport.document.parts import Paragraph
@@ -20,19 +20,21 @@ _OTHER_NAMES = {"comparison": "metrics", "summary": "reading"}
 class Report(Output):
     """An appendix: a title, and sections of text, tables and figures."""
 
-    def __init__(self, contents: Contents, title: str) -> None:
+    def __init__(self, contents: Contents, title: str, prefix: str) -> None:
+        self._prefix = prefix
         self._presentation, self._title = contents.presentation, title
         self._templates, self._sections = contents.options["templates"], contents.sections()
         has_terms = "coefficients" in contents.wanted
-        self._unused = unused_labels(contents.presentation, contents.fits) if has_terms else []
+        frames = (fit.rows and fit.rows.frame for fit in contents.fits.values())
+        self._advice = unused_labels(contents.presentation, frames) if has_terms else []
 
     @property
     def notes(self) -> list[str]:
         loose = [part.text for part in self._sections[-1].parts if isinstance(part, Paragraph)]
-        return list(dict.fromkeys(super().notes + loose + self._unused))
+        return list(dict.fromkeys(super().notes + loose))
 
 
-class ReportOptions(ContentOptions, total=False):
+class ReportOptions(ContentOptions, NumberingOption, total=False):
     title: Annotated[str, Option("Model report", TEXT, "The document's title.")]
     sections: Annotated[
         str | Iterable[str] | None,
@@ -94,5 +96,7 @@ def report(models: Any, **options: Unpack[ReportOptions]) -> Report:
         results, common_sample=options["common_sample"], count_scale=options["count_scale"]
     )
     return Report(
-        Contents(results, fits, wanted, options), as_text(options["title"] or "Model report")
+        Contents(results, fits, wanted, options),
+        as_text(options["title"] or "Model report"),
+        options["prefix"],
     )

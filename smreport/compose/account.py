@@ -15,8 +15,8 @@ from smreport.document.text import Advice
 from smreport.errors import SmreportError, unknown
 from smreport.inference.effects import Effect, effects_of
 from smreport.inference.estimates import is_indicator
-from smreport.inference.gain import fixed_effects
 from smreport.inference.summary import summarise
+from smreport.metrics.increments import fixed_effects
 
 
 def _columns(fit: Fit) -> list[Term]:

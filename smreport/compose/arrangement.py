@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import compress
 from typing import Any, NamedTuple
 
-from smreport.compose.labels import bare
+from smreport.compose.labels import Labels, bare
 from smreport.core.coefficients import Role
 from smreport.core.fit import Fit
 from smreport.core.terms import Factor, Term
@@ -75,37 +75,55 @@ def _identity(factors: tuple[Factor, ...]) -> tuple[object, object]:
     )
 
 
-def line_up(models: Mapping[str, Sequence[Block]]) -> list[EquationLines]:
-    panels: dict[object, EquationLines] = {}
+def _labelled_identity(term: Term, labels: Labels) -> tuple[object, object]:
+    """Terms that are given one label share a row."""
+    own = labels.get(term.name)
+    if own is not None and term.factors and all(f.level is None for f in term.factors):
+        return _identity((Factor(own),))
+    return _identity(
+        tuple(f._replace(code=labels.variable(f), is_expression=False) for f in term.factors)
+    )
+
+
+def line_up(models: Mapping[str, Sequence[Block]], labels: Labels) -> list[EquationLines]:
+    equations: dict[object, EquationLines] = {}
     lines: dict[object, dict[object, dict[object, TermLine]]] = {}
     for name, blocks in models.items():
         for block in blocks:
             key = block.role, "" if block.role == "main" else block.title
-            panel = panels.setdefault(key, EquationLines(block.title, block.role))
-            panel.title = panel.title or block.title
-            panel.ratios |= {block.ratio} if block.ratio else set()
+            equation = equations.setdefault(key, EquationLines(block.title, block.role))
+            equation.title = equation.title or block.title
+            equation.ratios |= {block.ratio} if block.ratio else set()
             groups = lines.setdefault(key, {(): {}})
             for estimate in block.estimates:
-                group, own = _identity(estimate.term.factors)
+                term = estimate.term
+                group, own = (
+                    _labelled_identity(term, labels) if labels.given else _identity(term.factors)
+                )
                 siblings = groups.setdefault(group, {})
                 while own in siblings and name in siblings[own].estimates:  # a repeated name
-                    own = own, "again"
+                    group = group, "again"
+                    siblings = groups.setdefault(group, {})
                 if own not in siblings:
                     siblings[own] = TermLine(estimate.term, group)
                 siblings[own].estimates[name] = estimate
-    for place, panel in panels.items():
-        panel.lines = [line for siblings in lines[place].values() for line in siblings.values()]
-        if panel.role == "extras":
-            panel.lines.sort(key=lambda line: line.term.position)
-    return sorted(panels.values(), key=lambda panel: ROLES.index(panel.role))
+    for place, equation in equations.items():
+        equation.lines = [line for siblings in lines[place].values() for line in siblings.values()]
+        if equation.role == "extras":
+            equation.lines.sort(key=lambda line: line.term.position)
+    return sorted(equations.values(), key=lambda equation: ROLES.index(equation.role))
 
 
-def _checked(option: str, given: Patterns, panels: Sequence[EquationLines]) -> list[Pattern]:
+def _patterns(given: Patterns) -> list[Pattern]:
     if given is None:
         return []
     items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    patterns = [item if isinstance(item, re.Pattern) else str(item) for item in items]
-    lines = [line for panel in panels for line in panel.lines]
+    return [item if isinstance(item, re.Pattern) else str(item) for item in items]
+
+
+def _checked(option: str, given: Patterns, equations: Sequence[EquationLines]) -> list[Pattern]:
+    patterns = _patterns(given)
+    lines = [line for equation in equations for line in equation.lines]
     for pattern in patterns:
         if not any(line.matches(pattern) for line in lines):
             names = sorted({name for line in lines for name in line.names})
@@ -116,7 +134,7 @@ def _checked(option: str, given: Patterns, panels: Sequence[EquationLines]) -> l
 class FixedEffect(NamedTuple):
     label: str | None
     term: Term
-    models: set[str]
+    columns: dict[str, set[str]]  # the names of its dummies, in each model that has them
 
 
 def _variables(term: Term) -> set[str]:
@@ -145,22 +163,31 @@ class Arrangement:
     fixed_effects: Patterns | Mapping[str, Pattern] = None
     intercept_last: bool = False
 
+    @property
+    def names_intercept(self) -> bool:
+        wanted = [*_patterns(self.keep), *_patterns(self.order)]
+        return any(matches(Term.plain("Intercept"), pattern) for pattern in wanted)
+
     def apply(
-        self, panels: Sequence[EquationLines], fits: Mapping[str, Fit]
+        self, equations: Sequence[EquationLines], fits: Mapping[str, Fit]
     ) -> tuple[list[EquationLines], list[FixedEffect]]:
         keep, drop, order = (
-            _checked(n, getattr(self, n), panels) for n in ("keep", "drop", "order")
+            _checked(n, getattr(self, n), equations) for n in ("keep", "drop", "order")
         )
         given = self.fixed_effects
         absorbed = _checked(
-            "fixed_effects", given.values() if isinstance(given, Mapping) else given, panels
+            "fixed_effects", given.values() if isinstance(given, Mapping) else given, equations
         )
         titles = list(given) if isinstance(given, Mapping) else [None] * len(absorbed)
         effects, hidden = [], set[int]()
         for title, pattern in zip(titles, absorbed, strict=True):
-            found = [line for panel in panels for line in panel.lines if line.matches(pattern)]
+            found = [
+                line for equation in equations for line in equation.lines if line.matches(pattern)
+            ]
             dummies = _absorbed(found, fits, labelled=title is not None)
-            effects.append(FixedEffect(title, found[0].term, {name for _, name in dummies}))
+            effects.append(FixedEffect(title, found[0].term, {}))
+            for line, name in dummies:
+                effects[-1].columns.setdefault(name, set()).add(line.estimates[name].term.name)
             hidden |= {id(line) for line, _ in dummies}
 
         def shown(line: TermLine) -> bool:
@@ -173,6 +200,6 @@ class Arrangement:
 
         arranged = [
             EquationLines(p.title, p.role, sorted(filter(shown, p.lines), key=place), p.ratios)
-            for p in panels
+            for p in equations
         ]
-        return [panel for panel in arranged if panel.lines], effects
+        return [equation for equation in arranged if equation.lines], effects

@@ -42,7 +42,7 @@ def _notes(
         "rules of thumb.",
         thresholds.SIGNIFICANCE,
     )
-    own = {name: cautions(fit) for name, fit in fits.items()}
+    own = {name: cautions(fit, presentation.labels) for name, fit in fits.items()}
     for name, fit in fits.items():
         problems = [pair for pair in findings[name] if pair[1].verdict is Verdict.PROBLEM]
         if len(fits) > 1 and problems:

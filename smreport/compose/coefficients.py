@@ -1,20 +1,24 @@
 """The coefficient rows of a regression table."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from smreport.compose.arrangement import EquationLines, TermLine
+from smreport.compose.arrangement import TermLine
+from smreport.compose.grid import Grid, Panel
 from smreport.compose.notes import SEPARATED
-from smreport.compose.presentation import Presentation, heading
+from smreport.compose.presentation import Presentation, has_value, heading
+from smreport.compose.tabulated import Tabulated
+from smreport.core.lazy import lazy
+from smreport.core.terms import Term
 from smreport.document.parts import BLANK, Cell, Row
-from smreport.document.text import Italic, Keyed, join, spans
+from smreport.document.text import spans
 from smreport.errors import listed
-from smreport.inference.estimates import Block, Estimate
+from smreport.inference.estimates import Estimate
 
 STATISTICS = {
-    **{name: name for name in ("std_error", "statistic", "p_value", "interval")},
+    **{name: name for name in ("std_error", "statistic", "p_value", "interval", "beta")},
     **{"se": "std_error", "t": "statistic", "z": "statistic", "p": "p_value", "ci": "interval"},
     "conf_int": "interval",
 }
@@ -22,22 +26,29 @@ STATISTICS = {
 
 @dataclass(frozen=True)
 class Body:
-    models: Mapping[str, Sequence[Block]]
-    presentation: Presentation
+    tabulated: Tabulated
     statistics: tuple[str, ...]
     beside: bool
     stars: tuple[float, ...]
-    level: float
 
     @property
-    def unit(self) -> int:
-        return 1 + len(self.statistics) * self.beside
+    def grid(self) -> Grid:
+        return self.tabulated.grid
 
-    def statistic_name(self, statistic: str, blocks: Iterable[Block]) -> str:
+    @lazy
+    def presentation(self) -> Presentation:
+        return self.tabulated.presentation
+
+    @property
+    def has_only_errors_beneath(self) -> bool:
+        return self.statistics == ("std_error",) and not self.beside
+
+    def statistic_name(self, statistic: str, keys: Iterable[str]) -> str:
         if statistic == "statistic":
+            blocks = (block for key in keys for block in self.tabulated.blocks[key])
             return " or ".join(sorted({"t" if block.uses_t else "z" for block in blocks}))
-        percent = self.presentation.numbers.format("{:g}% CI", 100 * self.level)
-        return {"std_error": "SE", "p_value": "p", "interval": percent}[statistic]
+        percent = self.presentation.numbers.format("{:g}% CI", 100 * self.tabulated.level)
+        return {"std_error": "SE", "p_value": "p", "interval": percent, "beta": "β"}[statistic]
 
     def _cells(self, e: Estimate, tested: bool) -> list[Cell]:
         """The estimate's cell, and then each statistic's. Its uncertainty sets the decimals."""
@@ -47,7 +58,7 @@ class Body:
             return [verdict] + [BLANK] * len(self.statistics)
         spread = e.std_error if "std_error" in self.statistics else e.upper - e.lower
         limits = (e.lower, e.upper) if "interval" in self.statistics else None
-        decimals = numbers.for_estimate(e.estimate, spread, limits, e.null)
+        decimals = numbers.for_estimate(e.estimate, spread, limits, float(bool(e.ratio)))
         mark = "*" * sum(e.p_value < level for level in self.stars) if self.stars and tested else ""
         cells = [numbers.cell(e.estimate, numbers.text(e.estimate, decimals), mark)]
         for statistic in self.statistics:
@@ -65,8 +76,12 @@ class Body:
             )
             return Cell(text if self.beside or text[0] in "([" else f"({text})", e.estimate)
         value: float = getattr(e, statistic)
+        if math.isnan(value) and statistic == "beta":
+            return BLANK
         if statistic == "p_value":
             text = numbers.p_value(value)
+        elif statistic == "beta":
+            text = numbers.text(value, numbers.digits)
         else:
             needed = numbers.decimals(value) if value < 2 * 10.0**-decimals else 0
             places = max(decimals, needed) if statistic == "std_error" else min(numbers.digits, 2)
@@ -76,87 +91,108 @@ class Body:
         rounded = statistic == self.statistics[0] or "interval" in self.statistics
         return numbers.cell(value, f"({text})" if rounded else f"[{text}]")
 
-    def _rows(self, line: TermLine, stub: str, tested: bool, indent: bool) -> Iterator[Row]:
-        absent = [BLANK] * (1 + len(self.statistics))
+    def _stubs(
+        self, text: str, panel: Panel, term: Term, *, is_reference: bool = False
+    ) -> list[Cell]:
+        """The row's name, and beside crude estimates its events and trials."""
+        if self.grid.stubs == 1:
+            return [Cell(text)]
+        counts = self.tabulated.crude[panel.models[0] or ""].counts
+        count = counts.get((term.group if is_reference else term.name, is_reference), ())
+        return [Cell(text), Cell("/".join(self.presentation.numbers.row(count, "count")))]
+
+    def _rows(
+        self, line: TermLine, stub: str, panel: Panel, *, tested: bool, indent: bool
+    ) -> Iterator[Row]:
+        absent, estimates = [BLANK] * (1 + len(self.statistics)), line.estimates
         found = [
-            self._cells(line.estimates[name], tested) if name in line.estimates else absent
-            for name in self.models
+            self._cells(estimates[k], tested) if k in estimates else absent for k in panel.models
         ]
+        stubs = self._stubs(stub, panel, line.term)
         if self.beside:
-            yield Row([Cell(stub), *(cell for cells in found for cell in cells)], indent)
+            yield Row([*stubs, *(cell for cells in found for cell in cells)], indent)
             return
-        estimates, *others = zip(*found, strict=True)
-        yield Row([Cell(stub), *estimates], indent)
+        first, *others = zip(*found, strict=True)
+        yield Row([*stubs, *first], indent)
         for cells in others:
             if any(cell.text for cell in cells):
                 yield Row([BLANK, *cells], continues=True)
 
-    def _reference(self, line: TermLine, level: str, panel: EquationLines) -> Row:
-        cells = [Cell(level)]
-        for name, blocks in self.models.items():
-            ratio = panel.ratios and any(block.ratio for block in blocks)
-            text = f"{1 if ratio else 0} [Reference]" if name in line.estimates else ""
-            cells += [Cell(text), *[BLANK] * (self.unit - 1)]
-        return Row(cells, indent=True)
+    def _in_column(self, cells: Iterable[Cell], column: int) -> list[Cell]:
+        """One for each model, in that column among its own."""
+        after = self.grid.unit - column - 1
+        return [own for cell in cells for own in (*[BLANK] * column, cell, *[BLANK] * after)]
 
-    def panel(self, panel: EquationLines, among_ratios: bool) -> list[Row]:
-        labels, style, tested = (
-            self.presentation.labels,
-            self.presentation.style,
-            panel.role != "extras",
+    def _reference(self, line: TermLine, level: str, panel: Panel) -> Row:
+        estimates = (line.estimates.get(key or "") for key in panel.models)
+        cells = (Cell(f"{int(bool(e.ratio))} [Reference]") if e else BLANK for e in estimates)
+        stubs = self._stubs(level, panel, line.term, is_reference=True)
+        return Row([*stubs, *self._in_column(cells, 0)], indent=True)
+
+    def _joint(self, line: TermLine, panel: Panel) -> list[Cell]:
+        """The cells after the stub, or none if no model has a joint test of this term."""
+        estimates = (line.estimates.get(key or "") for key in panel.models)
+        values, numbers = (
+            [e.joint_p if e else math.nan for e in estimates],
+            self.presentation.numbers,
         )
-        scale = listed(sorted(panel.ratios)).lower() or "coefficient"
-        title = panel.title + f" ({scale}s)" * (among_ratios and panel.role == "other")
-        if among_ratios and not tested:
-            title = f"{title or 'Other parameters'} (not ratios)"
-        rows = [heading(title)] if title else []
-        for _, run in groupby(panel.lines, lambda line: line.group):
-            lines = list(run)
-            factors = lines[0].term.factors
-            has_levels = len(factors) == 1 and factors[0].level is not None
-            if has_levels:
-                name, reference = labels.variable(factors[0]), factors[0].reference
-                inline = reference is not None and not style.reference_rows
-                rows.append(Row([Cell(spans(name, f" (ref. {reference})" if inline else ""))]))
-                if reference is not None and not inline:
-                    rows.append(self._reference(lines[0], reference, panel))
-            for line in lines:
-                own = (
-                    [labels.get(e.term.name) for e in line.estimates.values()]
-                    if labels.given
-                    else []
-                )
-                stub = next((label for label in own if label is not None), None)
-                if not factors:
-                    stub = stub or style.word("Intercept")
-                elif has_levels:
-                    stub = stub or line.term.factors[0].level or ""
-                rows += self._rows(line, stub or labels.term(line.term), tested, has_levels)
-        return rows
+        if not has_value(values):
+            return []
+        cells = (numbers.cell(p, numbers.p_value(p)) if p >= 0 else BLANK for p in values)
+        column = self.statistics.index("p_value") + 1 if self._has_p_column else 0
+        return [*[BLANK] * (self.grid.stubs - 1), *self._in_column(cells, column)]
 
-    def legend(self) -> list[str]:
-        """What stands beneath the estimates, and what the stars mean."""
-        notes, numbers = [], self.presentation.numbers
-        blocks = [block for own in self.models.values() for block in own]
-        has_errors = any(e.std_error > 0 for block in blocks for e in block.estimates)
-        if self.statistics and has_errors and not self.beside:
-            names = {
-                "std_error": "standard errors",
-                "statistic": f"{self.statistic_name('statistic', blocks)} statistics",
-                "p_value": "p-values",
-                "interval": numbers.format("{:g}% confidence intervals", 100 * self.level),
-            }
-            if self.statistics == ("std_error",):
-                notes.append("Standard errors are in parentheses.")
-            else:
-                notes.append(
-                    f"Beneath the estimates are {listed(names[s] for s in self.statistics)}."
-                )
-        if self.stars:
-            bare = 1 if "p" in numbers.bare else 0
-            keys = [
-                spans("*" * count, " ", Italic("p"), " < ", numbers.format("{:g}", level)[bare:])
-                for count, level in enumerate(self.stars, 1)
+    @property
+    def _has_p_column(self) -> bool:
+        return self.beside and "p_value" in self.statistics
+
+    def _stub(self, line: TermLine, *, is_level: bool) -> str:
+        labels = self.presentation.labels
+        names = (e.term.name for e in line.estimates.values() if labels.given)
+        own = (labels.get(n) for n in names if not (is_level and n == line.term.factors[0].code))
+        if label := next((label for label in own if label is not None), None):
+            return label
+        if not line.term.factors:
+            return self.presentation.style.word("Intercept")
+        return (line.term.factors[0].level if is_level else None) or labels.term(line.term)
+
+    def _term(self, lines: Sequence[TermLine], panel: Panel, *, tested: bool) -> Iterator[Row]:
+        """The rows of one formula term. A factor's name and reference come before its levels."""
+        style, factors = self.presentation.style, lines[0].term.factors
+        is_factor = len(factors) == 1 and factors[0].level is not None
+        joint = self._joint(lines[0], panel) if self._has_joint_tests else []
+        is_joint_above = is_factor and self._has_p_column
+        if is_factor:
+            name, reference = self.presentation.labels.variable(factors[0]), factors[0].reference
+            if reference is not None and not style.reference_rows:
+                name = spans(name, " (ref. ", reference, ")")
+            yield Row([Cell(name), *joint * is_joint_above])
+            if reference is not None and style.reference_rows:
+                yield self._reference(lines[0], reference, panel)
+        for line in lines:
+            stub = self._stub(line, is_level=is_factor)
+            yield from self._rows(line, stub, panel, tested=tested, indent=is_factor)
+        if joint and not is_joint_above:
+            yield Row([Cell(spans("Joint ", style.word("p"))), *joint], indent=True)
+
+    @lazy
+    def _has_joint_tests(self) -> bool:
+        return any(scale.joint for scale in self.tabulated.scales.values())
+
+    def equations(self, panel: Panel) -> Iterator[list[Row]]:
+        """The rows of each one that a model of this panel has."""
+        among_ratios = any(equation.ratios for equation in self.tabulated.equations)
+        for equation in self.tabulated.equations:
+            tested, scale = equation.role != "extras", listed(sorted(equation.ratios)).lower()
+            title = equation.title
+            if among_ratios and equation.role == "other":
+                title += f" ({scale or 'coefficient'}s)"
+            elif among_ratios and not tested:
+                title = f"{title or 'Other parameters'} (not ratios)"
+            lines = [
+                own for own in equation.lines if not own.estimates.keys().isdisjoint(panel.models)
             ]
-            notes.append(Keyed(spans(join("; ", keys), ".")))
-        return notes
+            rows = [heading(title)] if title and lines else []
+            for _, run in groupby(lines, lambda line: line.group):
+                rows += self._term(list(run), panel, tested=tested)
+            yield rows

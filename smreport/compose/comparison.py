@@ -71,7 +71,9 @@ class ComparisonTables:
                 "includes the Jacobian, and errors are in the original units"
                 f"{'' if transform.power == 1 else how}."
             )
-        yield from on_metrics(member.fit, self.compared.measured[member.name])
+        yield from on_metrics(
+            member.fit, self.compared.measured[member.name], self.presentation.labels
+        )
 
     @lazy
     def notes(self) -> list[str]:

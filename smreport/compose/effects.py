@@ -13,8 +13,11 @@ MOST_LISTED = 4
 
 
 def _subject(quantity: Quantity, presentation: Presentation) -> str:
-    response = presentation.labels.variable(quantity.response)
-    outcome = response if quantity.event is None else f"{response} = {quantity.event}"
+    labels, event = presentation.labels, quantity.event
+    response = labels.variable(quantity.response)
+    outcome = (
+        response if event is None else f"{response} = {labels.level(quantity.response, event)}"
+    )
     if quantity.ratio:
         return f"{quantity.ratio.lower()} for {'a higher ' * quantity.has_categories}{outcome}"
     if quantity.has_categories:
@@ -32,11 +35,15 @@ def _subject(quantity: Quantity, presentation: Presentation) -> str:
 
 
 def _step(quantity: Quantity, level: str | None, presentation: Presentation) -> str:
-    name, reference = presentation.labels.variable(quantity.variable), quantity.variable.reference
+    labels, variable = presentation.labels, quantity.variable
+    name, reference = labels.variable(variable), variable.reference
+    if quantity.step is Step.SWITCH:
+        level, reference = "1", "0"
+    level, reference = (text and labels.level(variable, text) for text in (level, reference))
     return {
         Step.UNIT: f"per unit of {name}",
         Step.TEN_PERCENT: f"for a 10% higher {name}",
-        Step.SWITCH: f"with {name} = 1 rather than 0",
+        Step.SWITCH: f"with {name} = {level} rather than {reference}",
         Step.LEVEL: f"with {name} = {level} rather than {reference}"
         if level
         else f"against {name} = {reference}",
@@ -71,8 +78,11 @@ def _values(effects: Sequence[Effect], level: float, presentation: Presentation)
     has_levels = len({effect.level for effect in effects}) > 1
 
     def text(effect: Effect) -> str:
-        which = [f"{labels.variable(quantity.variable)} = {effect.level}"] * has_levels
-        which += [f"{labels.variable(quantity.response)} = {effect.outcome}"] * bool(effect.outcome)
+        pairs = (
+            (quantity.variable, has_levels and effect.level),
+            (quantity.response, effect.outcome),
+        )
+        which = [f"{labels.variable(f)} = {labels.level(f, value)}" for f, value in pairs if value]
         return _value(effect, level, presentation) + f" for {listed(which)}" * bool(which)
 
     finite = sorted((e for e in effects if not math.isnan(e.estimate)), key=lambda e: e.estimate)

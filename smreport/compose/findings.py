@@ -88,7 +88,9 @@ def _filled(template: str, finding: Finding, fit: Fit, presentation: Presentatio
     rows = (fit.used.name(row) for row in finding.rows)
     values |= {
         "terms": listed(terms),
-        "names": listed(values.get("names", ())),
+        "names": listed(
+            presentation.labels.columns(fit, values["names"]) if "names" in values else ()
+        ),
         "rows": listed(rows),
     }
     return presentation.numbers.format(template, effect=finding.effect, **values)

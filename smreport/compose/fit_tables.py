@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from smreport.compose.labels import Labels
 from smreport.compose.notes import attributed, cautions, on_metrics
 from smreport.compose.presentation import Presentation, grouped, model_cell
 from smreport.core import thresholds
@@ -40,7 +41,7 @@ def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
 
 def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular:
     facts = {name: _facts(fit, presentation) for name, fit in fits.items()}
-    notes = attributed({name: cautions(fit) for name, fit in fits.items()})
+    notes = attributed({name: cautions(fit, presentation.labels) for name, fit in fits.items()})
     if len(fits) == 1:
         ((name, fit),) = fits.items()
         header = Row([Cell("Model"), model_cell(fit.estimator if name == "(1)" else name, fit)])
@@ -99,7 +100,10 @@ def metrics_table(
     titles = [numbers.format("{:g}% CI", 100 * intervals.level)] if intervals else []
     header = Row([Cell("Metric"), model_cell("Value", fit), *map(Cell, titles)])
     return Tabular(
-        [header], [grouped(metrics, rows)], caption, metric_notes(fit, measured, intervals)
+        [header],
+        [grouped(metrics, rows)],
+        caption,
+        metric_notes(fit, measured, intervals, presentation.labels),
     )
 
 
@@ -122,8 +126,10 @@ def _on_intervals(intervals: Intervals) -> list[str]:
     return [method, *few, *lost]
 
 
-def metric_notes(fit: Fit, measured: Measured, intervals: Intervals | None) -> list[str]:
-    return [*on_metrics(fit, measured), *(_on_intervals(intervals) if intervals else ())]
+def metric_notes(
+    fit: Fit, measured: Measured, intervals: Intervals | None, labels: Labels
+) -> list[str]:
+    return [*on_metrics(fit, measured, labels), *(_on_intervals(intervals) if intervals else ())]
 
 
 def definitions(

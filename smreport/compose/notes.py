@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from smreport.compose.labels import Labels
 from smreport.compose.names import model_names
 from smreport.core.fit import Fit
 from smreport.core.notes import Note, Topic
@@ -118,8 +119,7 @@ def worded(notes: Iterable[Note | str]) -> list[str]:
     return [text for pair in pairs for text in pair if text]
 
 
-def cautions(fit: Fit) -> list[str]:
-    """What a reader must know about a fit, whichever of its numbers are shown."""
+def failures(fit: Fit, labels: Labels) -> list[str]:
     notes: list[str] = []
     converged, separated, aliased = fit.flaws
     if not converged:
@@ -130,26 +130,32 @@ def cautions(fit: Fit) -> list[str]:
         notes.append(
             Keyed(
                 f"{SEPARATED} Separation: some outcomes are predicted perfectly, so there is no "
-                f"finite estimate for {listed(separated)}."
+                f"finite estimate for {listed(labels.columns(fit, separated))}."
             )
         )
     if aliased:
         notes.append(
-            f"Aliased with other columns, and so not identified: {listed(aliased)}. "
-            "The parameter count is the rank."
+            f"Aliased with other columns, and so not identified: "
+            f"{listed(labels.columns(fit, aliased))}. The parameter count is the rank."
         )
-    return notes + worded(note for note in fit.notes if isinstance(note, str) or not note.metrics)
+    return notes
 
 
-def on_metrics(fit: Fit, measured: Measured) -> list[str]:
+def cautions(fit: Fit, labels: Labels) -> list[str]:
+    """What a reader must know about a fit, whichever of its numbers are shown."""
+    general = (note for note in fit.notes if isinstance(note, str) or not note.metrics)
+    return failures(fit, labels) + worded(general)
+
+
+def on_metrics(fit: Fit, measured: Measured, labels: Labels) -> list[str]:
     """The cautions, and then what there is to say about these metrics."""
     shown = {key for key, value in measured.values.items() if value == value}
     remarks = (n for n in fit.notes if isinstance(n, Note) and not shown.isdisjoint(n.metrics))
     undefined = [
-        f"{listed(labels, len(labels))} {'is' if len(labels) == 1 else 'are'} undefined: {reason}."
-        for reason, labels in measured.undefined.items()
+        f"{listed(names, len(names))} {'is' if len(names) == 1 else 'are'} undefined: {reason}."
+        for reason, names in measured.undefined.items()
     ]
-    return [*cautions(fit), *worded(remarks), *undefined]
+    return [*cautions(fit, labels), *worded(remarks), *undefined]
 
 
 def for_each(names: Sequence[str], reason: Note) -> str:

@@ -10,7 +10,7 @@ from smreport.compose.names import model_names
 from smreport.compose.notes import NOT_CONVERGED, SEPARATED
 from smreport.core.fit import Fit
 from smreport.document.numbers import Numbers
-from smreport.document.parts import Cell, Document, Figure, Paragraph, Part, Row, Section, Tabular
+from smreport.document.parts import Cell, Document, Figure, Paragraph, Part, Row, Tabular
 from smreport.document.style import Style
 from smreport.document.text import Advice, Keyed, join, spans
 from smreport.metrics import Metric
@@ -35,6 +35,23 @@ class Presentation:
 
     def metric(self, metric: Metric, fits: Iterable[Fit]) -> Cell:
         return Cell(self.style.word(metric.label_for(list(fits))))
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What the user puts around a table."""
+
+    caption: str = ""
+    label: str | None = None
+    notes: Sequence[str] = ()
+    auto_notes: bool = True
+    landscape: bool = False
+
+    def around(self, table: Tabular) -> Tabular:
+        notes = [*table.notes, *self.notes]
+        return replace(
+            table, caption=self.caption, label=self.label, notes=notes, landscape=self.landscape
+        )
 
 
 def heading(text: str) -> Row:
@@ -100,17 +117,26 @@ def notes_of(parts: Iterable[Part]) -> list[str]:
     return list(dict.fromkeys(map(str, notes)))
 
 
-def finish(
-    sections: Sequence[Section], presentation: Presentation, title: str, *, for_author: bool
-) -> Document:
-    """Number the tables and figures, and run each table's notes together without repeats."""
-    document = Document(sections, title, presentation.style.italic_captions)
-    tables, figures, said = count(1), count(1), set[str]()
-    numbered = bool(title) or len(document.tables) > 1
+def numbered(document: Document, *, always: bool = False) -> Document:
+    """A table on its own has no number."""
+    tables, figures, prefix = count(1), count(1), document.prefix
+    numbers_tables = always or document.title or prefix or len(document.tables) > 1
+
+    def with_number(part: Part) -> Part:
+        if isinstance(part, Figure):
+            return replace(part, number=f"{prefix}{next(figures)}")
+        if isinstance(part, Tabular) and numbers_tables:
+            return replace(part, number=f"{prefix}{next(tables)}")
+        return part
+
+    return document.map(with_number)
+
+
+def with_notes_joined(document: Document, style: Style, *, for_author: bool) -> Document:
+    """Each table's notes run together, without those that an earlier table has had."""
+    said = set[str]()
 
     def finished(part: Part) -> Part | None:
-        if isinstance(part, Figure):
-            return replace(part, number=next(figures))
         if isinstance(part, Paragraph) and isinstance(part.text, Advice) and not for_author:
             return None
         if not isinstance(part, Tabular):
@@ -120,10 +146,8 @@ def finish(
         said.update(unsaid)
         general = [note for note in unsaid if not isinstance(note, Advice)]
         advice = [note for note in unsaid if isinstance(note, Advice) and for_author]
-        notes = (
-            [spans(presentation.style.word("Notes."), " ", join(" ", general))] if general else []
-        )
+        notes = [spans(style.word("Notes."), " ", join(" ", general))] if general else []
         notes += [*keyed, *([" ".join(["For the author:", *advice])] if advice else [])]
-        return replace(part, number=next(tables) if numbered else None, notes=notes)
+        return replace(part, notes=notes)
 
     return document.map(finished)

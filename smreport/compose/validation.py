@@ -80,7 +80,10 @@ def _table(
             cells = (columns[title][place] if title in columns else BLANK for title in titles)
             rows.append(Row([stub, *cells], indent=len(fits) > 1))
     notes = attributed(
-        {name: on_metrics(fit, accuracy.measured[name]) for name, fit in fits.items()}
+        {
+            name: on_metrics(fit, accuracy.measured[name], presentation.labels)
+            for name, fit in fits.items()
+        }
     )
     header = presentation.words("Metric" if len(fits) == 1 else "Model", *titles)
     return Tabular([header], [rows], caption, method + notes)

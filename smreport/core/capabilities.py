@@ -103,6 +103,8 @@ class Errors:
     label: str = ""
     robust_to: tuple[Literal["heteroscedasticity", "autocorrelation"], ...] = ()
     df: float | None = None  # for joint tests, where it is not the residual degrees of freedom
+    clusters: tuple[int, ...] = ()  # how many, in each way
+    method: str = ""  # the label, without those counts
 
 
 class Deviance(NamedTuple):
@@ -129,3 +131,19 @@ class WorkingModel(NamedTuple):
     deviance: float
     trace: float  # of the information times the robust covariance
     dispersion: float
+
+
+class Absorbed(NamedTuple):
+    """The columns of the design that the user calls fixed effects."""
+
+    names: frozenset[str]
+
+
+class Increment(NamedTuple):
+    """What a step of a hierarchical regression adds to the one before it."""
+
+    r2: float
+    statistic: float
+    df: float
+    df_resid: float
+    p_value: float

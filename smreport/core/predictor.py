@@ -99,5 +99,10 @@ class Predictor:
     notes: Sequence[Note] = ()  # on its predictions for other rows
 
     @property
+    def has_thresholds(self) -> bool:
+        """They stand in for an intercept."""
+        return bool(self.outcomes) and any(own.columns is None for own in self.mean.linears)
+
+    @property
     def main_terms(self) -> Terms:
         return replace(self.terms, columns=self.terms.columns[: self.main])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.core.arrays import Index, Mask
+from smreport.core.arrays import Array, Index, Mask
 from smreport.core.lazy import lazy
 from smreport.core.terms import level_label
 from smreport.errors import DataError, unknown
@@ -101,6 +101,15 @@ class Rows:
             f"{what} has shape {values.shape}, but the model used {len(self.positions):,} of "
             f"{self.total:,} rows. Pass one value for each row."
         )
+
+    def name_of(self, values: Array) -> str | None:
+        """The column of the formula's data that has these values on the rows used."""
+        for name, column in Columns(self.frame).items():
+            if np.shape(column) == (self.total,) and column.dtype.kind in "iuf":
+                own = column.to_numpy(float, na_value=np.nan)
+                if own[self.positions[0]] == values[0] and (own[self.positions] == values).all():
+                    return str(name)
+        return None
 
     def _named(self, name: str, what: str) -> Any:
         if self.frame is None:

@@ -42,6 +42,7 @@ class Term(NamedTuple):
     factors: tuple[Factor, ...]
     position: int = 0  # in the formula as written
     written: tuple[str, ...] = ()  # the factors of its formula term, where it has only some
+    moment_of: tuple["Term", ...] = ()  # the random effects whose variance or covariance it is
 
     @classmethod
     def column(cls, name: str) -> "Term":

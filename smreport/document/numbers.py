@@ -68,6 +68,12 @@ class Numbers(Formatter):
                 decimals = min(-math.floor(math.log10(2 * gap)), decimals + 3)
         return decimals
 
+    def for_spread(self, spread: float) -> int:
+        """The decimals of a variable's summary statistics."""
+        if self.is_fixed or not 0 < spread < math.inf:
+            return self.digits
+        return max(_places(spread, max(self.digits, 2)), int(spread < 100))
+
     def text(self, value: float, decimals: int) -> str:
         size = abs(value)
         if 1e-4 <= size < 999 and size * 10**decimals > 0.5 and self.decimal == ".":  # most numbers
@@ -126,6 +132,8 @@ class Numbers(Formatter):
             decimals = min(self.digits, max(_places(min(sizes), 5), 0))
         else:
             decimals = self.decimals(max(sizes, default=0))
+        if any(0.5 < size * 10.0 ** (decimals + 1) <= 5 for size in sizes):
+            decimals += 1  # rather than give one value more than its neighbours
         texts = [self.text(value, decimals) for value in values]
         return [self._without_zero(text) for text in texts] if form in self.bare else texts
 

@@ -36,9 +36,11 @@ class Tabular:
     notes: Sequence[str] = ()
     spanners: Sequence[Row] = ()  # above the header
     label: str | None = None
-    number: int | None = None
+    number: str | None = None
     prose: tuple[int, ...] = ()  # columns, besides the stub, that hold left-aligned text
     unit: int = 1  # columns that must stay together when a wide table is split
+    stubs: int = 1  # the leading columns, which each of its parts repeats
+    landscape: bool = False
 
     @property
     def rows(self) -> list[Row]:
@@ -79,7 +81,7 @@ class Figure:
     draw: Callable[[], Any]  # gives a matplotlib Figure
     caption: str
     alt: str
-    number: int = 1
+    number: str = "1"
 
 
 Part = Tabular | Paragraph | Definitions | Figure
@@ -96,6 +98,7 @@ class Document:
     sections: Sequence[Section]
     title: str = ""
     italic_captions: bool = False
+    prefix: str = ""  # of the numbers of tables and figures
 
     @property
     def parts(self) -> Iterator[Part]:

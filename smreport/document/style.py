@@ -20,7 +20,11 @@ class Style:
     short_p: bool = False
     reference_rows: bool = False
     intercept_last: bool = False
+    hides_intercept: Literal["never", "as a ratio", "under fixed effects"] = "never"
+    counts_events: bool = False  # by level, beside crude estimates
+    summary_in_cells: bool = False  # "mean (SD)" in describe, even with no groups
     metrics: tuple[str, ...] | None = None
+    usual_metrics: tuple[str, ...] | None = None  # of those that suit the models, only these
     italic_captions: bool = False
     words: Mapping[str, str] = field(default_factory=dict)  # for headings and metric labels
 
@@ -35,27 +39,37 @@ class Style:
         )
 
 
+_OTHER_R2 = "r2_mcfadden", "r2_marginal", "r2_conditional", "r1"
 STYLES = {
     "default": Style(),
     "apa": Style(
         digits=2,
-        statistic=("std_error", "interval", "p_value"),
+        statistic=("std_error", "beta", "interval", "p_value"),
+        usual_metrics=("n", "n_groups", "r2", "adj_r2", *_OTHER_R2, "icc"),
         layout="beside",
         no_leading_zero=("p", "unitless"),
         italic_captions=True,
         words={
-            **{symbol: Italic(symbol) for symbol in ("SE", "p", "t", "z", "N", "F")},
+            **{symbol: Italic(symbol) for symbol in ("SE", "p", "t", "z", "N", "n", "F", "SD")},
+            "Mean": Italic("M"),
+            "Median": Italic("Mdn"),
+            "ΔF": spans("Δ", Italic("F")),
             "Estimate": Italic("B"),
             "Term": "Predictor",
             "Notes.": Italic("Note."),
-            "R²": spans(Italic("R"), "²"),
-            "Adjusted R²": spans("Adjusted ", Italic("R"), "²"),
+            **{
+                f"{kind}R²": spans(kind, Italic("R"), "²")
+                for kind in ("", "Δ", "Adjusted ", "McFadden's ", "Marginal ", "Conditional ")
+            },
         },
     ),
     "economics": Style(
         stars=(0.1, 0.05, 0.01),
         intercept_last=True,
+        hides_intercept="under fixed effects",
+        usual_metrics=("n", "n_groups", "r2", "r2_within", *_OTHER_R2),
         words={
+            "Mean of response": "Mean of dependent variable",
             "Intercept": "Constant",
             "N": "Observations",
             "Response": "Dependent variable",
@@ -73,7 +87,15 @@ STYLES = {
         short_p=True,
         reference_rows=True,
         intercept_last=True,
+        hides_intercept="as a ratio",
+        counts_events=True,
+        summary_in_cells=True,
         metrics=("n", "events", "n_groups"),
-        words={"Term": "Variable", "Response": "Outcome", "p": spans(Italic("P"), " value")},
+        words={
+            "n (%)": "No. (%)",
+            "Term": "Variable",
+            "Response": "Outcome",
+            "p": spans(Italic("P"), " value"),
+        },
     ),
 }

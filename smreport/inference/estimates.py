@@ -1,9 +1,10 @@
 """The numbers of a coefficient table: estimates on the scale asked for, with their inference."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from smreport.core.coefficients import Coefficients, Role
 from smreport.core.fit import Fit
 from smreport.core.terms import Term
 from smreport.inference.margins import marginal_effects
+from smreport.inference.multiplicity import joint_tests
 from smreport.inference.standardized import standardized
 
 ROLES = ("main", "other", "extras")
@@ -27,7 +29,9 @@ class Estimate(NamedTuple):
     upper: float
     aliased: bool
     diverging: bool
-    null: float = 0  # the value of no effect
+    ratio: str | None = None
+    beta: float = math.nan
+    joint_p: float = math.nan  # of all the columns of its formula term
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Scale:
     exponentiate: bool = False
     standardize: bool = False
     marginal_effects: bool = False
+    beta: bool = False
+    joint: bool = False
 
 
 def _block(source: Coefficients, scale: Scale, level: float) -> Block:
@@ -61,10 +67,20 @@ def _block(source: Coefficients, scale: Scale, level: float) -> Block:
         for m in (source.aliased, source.diverging)
     )
     estimates = sorted(
-        map(Estimate, source.structure, *numbers, *marks, repeat(float(bool(ratio)))),
+        map(Estimate, source.structure, *numbers, *marks, repeat(ratio)),
         key=lambda e: e.term.position,
     )
     return Block(source.title, source.role, ratio, source.df is not None, estimates)
+
+
+def _with(blocks: list[Block], field: str, values: Iterable[Mapping[str, Any]]) -> list[Block]:
+    """`values` are by column name, for each block that is an equation."""
+    found, equations = [], iter(values)
+    for block in blocks:
+        own = {} if block.role == "extras" else next(equations, {})
+        estimates = [e._replace(**{field: own.get(e.term.name, math.nan)}) for e in block.estimates]
+        found.append(replace(block, estimates=estimates))
+    return found
 
 
 class Estimates(NamedTuple):
@@ -78,7 +94,13 @@ def estimates_of(fit: Fit, scale: Scale, level: float) -> Estimates:
         sources = marginal_effects(fit)
     elif scale.standardize:
         sources, refitted = standardized(fit)
-    blocks = (_block(source, scale, level) for source in sources)
+    blocks = [_block(source, scale, level) for source in sources]
+    if scale.beta:
+        betas, refitted = standardized(fit)
+        by_name = ({t.name: b for t, b in zip(s.structure, s.estimate, strict=True)} for s in betas)
+        blocks = _with(blocks, "beta", by_name)
+    if scale.joint:
+        blocks = _with(blocks, "joint_p", joint_tests(fit))
     return Estimates(sorted(blocks, key=lambda block: ROLES.index(block.role)), refitted)
 
 

@@ -15,6 +15,7 @@ from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.core.predictions import Predictions
 from smreport.metrics import METRICS, evidence
+from smreport.metrics.increments import fixed_effects
 
 
 class Clarity(Enum):
@@ -50,24 +51,6 @@ class Gain(NamedTuple):
         if high_r is None:
             high_r = float(np.sqrt(max(1 - ((low_error or 0) / self.null_error) ** 2, 0)))
         return high_r, low_error or float(self.null_error * np.sqrt(1 - high_r**2))
-
-
-def fixed_effects(fit: Fit, declared: Collection[str], predictors: Collection[str]) -> list[str]:
-    """Formula terms: those declared, or else the factors with many levels among other terms."""
-    columns = fit.design.terms().columns if fit.design else ()
-    sizes: dict[str, int] = {}
-    for term in columns:
-        if term.factors and all(
-            f.is_categorical and f.code not in predictors for f in term.factors
-        ):
-            sizes[term.group] = sizes.get(term.group, 1) + 1
-    found = [group for group in dict.fromkeys(term.group for term in columns) if group in declared]
-    if not found and max(sizes.values(), default=0) >= thresholds.FIXED_EFFECT_LEVELS:
-        found = [
-            group for group, size in sizes.items() if size >= thresholds.FIXED_EFFECT_LEVELS / 2
-        ]
-        return found if any(term.factors and term.group not in found for term in columns) else []
-    return found
 
 
 def _null_columns(fit: Fit, absorbed: Collection[str]) -> Array:

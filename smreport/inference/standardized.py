@@ -84,12 +84,11 @@ def _conversion(old: Array, new: Array, constant: list[Array], centred: bool) ->
 def _converted(fit: Fit, predictor: Predictor, old: Array, new: Array) -> list[Coefficients] | None:
     p, scaled = fit.sample, scales_response(fit)
     linears = [own for own in predictor.mean.linears if own.columns]
-    has_thresholds = bool(predictor.outcomes) and len(linears) < len(predictor.mean.linears)
     blocks = []
     for block, (params, columns, _) in zip(
         (b for b in fit.blocks if b.role != "extras"), linears, strict=False
     ):
-        constant = [np.ones(len(old))] * has_thresholds
+        constant = [np.ones(len(old))] * predictor.has_thresholds
         conversion = _conversion(old[:, columns], new[:, columns], constant, scaled)
         if conversion is None:
             return None

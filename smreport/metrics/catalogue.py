@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from smreport.core.fit import Fit
 from smreport.errors import OptionError, unknown
-from smreport.metrics import accuracy, calibration, classification, likelihood, overall
+from smreport.metrics import accuracy, calibration, classification, increments, likelihood, overall
 from smreport.metrics.metric import DECLARED, NEVER, Metric
 
 GROUPS = (
@@ -21,7 +21,8 @@ GROUPS = (
     "Test against the intercept-only model",
 )
 _MODULES = [
-    module.__name__ for module in (accuracy, overall, likelihood, classification, calibration)
+    module.__name__
+    for module in (accuracy, overall, increments, likelihood, classification, calibration)
 ]
 METRICS = {
     metric.key: metric

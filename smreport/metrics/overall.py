@@ -21,6 +21,7 @@ from smreport.metrics.metric import (
     NESTS_NULL,
     NEVER,
     NULL,
+    NUMERIC,
     Need,
     Undefined,
     declare,
@@ -59,6 +60,18 @@ def n(p: Predictions) -> float:
 )
 def events(p: Predictions) -> float:
     return p.events
+
+
+@size(
+    "Mean of response",
+    "On the rows used, with the model's weights.",
+    reads="predictions",
+    form="units",
+    needs=(NUMERIC,),
+    default=NEVER,
+)
+def mean_y(p: Predictions) -> float:
+    return float(p.level)
 
 
 @size(

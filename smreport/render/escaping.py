@@ -57,6 +57,15 @@ def for_any_font(markdown: str) -> str:
     return re.sub(rf"(?<![α-ω$]){symbols}(?![α-ω\d$])", lambda s: f"${_AS_MATHS[s[0]]}$", markdown)
 
 
+def with_symbols_declared(markdown: str) -> str:
+    """Front matter that tells pandoc's LaTeX how to print the symbols that its font lacks."""
+    symbols = sorted(s for s in set(markdown) if s in "′ℓ√₀⁻≈≠≤≥∞" or "Α" <= s <= "ω")
+    rules = (rf"\newunicodechar{{{s}}}{{{_latex(s)}}}" for s in symbols if _latex(s) != s)
+    if not (declared := "".join(rules)):
+        return markdown
+    return f"---\nheader-includes: |\n  \\usepackage{{newunicodechar}}{declared}\n---\n\n{markdown}"
+
+
 _TEX_EXTRAS = {
     "−": r"\ensuremath{-}",
     "′": r"\ensuremath{'}",

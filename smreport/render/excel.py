@@ -95,7 +95,7 @@ def to_excel(document: Document) -> bytes:
     buffer = io.BytesIO()
     workbook = _Workbook(buffer)
     for number, table in enumerate(document.tables, 1):
-        workbook.table(table, f"Table {number}")
+        workbook.table(table, f"Table {table.number or number}")
     prose = [part.text for part in document.parts if isinstance(part, Paragraph)]
     for part in document.parts:
         if isinstance(part, Definitions):

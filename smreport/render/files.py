@@ -12,7 +12,7 @@ from types import ModuleType
 from smreport.document.parts import Document, Figure
 from smreport.errors import SaveError, SmreportError, unknown
 from smreport.render import plain
-from smreport.render.escaping import for_any_font
+from smreport.render.escaping import for_any_font, with_symbols_declared
 from smreport.render.markup import Folder, embedded, picture, render
 
 _LANGUAGES = {
@@ -24,6 +24,7 @@ _LANGUAGES = {
     ".typ": "typ",
 }
 SUFFIXES = (*_LANGUAGES, ".pdf", ".docx", ".xlsx", ".csv", ".txt")
+_PICTURES = {"md": "png", "tex": "pdf", "typ": "svg"}
 _EXTRAS = {"office": "python-docx XlsxWriter", "pdf": "typst"}
 
 
@@ -38,10 +39,10 @@ def _needs(extra: str, module: str) -> ModuleType:
 
 
 def _with_figures(
-    document: Document, path: Path, language: str, templates: Folder, standalone: bool
+    document: Document, path: Path, language: str, templates: Folder, **context: bool
 ) -> dict[Path, bytes]:
     files = {}
-    stem, kind = re.sub(r"[^\w-]", "_", path.stem), "pdf" if language == "tex" else "png"
+    stem, kind = re.sub(r"[^\w-]", "_", path.stem), _PICTURES[language]
     # app.md and app.typ share a folder, as do "a b.md" and a_b.md, but must not share figures.
     is_usual = path.name in (f"{stem}.md", f"{stem}.tex")
     tag = "" if is_usual else f"-{zlib.crc32(path.name.encode()):08x}"
@@ -51,15 +52,17 @@ def _with_figures(
         files[path.parent / name] = picture(figure, kind)
         return name
 
-    text = render(document, language, templates, beside, standalone=standalone)
-    return {**files, path: (for_any_font(text) if path.suffix == ".qmd" else text).encode()}
+    text = render(document, language, templates, beside, **context)
+    if language == "md":
+        text = for_any_font(text) if path.suffix.lower() == ".qmd" else with_symbols_declared(text)
+    return {**files, path: text.encode()}
 
 
 def _pdf(document: Document, templates: Folder) -> bytes:
     typst = _needs("pdf", "typst")
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "report.typ")
-        _write(_with_figures(document, source, "typ", templates, True))
+        _write(_with_figures(document, source, "typ", templates, standalone=True))
         try:
             return bytes(typst.compile(str(source)))
         except RuntimeError as error:
@@ -69,14 +72,14 @@ def _pdf(document: Document, templates: Folder) -> bytes:
 
 
 def _contents(
-    document: Document, path: Path, templates: Folder, standalone: bool
+    document: Document, path: Path, templates: Folder, **context: bool
 ) -> dict[Path, bytes]:
     suffix = path.suffix.lower()
     match _LANGUAGES.get(suffix, suffix):
         case "html":
             return {path: render(document, "html", templates, embedded, standalone=True).encode()}
         case "md" | "tex" | "typ" as language:
-            return _with_figures(document, path, language, templates, standalone)
+            return _with_figures(document, path, language, templates, **context)
         case ".pdf":
             return {path: _pdf(document, templates)}
         case ".docx":
@@ -105,8 +108,9 @@ def _write(files: dict[Path, bytes]) -> None:
             os.replace(draft, path)
 
 
-def save(document: Document, path: Path, templates: Folder, standalone: bool) -> None:
-    files = _contents(document, path, templates, standalone)
+def save(document: Document, path: Path, templates: Folder, **context: bool) -> None:
+    """`context` is for the templates."""
+    files = _contents(document, path, templates, **context)
     try:
         _write(files)
     except OSError as error:

@@ -12,7 +12,7 @@ from unicodedata import combining, east_asian_width
 
 from smreport.document.parts import Cell, Row, Tabular
 
-PAGE = 52.0  # 6.5 inches at 9 points
+PAGE, TURNED_PAGE = 52.0, 72.0  # 6.5 and 9 inches at 9 points
 NARROWEST = 32.0  # so that notes have room
 GAP = 1.1
 INDENT = 1.0
@@ -61,6 +61,10 @@ class Layout:
     table: Tabular
     is_part: bool = False  # of a table that was too wide for the page
     continued: bool = False
+
+    @property
+    def page(self) -> float:
+        return TURNED_PAGE if self.table.landscape else PAGE
 
     @cached_property
     def _measured(self) -> tuple[dict[int, list[Placed]], dict[Group, Sides]]:
@@ -137,9 +141,9 @@ class Layout:
         """The widest columns wrap first; a narrow table is spread out."""
         loose, tight = self._needs
         gaps = GAP * (len(loose) - 1)
-        for cap in range(int(PAGE), 0, -1):
+        for cap in range(int(self.page), 0, -1):
             widths = [max(least, min(most, cap)) for most, least in zip(loose, tight, strict=True)]
-            if sum(widths) + gaps <= PAGE:
+            if sum(widths) + gaps <= self.page:
                 break
         spare = max(NARROWEST - sum(widths) - gaps, 0) / len(widths)
         return [round(width + spare, 2) for width in widths]
@@ -147,6 +151,34 @@ class Layout:
     @property
     def total(self) -> float:
         return round(sum(self.widths) + GAP * (len(self.widths) - 1), 2)
+
+    @property
+    def natural(self) -> float:
+        """The width with nothing wrapped or spread out."""
+        return sum(self._needs[0]) + GAP * (self.table.width - 1)
+
+    @property
+    def tex_width(self) -> float:
+        """Maths-mode minus signs and stars are wider than the layout reckons."""
+        return round(self.total + 0.6 * self.decimal_columns, 1)
+
+    @property
+    def tex_squeeze(self) -> float:
+        """The least share of its width that holds it, by wrapping text and closing the gaps."""
+        loose, tight = self._needs
+        prose = [c for c in range(self.table.width) if self.is_prose(c)]
+        rigid = (
+            max(
+                1.05 * min(loose[c], width),
+                sum(map(int, (self.digits(c) or "0").split("."))) / 2 + 0.3,
+            )
+            for c, width in enumerate(self.widths)
+            if c not in prose
+        )
+        needed = sum(rigid) + 0.4 * (self.table.width - 1)
+        shares = [needed / (self.tex_width - sum(self.widths[c] for c in prose))]
+        shares += [min(tight[c], 7 if c == 0 else 16) / self.widths[c] for c in prose]
+        return round(min(max(shares), 1), 3)
 
     def room(self, cell: Cell, column: int) -> float:
         return round(sum(self.widths[column : column + cell.span]) + GAP * (cell.span - 1), 2)
@@ -178,25 +210,30 @@ class Layout:
     def panels(self) -> list["Layout"]:
         """The table itself if it fits a page, or else its columns in even parts that do."""
         table, tight = self.table, self._needs[1]
-        units = (table.width - 1) // table.unit
-        edges = [0.0, *accumulate(width + GAP for width in tight[1:])][:: table.unit]
+        first, stub = table.stubs, sum(tight[: table.stubs]) + GAP * (table.stubs - 1)
+        units = (table.width - first) // table.unit
+        edges = [0.0, *accumulate(width + GAP for width in tight[first:])][:: table.unit]
         for count in range(1, units + 1):
             step = ceil(units / count)
             ranges = [(start, min(start + step, units)) for start in range(0, units, step)]
-            if all(tight[0] + edges[stop] - edges[start] <= PAGE + 2 for start, stop in ranges):
+            if all(stub + edges[stop] - edges[start] <= self.page + 2 for start, stop in ranges):
                 break
         if units < 2 or len(ranges) == 1:
             return [self]
         return [
-            Layout(_columns(table, 1 + start * table.unit, 1 + stop * table.unit), True, start > 0)
+            Layout(
+                _columns(table, first + start * table.unit, first + stop * table.unit),
+                True,
+                start > 0,
+            )
             for start, stop in ranges
         ]
 
 
 def _columns(table: Tabular, start: int, stop: int) -> Tabular:
     def cut(row: Row) -> Row:
-        cells, column = [row.cells[0]], 1
-        for cell in row.cells[1:]:
+        cells, column = list(row.cells[: table.stubs]), table.stubs
+        for cell in row.cells[table.stubs :]:
             if (span := min(column + cell.span, stop) - max(column, start)) > 0:
                 cells.append(cell._replace(span=span))
             column += cell.span
@@ -207,9 +244,11 @@ def _columns(table: Tabular, start: int, stop: int) -> Tabular:
         spanners=[cut(row) for row in table.spanners],
         header=[cut(row) for row in table.header],
         bodies=[[cut(row) for row in body] for body in table.bodies],
-        prose=tuple(column - start + 1 for column in table.prose if start <= column < stop),
+        prose=tuple(
+            column - start + table.stubs for column in table.prose if start <= column < stop
+        ),
         notes=table.notes if stop == table.width else (),
-        label=table.label if start == 1 else None,
+        label=table.label if start == table.stubs else None,
     )
 
 
@@ -225,6 +264,7 @@ def unmerged(table: Tabular) -> list[Row]:
         return row._replace(cells=cells + [Cell()] * (table.width - len(cells)))
 
     head = [table.header[0], *table.spanners, *table.header[1:]]
-    return [spread(row, True) for row in head] + [
+    whole = table.width - table.stubs  # what spans every column is said once
+    return [spread(row, row is head[0] or row.cells[-1].span < whole) for row in head] + [
         spread(row, False) for body in table.bodies for row in body
     ]

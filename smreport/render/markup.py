@@ -30,9 +30,14 @@ _TEX_DELIMITERS: dict[str, Any] = {
 
 
 def picture(figure: Figure, kind: str, dpi: int = 300) -> bytes:
+    from matplotlib import rc_context
+
     buffer = io.BytesIO()
-    undated = {"CreationDate": None} if kind == "pdf" else {"Software": None}
-    figure.draw().savefig(buffer, format=kind, dpi=dpi, metadata=undated, facecolor="white")
+    undated = {"pdf": {"CreationDate": None}, "png": {"Software": None}, "svg": {"Date": None}}[
+        kind
+    ]
+    with rc_context({"svg.hashsalt": "smreport", "svg.fonttype": "path"}):  # or its ids are random
+        figure.draw().savefig(buffer, format=kind, dpi=dpi, metadata=undated, facecolor="white")
     return buffer.getvalue()
 
 
@@ -126,7 +131,7 @@ def render(
     """Figures are left out unless `figure_source` gives each one an address."""
     if figure_source is None and document.figures:
         document = document.map(lambda part: None if isinstance(part, Figure) else part)
-    context = {"standalone": False, "portable": False, **context}
+    context = {"standalone": False, "portable": False, "bare": False, **context}
     context |= {"document": document, "figure_source": figure_source}
     if templates is None:
         return _standard(language).get_template(f"document.{language}.j2").render(context)

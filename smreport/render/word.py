@@ -6,11 +6,12 @@ import zipfile
 from typing import Any
 
 import docx
+from docx.enum.section import WD_ORIENT
 from docx.shared import Inches, Pt, RGBColor
 
 from smreport.document.parts import Definitions, Document, Figure, Paragraph, Tabular
 from smreport.render.escaping import require_printable
-from smreport.render.layout import GAP, PAGE, Layout
+from smreport.render.layout import GAP, Layout
 from smreport.render.markup import picture
 from smreport.render.word_table import EM, element, runs, table_element
 
@@ -48,7 +49,7 @@ class _Writer:
         properties.author = properties.comments = ""
         properties.title = require_printable(str(document.title))[:255]
 
-    def caption(self, kind: str, number: int | None, text: str) -> Any:
+    def caption(self, kind: str, number: str | None, text: str) -> Any:
         paragraph, italic = self.file.add_paragraph(style="Caption"), self.document.italic_captions
         if number:
             _write(paragraph, f"{kind} {number}" + ("\n" if italic else ". "), bold=True)
@@ -60,7 +61,9 @@ class _Writer:
         self.file.element.body.sectPr.addprevious(table_element(layout, self.cell_style))
         for note in table.notes:
             paragraph = self.file.add_paragraph(style="Table Note")
-            paragraph.paragraph_format.right_indent = Pt(max(PAGE - layout.total - GAP, 0) * EM)
+            paragraph.paragraph_format.right_indent = Pt(
+                max(layout.page - layout.total - GAP, 0) * EM
+            )
             _write(paragraph, note)
         self.file.add_paragraph(style="Table Note")
 
@@ -73,10 +76,28 @@ class _Writer:
                 caption.paragraph_format.keep_with_next = True
                 if layout.table.label:
                     name = re.sub(r"\W", "_", layout.table.label)[:40]
+                    mark = len(self.file.tables)
                     caption._p.extend(
-                        [element("bookmarkStart", id=0, name=name), element("bookmarkEnd", id=0)]
+                        [
+                            element("bookmarkStart", id=mark, name=name),
+                            element("bookmarkEnd", id=mark),
+                        ]
                     )
             self.panel(layout)
+
+    def turn(self, *, landscape: bool) -> None:
+        """What follows is on a page of this orientation."""
+        page, wanted = (
+            self.file.sections[-1],
+            WD_ORIENT.LANDSCAPE if landscape else WD_ORIENT.PORTRAIT,
+        )
+        if page.orientation != wanted:
+            page = self.file.add_section() if self.file.paragraphs else page
+            page.orientation, page.page_width, page.page_height = (
+                wanted,
+                page.page_height,
+                page.page_width,
+            )
 
     def figure(self, figure: Figure) -> None:
         paragraph = self.file.add_paragraph()
@@ -89,9 +110,10 @@ class _Writer:
         if self.document.title:
             _write(self.file.add_paragraph(style="Title"), self.document.title)
         for section in self.document.sections:
-            if section.title:
-                _write(self.file.add_heading(level=1), section.title)
-            for part in section.parts:
+            for place, part in enumerate(section.parts):
+                self.turn(landscape=isinstance(part, Tabular) and part.landscape)
+                if section.title and not place:
+                    _write(self.file.add_heading(level=1), section.title)
                 if isinstance(part, Paragraph):
                     _write(self.file.add_paragraph(), part.text)
                 elif isinstance(part, Definitions):

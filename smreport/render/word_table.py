@@ -10,7 +10,7 @@ from docx.oxml.ns import qn
 from smreport.document.parts import Row
 from smreport.document.text import Italic, pieces
 from smreport.render.escaping import require_printable
-from smreport.render.layout import GAP, INDENT, PAGE, Layout, Placed
+from smreport.render.layout import GAP, INDENT, Layout, Placed
 
 EM = 9  # points
 _TWIPS = 20 * EM  # in an em
@@ -60,7 +60,7 @@ def _paragraph(layout: Layout, row: Row, placed: Placed, style: str, keep: bool)
 
 def table_element(layout: Layout, style: str) -> Any:
     table, rows = layout.table, layout.table.rows
-    scale = _TWIPS * min(1, PAGE / (layout.total + GAP))
+    scale = _TWIPS * min(1, layout.page / (layout.total + GAP))
     widths = [round((width + GAP) * scale) for width in layout.widths]
     margins = (element(side, w=60, type="dxa") for side in ("left", "right"))
     made = element(

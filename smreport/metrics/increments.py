@@ -1,0 +1,77 @@
+"""What predictors add to a model's fixed effects, or to the step before it."""
+
+from collections.abc import Collection
+from functools import partial
+
+import numpy as np
+
+from smreport.core import thresholds
+from smreport.core.arrays import weighted
+from smreport.core.basis import Basis
+from smreport.core.capabilities import Absorbed, Increment
+from smreport.core.fit import Fit
+from smreport.core.glm import Glm
+from smreport.metrics.accuracy import zero_if_rounding
+from smreport.metrics.metric import GAUSSIAN, NEVER, Need, Undefined, declare, extra, has
+
+explained = partial(declare, group="Explained variation", form="unitless", default=NEVER)
+_STEP = GAUSSIAN, has(Increment, "it does not extend the table's model before it, on the same rows")
+
+
+def fixed_effects(fit: Fit, declared: Collection[str], predictors: Collection[str]) -> list[str]:
+    """Formula terms: those declared, or else the factors with many levels among other terms."""
+    columns = fit.design.terms().columns if fit.design else ()
+    sizes: dict[str, int] = {}
+    for term in columns:
+        if term.factors and all(
+            f.is_categorical and f.code not in predictors for f in term.factors
+        ):
+            sizes[term.group] = sizes.get(term.group, 1) + 1
+    found = [group for group in dict.fromkeys(term.group for term in columns) if group in declared]
+    if not found and max(sizes.values(), default=0) >= thresholds.FIXED_EFFECT_LEVELS:
+        found = [
+            group for group, size in sizes.items() if size >= thresholds.FIXED_EFFECT_LEVELS / 2
+        ]
+        return found if any(term.factors and term.group not in found for term in columns) else []
+    return found
+
+
+def _absorbed_columns(fit: Fit) -> list[int]:
+    columns = fit.design.terms().columns if fit.design else ()
+    if declared := fit.find(Absorbed):
+        return [place for place, term in enumerate(columns) if term.name in declared.names]
+    groups = fixed_effects(fit, (), ()) or {
+        t.group for t in columns if t.factors and all(f.is_categorical for f in t.factors)
+    }
+    return [place for place, term in enumerate(columns) if term.group in groups]
+
+
+@explained(
+    "Within R²",
+    "1 − SSE/SSE₀, where SSE₀ is that of the fixed effects alone.",
+    better="higher",
+    needs=(GAUSSIAN, Need(_absorbed_columns, "the model has no fixed effects")),
+    in_tables=Need(lambda fit: fit.find(Absorbed)),
+)
+def r2_within(fit: Fit) -> float:
+    assert fit.design
+    p, glm = fit.sample, fit.find(Glm)
+    if not (glm and glm.is_least_squares):
+        raise Undefined("the model was not fitted by ordinary or weighted least squares")
+    dummies = fit.design.matrix()[:, _absorbed_columns(fit)]
+    basis = Basis(np.column_stack([np.ones(len(dummies)), dummies]), p.weights)
+    within = basis.residuals(p.observed - (0 if fit.design.offset is None else fit.design.offset))
+    total = p.sum(weighted(within, p.precision), within)
+    if total <= p.rounding_floor:
+        raise Undefined("the response does not vary within the fixed effects")
+    return float(zero_if_rounding(1 - p.sse / total))
+
+
+@explained("ΔR²", "The R² less that of the step before.", needs=_STEP)
+def delta_r2(fit: Fit) -> float:
+    return extra(fit, Increment).r2
+
+
+@explained("ΔF", "The F test of the terms that a step adds.", needs=_STEP, form="criterion")
+def delta_f(fit: Fit) -> float:
+    return extra(fit, Increment).statistic
