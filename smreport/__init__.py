@@ -2,6 +2,7 @@
 
 from smreport.adapters import register
 from smreport.api.comparison import Comparison, compare
+from smreport.api.description import Description, describe
 from smreport.api.diagnosis import Diagnosis, diagnose
 from smreport.api.evaluation import Evaluation, evaluate
 from smreport.api.reporting import Report, report
@@ -30,6 +31,7 @@ __all__ = [
     "Comparison",
     "CrossValidation",
     "DataError",
+    "Description",
     "Diagnosis",
     "Errors",
     "Evaluation",
@@ -48,6 +50,7 @@ __all__ = [
     "UnsupportedModelError",
     "compare",
     "cross_validate",
+    "describe",
     "diagnose",
     "evaluate",
     "register",
