@@ -1,6 +1,7 @@
 """Fit metrics, model comparison and journal-ready reports for statsmodels."""
 
 from smreport.adapters import register
+from smreport.api.combination import Combination, combine
 from smreport.api.comparison import Comparison, compare
 from smreport.api.description import Description, describe
 from smreport.api.diagnosis import Diagnosis, diagnose
@@ -28,6 +29,7 @@ __all__ = [
     "METRICS",
     "STYLES",
     "Coefficients",
+    "Combination",
     "Comparison",
     "CrossValidation",
     "DataError",
@@ -48,6 +50,7 @@ __all__ = [
     "Table",
     "UnsoundFitError",
     "UnsupportedModelError",
+    "combine",
     "compare",
     "cross_validate",
     "describe",

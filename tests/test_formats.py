@@ -32,7 +32,7 @@ def nasty_table(texts):
     rng = np.random.default_rng(0)
     design = simulated()[[]].assign(**{text: rng.normal(size=200) for text in texts}, plain=1.0)
     result = sm.OLS(simulated().y, design).fit()
-    names = {texts[0]: result, texts[-1] + " ": result}
+    names = {texts[0]: result, texts[-1] + " ": sm.OLS(simulated().x, design).fit()}
     options = {"notes": texts, "caption": " ".join(texts), "labels": {"plain": texts[0]}}
     return smr.table(names, stars=[0.1], **options)
 
@@ -61,7 +61,7 @@ def test_all_formats_hold_the_same_cells(tmp_path):
                 assert cell.value == pytest.approx(shown, abs=0.0051)
             elif "<" not in text:
                 assert (cell.value or "") == text
-    assert sheet[2][1].value == pytest.approx(fitted("ols").params.Intercept, rel=1e-12)
+    assert sheet[3][1].value == pytest.approx(fitted("ols").params.Intercept, rel=1e-12)
     flat = squeezed("".join(map("".join, expected)))
     assert flat in squeezed(pdf_pages(table.save(tmp_path / "typst.pdf"))[0])
     pdf, _ = compile_latex(table.save(tmp_path / "t.tex", standalone=True))
@@ -71,19 +71,20 @@ def test_all_formats_hold_the_same_cells(tmp_path):
 def check_text_round_trips(texts, folder):
     table = nasty_table(texts)
     expected = cells(table)
-    assert [found[0] for found in expected[2 : 2 + 2 * len(texts) : 2]] == [
+    start = len(soup(table.to_html()).thead("tr"))
+    assert [found[0] for found in expected[start : start + 2 * len(texts) : 2]] == [
         t.strip() for t in texts
     ]
     markdown = from_markdown(table.to_markdown())
     assert grid(markdown) == expected
     assert markdown.p.get_text() == " ".join(texts).strip()
     assert " ".join(texts).strip() in markdown("p")[1].get_text()
-    assert reading.word_grid(table.save(folder / "t.docx"))[2][0] == texts[0]
+    assert reading.word_grid(table.save(folder / "t.docx"))[start][0] == texts[0]
     sheet = reading.excel_cells(table.save(folder / "t.xlsx"))
-    assert [found[0].value for found in sheet[3 : 3 + 2 * len(texts) : 2]] == texts
+    assert [found[0].value for found in sheet[start + 1 :: 2][: len(texts)]] == texts
     assert not any(cell.data_type == "f" for found in sheet for cell in found)
     stored = reading.csv_grid(table.save(folder / "t.csv"))
-    assert [found[0].removeprefix("'") for found in stored[3 : 3 + 2 * len(texts) : 2]] == [
+    assert [found[0].removeprefix("'") for found in stored[start + 1 :: 2][: len(texts)]] == [
         t.removeprefix("'") for t in texts
     ]
     assert not any(re.match(r"[=+@]|-\D", field) for found in stored for field in found)
@@ -188,6 +189,13 @@ def test_figures_go_into_every_document(tmp_path):
 
 
 OUTPUTS = {
+    "describe": lambda: smr.describe(ols("y ~ x + g", simulated()), by="hit"),
+    "combine": lambda: smr.combine(
+        [smr.table({"A": [fitted("ols")], "B": [fitted("ols")]}, landscape=True), "Text."],
+        prefix="A",
+    ),
+    "stacked": lambda: smr.table([ols("murder ~ poverty"), fitted("ols")], layout="stacked"),
+    "crude": lambda: smr.table(fitted("logit"), crude=True, style="medical"),
     "evaluate": lambda: smr.evaluate(fitted("logit"), ci=0.9, resamples=100),
     "compare": lambda: smr.compare([fitted("ols"), ols("np.log(murder) ~ poverty")]),
     "diagnose": lambda: smr.diagnose(fitted("poisson")),
