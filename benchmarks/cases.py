@@ -17,10 +17,12 @@ from sklearn import metrics, model_selection
 from sklearn.linear_model import LinearRegression
 from stargazer.stargazer import Stargazer
 from statsmodels.iolib.summary2 import summary_col
+from tableone import TableOne
 
 import smreport as smr
 
 NINE = ["r2", "adj_r2", "pearson_r", "spearman_rho", "mae", "rmse", "aic", "bic", "bic_prime"]
+FACTORS = {"f": 2, "g": 3, "h": 4}
 FOLDER = tempfile.TemporaryDirectory()
 
 
@@ -159,6 +161,20 @@ def save_table(suffix, results):
     smr.table(results).save(saved(suffix))
 
 
+def patients(rows):
+    """Five numbers, one with missing values, and three factors, in two arms."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.lognormal(size=(rows, 5)), columns=list("abcde"))
+    factors = {name: rng.choice(list("uvwx")[:size], rows) for name, size in FACTORS.items()}
+    return frame.assign(a=frame.a.where(frame.b < 5), **factors, arm=rng.integers(2, size=rows))
+
+
+def table_one(frame):
+    return TableOne(frame, categorical=list(FACTORS), groupby="arm", smd=True).tabulate(
+        tablefmt="html"
+    )
+
+
 def all_cases(large: bool) -> Iterator[Case]:
     sizes = [500, 100_000, 1_000_000, *([10_000_000] if large else [])]
     for kind in ("OLS", "Logit", "Poisson GLM"):
@@ -196,6 +212,14 @@ def all_cases(large: bool) -> Iterator[Case]:
         fresh = partial(several, 6, 500, 12)
         yield Case(f"table to .{suffix}: 6 models", fresh, partial(save_table, suffix), peers)
 
+    for rows in (1000, 100_000):
+        yield Case(
+            f"describe, by group: 8 variables, {rows:,} rows",
+            remembered(patients, rows),
+            lambda frame: smr.describe(frame, by="arm").to_html(),
+            {"tableone": table_one},
+            5,
+        )
     for kind, rows in (("Logit", 500), ("Logit", 100_000), ("Poisson GLM", 100_000)):
         yield Case(
             f"marginal effects: {kind}, {rows:,} rows",
