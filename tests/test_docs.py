@@ -33,7 +33,17 @@ def test_examples(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "module", ["comparison", "diagnosis", "evaluation", "reporting", "tabulation", "validation"]
+    "module",
+    [
+        "combination",
+        "description",
+        "comparison",
+        "diagnosis",
+        "evaluation",
+        "reporting",
+        "tabulation",
+        "validation",
+    ],
 )
 def test_docstring_examples(module):
     examples = {"base": ols("murder ~ poverty"), "full": fitted("ols")}
