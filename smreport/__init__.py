@@ -7,6 +7,7 @@ from smreport.api.description import Description, describe
 from smreport.api.diagnosis import Diagnosis, diagnose
 from smreport.api.evaluation import Evaluation, evaluate
 from smreport.api.reporting import Report, report
+from smreport.api.selection import Selection, select
 from smreport.api.tabulation import Table, table
 from smreport.api.validation import CrossValidation, cross_validate
 from smreport.core.capabilities import Errors, Likelihood
@@ -45,6 +46,7 @@ __all__ = [
     "Predictions",
     "Report",
     "SaveError",
+    "Selection",
     "SmreportError",
     "Style",
     "Table",
@@ -58,5 +60,6 @@ __all__ = [
     "evaluate",
     "register",
     "report",
+    "select",
     "table",
 ]

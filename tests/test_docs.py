@@ -36,6 +36,7 @@ def test_examples(page, tmp_path, monkeypatch):
     "module",
     [
         "combination",
+        "selection",
         "description",
         "comparison",
         "diagnosis",

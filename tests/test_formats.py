@@ -189,6 +189,7 @@ def test_figures_go_into_every_document(tmp_path):
 
 
 OUTPUTS = {
+    "select": lambda: smr.select(fitted("ols")),
     "describe": lambda: smr.describe(ols("y ~ x + g", simulated()), by="hit"),
     "combine": lambda: smr.combine(
         [smr.table({"A": [fitted("ols")], "B": [fitted("ols")]}, landscape=True), "Text."],

@@ -12,6 +12,7 @@ import pandas as pd
 
 from smreport.adapters.quiet import quietly
 from smreport.core.arrays import Array
+from smreport.core.fit import Fit
 from smreport.core.terms import Data, Expression
 from smreport.errors import DataError
 
@@ -146,3 +147,20 @@ def response_spec(data: Any, spec: Any) -> Any:
         from formulaic import model_matrix
 
         return model_matrix(left, data.frame, context=_callers_names()).model_spec
+
+
+def give_formula(fit: Fit, full: Any, terms: Sequence[str]) -> None:
+    """Lets a refit on some of the `full` result's terms predict from a frame, as that can."""
+    theirs, ours = full.model.data, fit.result.model.data
+    if (spec := model_spec(theirs)) is None or not fit.specification.formula:
+        return
+    groups = [":".join(codes) for codes, _ in layout_of(spec).terms]
+    kept = [
+        term for term, group in zip(spec.terms, groups, strict=True) if not group or group in terms
+    ]
+    subset = spec.subset([term.name() for term in kept] if _is_patsy(spec) else kept)
+    if list(subset.column_names) == list(ours.orig_exog.columns if kept else ()):
+        name = "model_spec" if vars(theirs).get("model_spec") else "design_info"
+        dropped = np.setdiff1d(np.arange(fit.used.total), fit.used.positions).tolist()
+        vars(ours).update({name: subset}, frame=theirs.frame, missing_row_idx=dropped)
+        fit.result.model.formula = ours.formula = fit.specification.formula

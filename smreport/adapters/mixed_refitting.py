@@ -63,7 +63,7 @@ class MixedRefitter(ModelRefitter):
             components=model.exog_vc.names,
         )
 
-    def on_rows(self, rows: Index) -> Self:
+    def on_rows(self, rows: Index, frequency: Array | None = None) -> Self:
         random = replace(
             self.random, matrix=self.random.matrix[rows], groups=self.random.groups[rows]
         )

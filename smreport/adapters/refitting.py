@@ -11,14 +11,14 @@ import pandas as pd
 from smreport.adapters import covariance
 from smreport.adapters.quiet import quietly
 from smreport.adapters.source import Reader, Source, has_converged
-from smreport.core.arrays import Array, Index, Matrix, all_but, floats, pick
+from smreport.core.arrays import Array, Index, Mask, Matrix, all_but, floats, pick
 from smreport.core.basis import Basis
 from smreport.core.capabilities import require
 from smreport.core.fit import Fit
 from smreport.core.folds import Folds, Forecast, Split
 from smreport.core.predictor import Mean
 from smreport.core.rows import Rows
-from smreport.core.terms import Terms
+from smreport.core.terms import Term, Terms
 from smreport.errors import UnsoundFitError, UnsupportedModelError
 
 
@@ -47,8 +47,9 @@ class ModelRefitter:
     def params(self) -> Array:
         return np.concatenate([block for _, block in self.start])
 
-    def on_rows(self, rows: Index) -> Self:
-        arrays = {name: values[rows] for name, values in self.arrays.items()}
+    def on_rows(self, rows: Index, frequency: Array | None = None) -> Self:
+        given = {**self.arrays, **({} if frequency is None else {"freq_weights": frequency})}
+        arrays = {name: values[rows] for name, values in given.items()}
         return replace(self, arrays=arrays, fit_options=covariance.on_rows(self.fit_options, rows))
 
     def with_designs(self, **designs: Array) -> Self:
@@ -126,7 +127,18 @@ class ModelRefitter:
             found,
             specification=fit.specification,
             result=result,
-            predictor=found.predictor and _with_response(found.predictor, fit),
+            predictor=_with_response(found.predictor, fit)
+            if found.predictor and fit.predictor
+            else found.predictor,
+        )
+
+    def on_columns(self, columns: Sequence[Term], kept: Mask) -> Fit:
+        matrix, nameless = (
+            floats(self.arrays["exog"])[:, kept],
+            Fit(estimator="", response="y", coefficients=list),
+        )
+        return self.with_designs(exog=matrix).fitted(
+            nameless, Terms(columns).only(kept), Rows(len(matrix))
         )
 
     def refit(
@@ -135,9 +147,13 @@ class ModelRefitter:
         rows: Rows | None = None,
         design: tuple[Terms, Array] | None = None,
         response: Array | None = None,
+        *,
+        is_trusted: bool = False,
     ) -> Fit:
         terms = require(fit.predictor, "Refitting")().main_terms
-        if not _same_numbers(fit, self.fitted(fit, terms, fit.used), self.tolerance):
+        if not (
+            is_trusted or _same_numbers(fit, self.fitted(fit, terms, fit.used), self.tolerance)
+        ):
             raise _not_reproduced(fit)
         changed = (
             self if response is None else replace(self, arrays={**self.arrays, "endog": response})

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -71,6 +71,10 @@ class Regression(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GlmRefitter(ModelRefitter):
+    def with_designs(self, **designs: Array) -> Self:
+        """With statsmodels' own start: from a nearly separated fit's, Newton's steps diverge."""
+        return replace(self, arrays={**self.arrays, **designs}, start=())
+
     def folds(self, fit: Fit) -> Folds:
         """The audit has shown that the estimates solve the equations that these folds solve."""
         glm, design = fit.find(Glm), require(fit.design, "Cross-validation")
@@ -181,7 +185,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
     )
     details = {**model.details, **_weights_detail(model)}
     if constraints:
-        design = constraints.design(design, source.params[:size])
+        design = replace(constraints.design(design, source.params[:size]), is_constrained=True)
         details["Constraints"] = counted(constraints.count, "linear restriction")
     own_likelihood = likelihood(glm, model.fixed_scale)
     if models_risks(glm) and source.errors.robust_to and own_likelihood.kind == "mass":

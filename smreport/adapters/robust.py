@@ -47,6 +47,7 @@ def _read(
         k=basis.rank,
         df_resid=df_resid,
         errors=Errors(errors),
+        likelihood=Absent("it has no likelihood"),
         flaws=Flaws(converged, aliased=source.named(basis.aliased)),
         predictions=sample(source.y, product(source.matrix, source.params)),
         design=source.design(basis, estimator, lambda: source.slopes(covariance)),

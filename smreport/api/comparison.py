@@ -5,11 +5,12 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from smreport.api.inputs import fold_request, new_data, read_models
+from smreport.api.inputs import averages_frame, fold_request, new_data, read_models
 from smreport.api.options import Metrics, RankingOptions
 from smreport.api.output import Output
 from smreport.api.valid import one_of
 from smreport.api.verb import refuse_idle, verb
+from smreport.comparison.averaging import average, estimated, stacked
 from smreport.comparison.measured import Compared
 from smreport.comparison.nested import NestedTest
 from smreport.comparison.ranking import CRITERIA, Rankings, Standing
@@ -21,7 +22,7 @@ from smreport.compose.verdicts import verdicts
 from smreport.core import thresholds
 from smreport.core.lazy import lazy
 from smreport.document.parts import Paragraph, Part, Section
-from smreport.errors import SmreportError
+from smreport.errors import SmreportError, UnsupportedModelError
 from smreport.metrics import METRICS
 from smreport.plots import summaries
 from smreport.validation.responses import OutOfSample, out_of_sample_accuracy
@@ -35,8 +36,8 @@ class Comparison(Output):
 
     _pickled = ("best", "_tests", "_frame", "_deltas")
 
-    def __init__(self, found: Compared, accuracy: OutOfSample) -> None:
-        self._compared, self._accuracy = found, accuracy
+    def __init__(self, found: Compared, accuracy: OutOfSample, top: int | None) -> None:
+        self._compared, self._accuracy, self._top = found, accuracy, top
         self._rankings = found.rankings
 
     @lazy
@@ -85,6 +86,22 @@ class Comparison(Output):
         return frame
 
     @verb
+    def average(self) -> pd.DataFrame:
+        """Each coefficient over all the models by their weights, and over those that have it."""
+        ranking = self._rankings.whole
+        if not ranking or len({(m.family, m.transform) for m in ranking.members}) > 1:
+            raise UnsupportedModelError(
+                "Only models that are ranked together, with one family, link and response, can be "
+                "averaged. See .notes, and compare those on their own."
+            )
+        standings, members = ranking.standings[ranking.criterion], ranking.members
+        weights = np.array([standings[member.name].weight for member in members])
+        found = stacked([estimated(member.as_fitted) for member in members])
+        return averages_frame(
+            ranking.doubts.get(ranking.criterion), lambda: average([(found, weights)])
+        )
+
+    @verb
     def plot(self, criterion: str | None = None) -> Any:
         """A matplotlib Figure of each model's Δ against the evidence bands; the top 30 of a set."""
         if criterion is not None:
@@ -97,7 +114,7 @@ class Comparison(Output):
 
     def _compose(self) -> list[Section]:
         parts: list[Part] = [
-            *ComparisonTables(self._compared, self._presentation).tables(),
+            *ComparisonTables(self._compared, self._presentation, self._top).tables(),
             *map(Paragraph, verdicts(self._rankings, self._presentation)),
             *out_of_sample_parts(self._accuracy, Narrator(self._presentation)),
         ]
@@ -150,4 +167,6 @@ def compare(models: Any, metrics: Metrics = None, **options: Unpack[RankingOptio
     found = Compared(fits, metrics, options["criterion"])
     found.measured  # noqa: B018 - now, while the data are as they were fitted
     request = fold_request(options["folds"], options)
-    return Comparison(found, out_of_sample_accuracy(found.rankings, request, new_data(options)))
+    return Comparison(
+        found, out_of_sample_accuracy(found.rankings, request, new_data(options)), options["top"]
+    )

@@ -8,6 +8,7 @@ from typing import Any
 from smreport.api.comparison import delta_plot, deltas_of
 from smreport.api.inputs import fold_request, new_data, presentation_of
 from smreport.api.options import IntervalOptions, RankingOptions, ReadingOptions, TableOptions
+from smreport.api.selection import Selection
 from smreport.api.table_options import regression_table
 from smreport.api.valid import each
 from smreport.comparison.measured import Compared
@@ -18,22 +19,26 @@ from smreport.compose.fit_tables import definitions, metrics_table, models_table
 from smreport.compose.formulas import with_maths
 from smreport.compose.grid import Place
 from smreport.compose.names import model_names
-from smreport.compose.notes import attributed, cautions
+from smreport.compose.notes import attributed, cautions, statement
 from smreport.compose.presentation import notes_of
 from smreport.compose.reading import Narrator
+from smreport.compose.selection import selection_figure, selection_parts
 from smreport.compose.validation import accuracy_figure, out_of_sample_parts
 from smreport.compose.verdicts import verdicts
+from smreport.core.capabilities import Searched
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
+from smreport.core.notes import Note, Topic
 from smreport.diagnostics.catalogue import Findings, run_checks
 from smreport.diagnostics.check import Diagnosed
 from smreport.document.parts import Definitions, Figure, Paragraph, Part, Section
-from smreport.metrics import Metric, choose, measure
+from smreport.metrics import METRICS, Metric, choose, measure
 from smreport.validation.bootstrap import intervals
 from smreport.validation.responses import out_of_sample_accuracy
 
 SECTIONS = {
     "reading": "Summary",
+    "selection": "Search of subsets",
     "models": "Specification",
     "coefficients": "Coefficients",
     "metrics": "Fit",
@@ -107,10 +112,20 @@ class Contents:
         texts += account.effects(
             [name for name in self.fits if name in self._leading(MOST_NARRATED)]
         )
+        if any(fit.find(Searched) for fit in self.fits.values()):
+            texts.append(statement(Note(Topic.CHOSEN_BY_SEARCH)))
         texts += map(account.fit, described[:MOST_DIAGNOSED])
         if "diagnostics" in self.wanted:
             texts.append(checks.checks_summary(self._findings, named=self.several))
         return [Paragraph(text) for text in texts if text]
+
+    def selection(self) -> list[Part]:
+        parts: list[Part] = []
+        for search in (own._search for own in self.results.values() if isinstance(own, Selection)):
+            parts += selection_parts(search, self.presentation)
+            parts += [selection_figure(search, self.presentation)] * ("figures" in self.wanted)
+            self.shown.append(METRICS[search.key])
+        return parts
 
     def models(self) -> list[Part]:
         return [models_table(self.fits, self.presentation)]
@@ -150,7 +165,7 @@ class Contents:
             (fit,) = self.fits.values()
             return [self._evaluation(fit, choose(self.options["metrics"], [fit]), "Fit metrics")]
         tables, ranked = (
-            ComparisonTables(self._compared, self.presentation),
+            ComparisonTables(self._compared, self.presentation, self.options["top"]),
             self._compared.rankings.ranked,
         )
         self.shown += tables.shown
@@ -232,7 +247,8 @@ class Contents:
         last = sorted(self.wanted, key=lambda name: name == "methods")
         parts = {name: getattr(self, name)() for name in last}
         sections = [Section(SECTIONS[name], parts[name]) for name in self.wanted]
-        said = notes_of(part for section in sections for part in section.parts)
+        every = [part for section in sections for part in section.parts]
+        said = [*notes_of(every), *(part.text for part in every if isinstance(part, Paragraph))]
         unsaid = [
             note
             for note in attributed(

@@ -1,20 +1,24 @@
 """Turns checked options into the records that analysis and compose take."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import pandas as pd
+
 from smreport.adapters import read_all
-from smreport.api.options import HeldOutOptions, PresentationOptions, RefitOptions
+from smreport.api.options import HeldOutOptions, PresentationOptions, RefitOptions, WordingOptions
 from smreport.api.valid import each
+from smreport.comparison.averaging import Averaged
 from smreport.comparison.shared_rows import on_shared_rows
 from smreport.compose.labels import Labels
+from smreport.compose.notes import statement
 from smreport.compose.presentation import Frame, Presentation
 from smreport.core.fit import Fit
 from smreport.core.notes import Note, Topic
 from smreport.core.rows import column_names
 from smreport.document.style import STYLES, Style
 from smreport.document.text import as_text
-from smreport.errors import OptionError, listed
+from smreport.errors import OptionError, UnsupportedModelError, listed
 from smreport.metrics.likelihood import counting_scale
 from smreport.validation.new_data import NewData
 from smreport.validation.splits import FoldRequest
@@ -43,7 +47,7 @@ def fold_request(folds: Any, options: RefitOptions) -> FoldRequest:
     )
 
 
-def presentation_of(options: PresentationOptions) -> Presentation:
+def presentation_of(options: WordingOptions) -> Presentation:
     given = options["style"]
     style = given if isinstance(given, Style) else STYLES[given]
     numbers = style.numbers(options["digits"], options["decimal"])
@@ -60,3 +64,15 @@ def unused_labels(presentation: Presentation, frames: Iterable[Any]) -> list[str
     """A key that is a column of one of the `frames` is no slip."""
     keys = presentation.labels.unused(name for frame in frames for name in column_names(frame))
     return [f"These labels match no term here: {listed(map(repr, keys))}."] if keys else []
+
+
+def averages_frame(doubt: Topic | None, averaged: Callable[[], Averaged]) -> pd.DataFrame:
+    if doubt:
+        raise UnsupportedModelError(
+            f"These models have no weights to average by, because {statement(Note(doubt))}. Report "
+            "the full model, or use a criterion or a model that suits the data."
+        )
+    names, *columns = averaged()
+    return pd.DataFrame(
+        dict(zip(Averaged._fields[1:], columns, strict=True)), pd.Index(names, name="term")
+    )

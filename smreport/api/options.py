@@ -8,7 +8,7 @@ from os import PathLike
 from typing import Annotated, Any, Literal, TypedDict
 
 from smreport.api import valid
-from smreport.api.valid import FLAG, FLAG_BY_MODEL, LEVEL, TEXT, Rule, each, one_of, whole
+from smreport.api.valid import FLAG, FLAG_BY_MODEL, LEVEL, TERMS, TEXT, Rule, each, one_of, whole
 from smreport.api.verb import Option
 from smreport.comparison.ranking import CRITERIA
 from smreport.compose.about import ABOUT
@@ -47,10 +47,6 @@ def _templates(name: str, value: Any) -> None:
     check_templates(value)
 
 
-_TERMS = Rule(
-    lambda v: all(valid.is_text(item) or isinstance(item, re.Pattern) for item in each(v)),
-    "terms or compiled regular expressions",
-)
 _LABELS = Rule(
     lambda v: valid.is_mapping(v) and all(map(valid.is_text, each(v))),
     "a dict from variables or terms to text; the labels of levels go in levels=",
@@ -137,8 +133,7 @@ class IntervalOptions(GroupOptions, total=False):
     resamples: Annotated[int, Option(2000, whole(100, 1_000_000), "How many to draw for `ci`.")]
 
 
-class RefitOptions(GroupOptions, total=False):
-    repeats: Annotated[int, Option(1, whole(1, 1000), "How many times to shuffle the folds.")]
+class ExecutorOption(TypedDict, total=False):
     executor: Annotated[
         Executor | None,
         Option(
@@ -147,6 +142,10 @@ class RefitOptions(GroupOptions, total=False):
             "Runs the refits, as a process pool does.",
         ),
     ]
+
+
+class RefitOptions(GroupOptions, ExecutorOption, total=False):
+    repeats: Annotated[int, Option(1, whole(1, 1000), "How many times to shuffle the folds.")]
 
 
 class HeldOutOptions(TypedDict, total=False):
@@ -165,12 +164,14 @@ class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, to
         Option(
             None,
             one_of(CRITERIA),
-            'What ranks the models: "aic", "aicc", "bic", "bic_prime" (which ranks on BIC), "qaic" '
-            'or "qic". By default AIC; or QAIC if the data are overdispersed, QIC for GEE, and '
+            'What ranks the models: "aic", "aicc", "bic", "bic_prime" (which ranks on BIC), '
+            '"qaic", "qaicc" or "qic". By default AIC; or QAIC if the data are overdispersed, QIC '
+            "for GEE, and "
             "AICc with under three observations for each parameter.",
         ),
     ]
     folds: FoldChoice
+    top: Annotated[int | None, Option(None, whole(1), "List only this many of the best models.")]
 
 
 class TemplateOption(TypedDict, total=False):
@@ -183,7 +184,7 @@ class NumberingOption(TypedDict, total=False):
     prefix: Annotated[str, Option("", _PREFIX, 'Goes before each number: "A" gives Table A1.')]
 
 
-class PresentationOptions(TemplateOption, total=False):
+class WordingOptions(TemplateOption, total=False):
     labels: Annotated[
         Mapping[Any, str] | None,
         Option(None, _LABELS, "A label for each variable, or for a whole term."),
@@ -198,6 +199,9 @@ class PresentationOptions(TemplateOption, total=False):
     ]
     digits: Annotated[int | None, Option(None, whole(0, 15), "The number of decimals.")]
     decimal: Annotated[str, Option(".", one_of((".", ",")), 'The decimal mark, "." or ",".')]
+
+
+class PresentationOptions(WordingOptions, total=False):
     caption: Annotated[str | None, Option(None, TEXT, "The table's caption.")]
     notes: Annotated[str | Iterable[str] | None, Option(None, _NOTES, "Your own notes beneath it.")]
     label: Annotated[str | None, Option(None, _REFERENCE, "A key for cross-references to it.")]
@@ -212,13 +216,13 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
     metrics: Metrics
     keep: Annotated[
         Patterns,
-        Option(None, _TERMS, "Show only these variables, terms, columns or compiled patterns."),
+        Option(None, TERMS, "Show only these variables, terms, columns or compiled patterns."),
     ]
-    drop: Annotated[Patterns, Option(None, _TERMS, "Hide these.")]
-    order: Annotated[Patterns, Option(None, _TERMS, "Show these first, in this order.")]
+    drop: Annotated[Patterns, Option(None, TERMS, "Hide these.")]
+    order: Annotated[Patterns, Option(None, TERMS, "Show these first, in this order.")]
     fixed_effects: Annotated[
         Patterns | Mapping[str, Pattern],
-        Option(None, _TERMS, "Replace these dummies with a Yes or No row. A dict labels the rows."),
+        Option(None, TERMS, "Replace these dummies with a Yes or No row. A dict labels the rows."),
     ]
     statistic: Annotated[
         str | Iterable[str] | None,

@@ -1,5 +1,6 @@
 """The tests that an option's value must pass. Each has the words for what it wants."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from reprlib import repr as brief
@@ -81,3 +82,7 @@ FLAG_BY_MODEL = Rule(
 )
 LEVEL = Rule(is_share, "a level between 0 and 1, such as 0.95")
 TEXT = Rule(is_text, "text")
+TERMS = Rule(
+    lambda v: all(is_text(item) or isinstance(item, re.Pattern) for item in each(v)),
+    "terms or compiled regular expressions",
+)

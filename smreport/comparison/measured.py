@@ -14,6 +14,7 @@ from smreport.core.lazy import lazy
 from smreport.core.thresholds import Grade
 from smreport.metrics import METRICS, Metric, Selection, choose, evidence, measure
 from smreport.metrics.catalogue import Measured
+from smreport.metrics.likelihood import QUASI
 from smreport.metrics.metric import NEVER, Need
 
 _NO_COUNTERPART = (Need(NEVER.met, "there is no counterpart in the original units"),)
@@ -33,9 +34,9 @@ class Compared:
         self.rankings, self.asked = Rankings(fits, criterion), metrics is not None
         self.metrics = choose(metrics, list(self.rankings.fits.values()))
         if metrics is None:
-            has_qaic = any("qaic" in ranking.standings for ranking in self.rankings.ranked)
+            used = {key for ranking in self.rankings.ranked for key in ranking.standings}
             self.metrics = [metric for metric in self.metrics if metric.key not in _NOT_COMPARED]
-            self.metrics += [METRICS["qaic"]] * has_qaic
+            self.metrics += [METRICS[key] for key in QUASI if key in used]
 
     def _metrics_for(self, member: Member) -> Sequence[Metric]:
         if member.transform is None:

@@ -12,7 +12,7 @@ from smreport.comparison.sketches import Sketch, contained, sketches_of
 from smreport.core import thresholds
 from smreport.core.arrays import floats
 from smreport.core.basis import wald
-from smreport.core.capabilities import Design, Deviance, Variances
+from smreport.core.capabilities import Design, Deviance, Searched, Variances
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.metrics import METRICS, evidence
@@ -126,7 +126,7 @@ def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> Nested
 
 def _is_reliable(kind: Kind, reduced: Member, full: Member) -> bool:
     few, many = reduced.as_fitted, full.as_fitted
-    if not (few.flaws.converged and many.flaws.converged):
+    if not all(fit.flaws.converged and not fit.find(Searched) for fit in (few, many)):
         return False
     df, is_wald = many.k - few.k, kind in (Kind.WALD, Kind.WALD_F)
     if not is_wald and few.dependence and not few.dependence.in_model:

@@ -17,7 +17,7 @@ from smreport.core.notes import Note, Topic
 from smreport.core.thresholds import Grade
 from smreport.errors import OptionError
 from smreport.metrics import METRICS, Metric, evidence
-from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, dispersion_of, with_dispersion
+from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, QUASI, dispersion_of, with_dispersion
 
 CRITERIA = {
     "aic": "aic",
@@ -25,10 +25,11 @@ CRITERIA = {
     "bic": "bic",
     "bic_prime": "bic",
     "qaic": "qaic",
+    "qaicc": "qaicc",
     "qic": "qic",
 }
 TIE = 1e-4  # a smaller Δ is the optimisers' noise
-_DEPENDENT = (Topic.UNGRADED_CLUSTERED, Topic.UNGRADED_SERIAL, Topic.UNGRADED_WORKING)
+DEPENDENT = (Topic.UNGRADED_CLUSTERED, Topic.UNGRADED_SERIAL, Topic.UNGRADED_WORKING)
 
 
 @dataclass(frozen=True)
@@ -122,8 +123,8 @@ def _quasi_criterion(members: Sequence[Member], asked: str | None) -> tuple[str,
         or (p and p.is_binary and p.trials is None and not is_quasi)
     ):
         return None
-    wanted = is_quasi or asked == "qaic" or evidence.overdispersion(largest)
-    return ("qaic", dispersion_of(largest)) if wanted else None
+    wanted = is_quasi or asked in QUASI or evidence.overdispersion(largest)
+    return ("qaicc" if asked == "qaicc" else "qaic", dispersion_of(largest)) if wanted else None
 
 
 def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
@@ -139,9 +140,9 @@ def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
     def doubt(key: str, lowest: Fit) -> Topic | None:
         if shared_doubt:
             return shared_doubt
-        if key != "qaic" and evidence.overdispersion(largest if quasi else lowest):
+        if key not in QUASI and evidence.overdispersion(largest if quasi else lowest):
             return Topic.UNGRADED_OVERDISPERSED
-        return Topic.UNGRADED_CROWDED if is_crowded and key != "aicc" else None
+        return Topic.UNGRADED_CROWDED if is_crowded and key not in ("aicc", "qaicc") else None
 
     values = {key: found for key in keys if (found := _values(members, key))}
     doubts = {key: why for key, own in values.items() if (why := doubt(key, fits[next(iter(own))]))}
@@ -151,7 +152,7 @@ def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
     )
     if quasi and (asked is None or "aic" not in values):
         criterion = quasi[0]
-    needs_tests = asked is None and criterion != "qic" and shared_doubt in _DEPENDENT
+    needs_tests = asked is None and criterion != "qic" and shared_doubt in DEPENDENT
     return Ranking(members, criterion, standings, doubts, quasi and quasi[1], needs_tests)
 
 
@@ -166,7 +167,7 @@ class Rankings(Comparability):
         self.ranked = [
             r for r in self._all if r.standings and (len(r.members) > 1 or len(fits) == 1)
         ]
-        if criterion in ("qaic", "qic") and not any(criterion in r.standings for r in self._all):
+        if criterion in (*QUASI, "qic") and not any(criterion in r.standings for r in self._all):
             raise OptionError(
                 f"criterion={criterion!r} ranks none of these models: QAIC takes Poisson or "
                 'binomial models of one family, and QIC takes GEE. Use "aic" or "bic".'

@@ -203,3 +203,14 @@ class Arrangement:
             for p in equations
         ]
         return [equation for equation in arranged if equation.lines], effects
+
+
+def groups_matching(option: str, given: Patterns, terms: Sequence[Term]) -> set[str]:
+    """The formula terms that the user has named."""
+    found = set[str]()
+    for pattern in _patterns(given):
+        if not (groups := {term.group for term in terms if matches(term, pattern)}):
+            names = sorted({name for term in terms for name in term_names(term)})
+            raise unknown(f"{option} term", getattr(pattern, "pattern", pattern), names)
+        found |= groups
+    return found

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from smreport.comparison.measured import Compared
 from smreport.comparison.ranking import CRITERIA, Rankings
 from smreport.comparison.sets import Member
+from smreport.compose.candidates import SHOWN, candidate_columns, terms_cell
 from smreport.compose.fit_tables import MOST_COLUMNS
 from smreport.compose.names import model_names
 from smreport.compose.nested import tests_table
@@ -32,6 +33,11 @@ from smreport.metrics import METRICS, Metric
 class ComparisonTables:
     compared: Compared
     presentation: Presentation
+    top: int | None = None
+
+    @property
+    def _is_list(self) -> bool:
+        return bool(self.top) or len(self.rankings.members) > MOST_COLUMNS
 
     @property
     def rankings(self) -> Rankings:
@@ -113,9 +119,9 @@ class ComparisonTables:
             for m in self.compared.metrics
             if self.compared.asked or has_value(self.compared.values(m.key).values())
         ]
-        if self.compared.asked or len(self.rankings.members) <= MOST_COLUMNS:
+        if self.compared.asked or not self._is_list:
             return metrics
-        keys = {"k", "rmse", "bic_prime", *(ranking.criterion for ranking in self.rankings.ranked)}
+        keys = {*SHOWN, "log_likelihood", *(ranking.criterion for ranking in self.rankings.ranked)}
         return [metric for metric in metrics if metric.key in keys]
 
     def _side_by_side(self) -> Tabular:
@@ -150,25 +156,34 @@ class ComparisonTables:
             r.criterion for r in ranked if self.compared.standings.get(r.criterion)
         )
         columns = [line for line in self._descriptions() if len(set(line[1].values())) > 1]
-        columns += map(self._metric_line, self.shown)
+        orders = [ranking.order for ranking in ranked]
+        placed = {name for order in orders for name in order}
+        orders = [order[: self.top] for order in (*orders, [n for n in fits if n not in placed])]
+        fits = {name: fits[name] for order in orders for name in order}
+        columns.append(
+            ("Terms", {n: terms_cell(fit, self.presentation) for n, fit in fits.items()})
+        )
+        prose = (len(columns),)
         for key in keys:
-            columns += standing_lines(
-                key, METRICS[key].label, self.compared.standings[key], self.presentation
-            )
+            columns += candidate_columns(fits, key, self.compared.standings[key], self.presentation)
+        said = {*keys, "log_likelihood", "k"} if keys else set()
+        columns += (self._metric_line(metric) for metric in self.shown if metric.key not in said)
 
         def row(name: str) -> Row:
             return Row([model_cell(name, fits[name]), *(own.get(name, DASH) for _, own in columns)])
 
-        orders = [ranking.order for ranking in ranked]
-        placed = {name for order in orders for name in order}
-        orders.append([name for name in fits if name not in placed])
         bodies = [list(map(row, order)) for order in orders if order]
         label = METRICS[next(iter(keys), CRITERIA[self.rankings.criterion or "aic"])].label
         header = Row([Cell("Model"), *(Cell(title) for title, _ in columns)])
         notes = ["The best of the comparable values in each column is highlighted.", *self.notes]
-        return Tabular([header], bodies, f"Models ranked by {label}", notes)
+        if len(fits) < (count := len(self.rankings.members)):
+            notes.insert(0, f"The best {len(fits):,} of {count:,} models are shown.")
+        return Tabular([header], bodies, f"Models ranked by {label}", notes, prose=prose)
 
     def tables(self) -> list[Tabular]:
-        few = len(self.rankings.members) <= MOST_COLUMNS
-        tests = [tests_table(self.rankings, self.presentation)] if self.rankings.tests else []
-        return [self._side_by_side() if few else self._ranked_list(), *tests]
+        tests = (
+            [tests_table(self.rankings, self.presentation)]
+            if not self.top and self.rankings.tests
+            else []
+        )
+        return [self._ranked_list() if self._is_list else self._side_by_side(), *tests]

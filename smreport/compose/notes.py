@@ -45,6 +45,9 @@ _FOR_READER = {
     Topic.REFITTED: "Refitted on the {:,} rows that all the models share.",
     Topic.SCALE_COUNTED: "The residual variance is counted as a parameter, as R counts it.",
     Topic.ALPHA_COUNTED: "α is counted as a parameter, as it may have been chosen from the data.",
+    Topic.CHOSEN_BY_SEARCH: "The terms were chosen by a search of the same data. The p-values and "
+    "intervals ignore the search, so they overstate the evidence.",
+    Topic.SEARCH_REPEATED: "The terms are chosen by a search of the training rows alone.",
     Topic.HELD_OUT: "Metrics are for held-out rows.",
     Topic.NOT_SCORED: "{} {} could not be scored.",
     Topic.NOT_SHARED: "{} that another model cannot score are left out.",
@@ -78,6 +81,7 @@ _FOR_READER = {
     Topic.UNGRADED_WORKING: "the likelihood is only a working one",
     Topic.UNGRADED_HETEROSCEDASTIC: "the robust standard errors do not bear out the likelihood",
     Topic.UNGRADED_OVERDISPERSED: "the data vary more than the likelihood allows",
+    Topic.UNGRADED_SEARCHED: "the terms were chosen by a search of the same data",
     Topic.UNGRADED_CROWDED: "there are fewer than three observations for each parameter",
 }
 _SHARE_ROWS = "common_sample=True refits the models on the shared rows."

@@ -44,7 +44,7 @@ def _evidence(grade: Grade) -> Cell:
     return Cell(text, strong=grade is Grade.BEST)
 
 
-def _weight(weight: float, presentation: Presentation) -> Cell:
+def weight_cell(weight: float, presentation: Presentation) -> Cell:
     bound, numbers = "<" if weight < 0.001 else ">" if weight > 0.999 else "", presentation.numbers
     return numbers.cell(weight, bound + numbers.text(min(max(weight, 0.001), 0.999), 3))
 
@@ -57,7 +57,7 @@ def standing_lines(
     graded = {name: (s, s.evidence) for name, s in standings.items() if s.evidence}
     lines = {
         f"Δ{label}": dict(zip(standings, deltas, strict=True)),
-        "Weight": {name: _weight(s.weight, presentation) for name, (s, _) in graded.items()},
+        "Weight": {name: weight_cell(s.weight, presentation) for name, (s, _) in graded.items()},
         "Evidence": {name: _evidence(grade) for name, (_, grade) in graded.items()},
         "Bayes factor": {
             name: numbers.cell(s.bayes_factor, factor_text(s.bayes_factor, presentation))

@@ -94,6 +94,7 @@ class Design:
     offset: Array | None = None
     boundary: Hashable = None
     rest: Callable[[], Array] | None = None
+    is_constrained: bool = False
 
 
 @dataclass(frozen=True)
@@ -147,3 +148,8 @@ class Increment(NamedTuple):
     df: float
     df_resid: float
     p_value: float
+
+
+@dataclass(frozen=True)
+class Searched:
+    """Its terms were chosen from the same data, which its likelihood and tests do not know."""

@@ -54,3 +54,22 @@ def variables_in(code: str, known: Container[str]) -> tuple[str, ...]:
     modules = [function.value for function in functions if isinstance(function, ast.Attribute)]
     found = [name for name in named.values() if name in known]
     return tuple(dict.fromkeys(found or (n for node, n in named.items() if node not in modules)))
+
+
+def monomial(node: ast.expr) -> tuple[float, list[ast.expr]]:
+    """A number, and the expressions that it multiplies: x**2 / 100 is 0.01 times x and x."""
+    if (power := as_power(node)) and power[1] > 0:
+        number, bases = monomial(power[0])
+        return number ** power[1], bases * power[1]
+    match node:
+        case ast.Call(func=ast.Name(id="I"), args=[inner]):
+            return monomial(inner)
+        case ast.Constant(value=int(number) | float(number)):
+            return number, []
+        case ast.BinOp(left=left, op=ast.Mult(), right=right):
+            (first, some), (second, others) = monomial(left), monomial(right)
+            return first * second, some + others
+        case ast.BinOp(left=left, op=ast.Div(), right=ast.Constant(value=int(by) | float(by))):
+            number, bases = monomial(left)
+            return number / by, bases
+    return 1, [node]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from smreport.core.arrays import Array
+from smreport.core.arrays import Array, Index, Mask
 from smreport.core.capabilities import Absent, Design, Errors, Likelihood, require
 from smreport.core.coefficients import Coefficients
 from smreport.core.dependence import Dependence
@@ -17,7 +17,7 @@ from smreport.core.predictions import Outcome, Predictions
 from smreport.core.predictor import Predictor
 from smreport.core.residuals import Residuals
 from smreport.core.rows import Rows
-from smreport.core.terms import Terms
+from smreport.core.terms import Term, Terms
 
 T = TypeVar("T")
 
@@ -46,8 +46,19 @@ class Refitter(Protocol):
         rows: Rows | None = None,
         design: tuple[Terms, Array] | None = None,
         response: Array | None = None,
+        *,
+        is_trusted: bool = False,
     ) -> "Fit":
-        """On some of the fit's rows, or with other columns or another response for all of them."""
+        """On some of the fit's rows, or with other columns or another response for all of them.
+
+        It `is_trusted` once it has reproduced `fit`.
+        """
+
+    def on_rows(self, rows: Index, frequency: Array | None = None) -> "Refitter":
+        """For those rows only. `frequency` has new frequency weights for all the rows."""
+
+    def on_columns(self, columns: Sequence[Term], kept: Mask) -> "Fit":
+        """With no check, and no need of the user's fit, so that a worker can do it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -62,6 +62,9 @@ class Topic(Enum):
     UNGRADED_HETEROSCEDASTIC = auto()
     UNGRADED_OVERDISPERSED = auto()
     UNGRADED_CROWDED = auto()
+    UNGRADED_SEARCHED = auto()
+    CHOSEN_BY_SEARCH = auto()
+    SEARCH_REPEATED = auto()
 
 
 class Note(NamedTuple):

@@ -10,7 +10,7 @@ from scipy import special
 from smreport.core import thresholds
 from smreport.core.arrays import Array, floats
 from smreport.core.basis import Basis, wald
-from smreport.core.capabilities import Variances
+from smreport.core.capabilities import Searched, Variances
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.core.predictions import Predictions
@@ -83,7 +83,12 @@ def _clarity(fit: Fit, null: Basis, ratio: float) -> Clarity:
         df = (basis.rank - null.rank) * len(slopes.estimate)
         ratio = wald(*slopes.rotated(basis.coordinates), allowed) / df
         ratio /= 1 if fit.errors.robust_to else evidence.overdispersion(fit) or 1
-    if fit.dependence.units < max(thresholds.FEWEST_CLUSTERS, 4 * df) or not ratio >= 0:
+    is_searched = fit.find(Searched) is not None
+    if (
+        fit.dependence.units < max(thresholds.FEWEST_CLUSTERS, 4 * df)
+        or not ratio >= 0
+        or is_searched
+    ):
         return Clarity.UNKNOWN
     level = thresholds.OVERWHELMING if fit.dependence else thresholds.SIGNIFICANCE
     p_value = special.fdtrc(df, df_resid, ratio)

@@ -9,7 +9,7 @@ import numpy as np
 from smreport.core.arrays import Array, floats
 from smreport.core.basis import Basis
 from smreport.core.capabilities import require
-from smreport.core.code import as_power, parse
+from smreport.core.code import monomial, parse
 from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
@@ -30,25 +30,6 @@ def _z_scores(values: Array, p: Predictions) -> Array:
     return floats(values - np.average(values, weights=p.weights)) / _spread(values, p)
 
 
-def _monomial(node: ast.expr) -> tuple[float, list[ast.expr]]:
-    """A number, and the expressions that it multiplies: x**2 / 100 is 0.01 times x and x."""
-    if (power := as_power(node)) and power[1] > 0:
-        number, bases = _monomial(power[0])
-        return number ** power[1], bases * power[1]
-    match node:
-        case ast.Call(func=ast.Name(id="I"), args=[inner]):
-            return _monomial(inner)
-        case ast.Constant(value=int(number) | float(number)):
-            return number, []
-        case ast.BinOp(left=left, op=ast.Mult(), right=right):
-            (first, some), (second, others) = _monomial(left), _monomial(right)
-            return first * second, some + others
-        case ast.BinOp(left=left, op=ast.Div(), right=ast.Constant(value=int(by) | float(by))):
-            number, bases = _monomial(left)
-            return number / by, bases
-    return 1, [node]
-
-
 def _scored(fitted: FittedData, code: str, p: Predictions) -> Parts:
     """A power or a product is of z-scores. Any other expression, such as log(x), is a variable.
 
@@ -58,7 +39,7 @@ def _scored(fitted: FittedData, code: str, p: Predictions) -> Parts:
     if "" not in parts:
         return parts
     tree = expression and parse(expression.python)
-    number, bases = _monomial(tree) if tree else (1, [])
+    number, bases = monomial(tree) if tree else (1, [])
     if len(bases) < 2:
         return {"": _z_scores(parts[""], p)}
     fitted.python(code)  # checks that the data still give this factor

@@ -5,7 +5,7 @@ from scipy import special
 
 from smreport.core import thresholds
 from smreport.core.arrays import Array, floats, weighted
-from smreport.core.capabilities import Deviance, WorkingModel
+from smreport.core.capabilities import Deviance, Searched, WorkingModel
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.core.notes import Topic
@@ -46,7 +46,7 @@ def standing_doubt(fit: Fit) -> Topic | None:
         return Topic.UNGRADED_WORKING
     if fit.errors.robust_to and _contradicts_likelihood(fit):
         return Topic.UNGRADED_HETEROSCEDASTIC
-    return None
+    return Topic.UNGRADED_SEARCHED if fit.find(Searched) else None
 
 
 def is_crowded(fit: Fit) -> bool:

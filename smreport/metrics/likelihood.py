@@ -131,6 +131,21 @@ def beyond_null(fit: Fit) -> float:
     return fit.k - fit.likelihood.null_k
 
 
+QUASI = ("qaic", "qaicc")
+
+
+def counted_in(key: str, fit: Fit) -> float:
+    """The parameters that a criterion counts: some add the variance or the dispersion to k."""
+    is_uncounted = bool(fit.likelihood and fit.likelihood.scale == "uncounted")
+    return fit.k + (key in QUASI or (key == "aicc" and is_uncounted))
+
+
+def _small_sample(count: float, fit: Fit) -> float:
+    if (spare := sample_size(fit) - count - 1) <= 0:
+        raise Undefined("there are too few observations for so many parameters")
+    return 2 * count * (count + 1) / spare
+
+
 @criterion("AIC", "Akaike's information criterion, −2ℓ + 2k.", in_tables=ALWAYS)
 def aic(fit: Fit) -> float:
     return -2 * log_likelihood(fit) + 2 * fit.k
@@ -142,12 +157,8 @@ def aic(fit: Fit) -> float:
     "residual variance.",
 )
 def aicc(fit: Fit) -> float:
-    assert fit.likelihood
-    count, n = fit.k + (fit.likelihood.scale == "uncounted"), sample_size(fit)
-    value = -2 * log_likelihood(fit) + 2 * count
-    if n <= count + 1:
-        raise Undefined("there are too few observations for so many parameters")
-    return value + 2 * count * (count + 1) / (n - count - 1)
+    count = counted_in("aicc", fit)
+    return -2 * log_likelihood(fit) + 2 * count + _small_sample(count, fit)
 
 
 @criterion("BIC", "The Bayesian information criterion, −2ℓ + k ln n.", in_tables=ALWAYS)
@@ -204,7 +215,19 @@ HAS_QAIC = Need(
 )
 def qaic(fit: Fit) -> float:
     assert fit.likelihood
-    return -2 * fit.likelihood.model_value / max(dispersion_of(fit), 1) + 2 * (fit.k + 1)
+    return -2 * fit.likelihood.model_value / max(dispersion_of(fit), 1) + 2 * counted_in(
+        "qaic", fit
+    )
+
+
+@criterion(
+    "QAICc",
+    "QAIC for small samples: it adds 2K(K + 1)/(n − K − 1), where K counts the dispersion.",
+    needs=(HAS_QAIC,),
+    default=NEVER,
+)
+def qaicc(fit: Fit) -> float:
+    return qaic(fit) + _small_sample(counted_in("qaicc", fit), fit)
 
 
 def dispersion_of(fit: Fit) -> float:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from smreport.core.arrays import Array, Mask
 from smreport.core.thresholds import Bands
-from smreport.plots.canvas import ACCENT, GUIDE, INK, SMALL, label_axes, new_figure
+from smreport.plots.canvas import ACCENT, GUIDE, INK, SHADE, SMALL, label_axes, new_figure
 from smreport.plots.lettering import fonts, literal
 
 Interval = tuple[float, float, float]  # estimate, lower, upper
@@ -105,4 +106,27 @@ def deltas(sets: Sequence[tuple[str, Mapping[str, float], Bands]]) -> Any:
         axes.minorticks_off()
         label_axes(axes, f"Δ{label} (log scale beyond 10)", "")
         _name_rows(axes, list(found))
+    return figure
+
+
+def term_map(terms: Sequence[str], subsets: Mask, weights: tuple[Array, Array] | None) -> Any:
+    """`weights` are those of the models shown, and each term's inclusion."""
+    figure = new_figure(6.5, min(0.9 + 0.2 * len(terms), 30), layout="constrained")
+    grid = figure.subplots(
+        1, 1 + bool(weights), sharey=True, squeeze=False, width_ratios=[4, 1][: 1 + bool(weights)]
+    )[0]
+    edges = np.append(0, np.cumsum(weights[0])) if weights else np.arange(len(subsets) + 1) + 0.5
+    cells = edges, np.arange(len(terms) + 1) - 0.5, subsets.T
+    from matplotlib.colors import ListedColormap
+
+    grid[0].pcolormesh(
+        *cells, cmap=ListedColormap([SHADE, INK]), vmin=0, vmax=1, edgecolors="white", linewidth=0.3
+    )
+    label_axes(grid[0], "Cumulative weight of the models" if weights else "Rank of the model", "")
+    _name_rows(grid[0], terms)
+    if weights:
+        grid[1].barh(range(len(terms)), weights[1], height=0.7, color=INK)
+        grid[1].set_xlim(0, 1)
+        label_axes(grid[1], "Inclusion", "")
+        grid[1].tick_params(axis="y", length=0)
     return figure

@@ -10,7 +10,7 @@ import numpy as np
 from smreport.comparison.sets import Member
 from smreport.core import thresholds
 from smreport.core.arrays import Index
-from smreport.core.capabilities import require
+from smreport.core.capabilities import Searched, require
 from smreport.core.dependence import Dependence
 from smreport.core.fit import Fit
 from smreport.core.notes import Note, Topic
@@ -70,6 +70,9 @@ def notes_on_predictions(member: Member) -> list[Note | str]:
     notes = [note for note in fit.notes if isinstance(note, str) or not note.metrics]
     if fit.dependence.in_model:
         notes = [*require(fit.predictor, "Validation")().notes]
+    if fit.find(Searched):
+        notes = [note for note in notes if note != Note(Topic.CHOSEN_BY_SEARCH)]
+        notes.append(Note(Topic.SEARCH_REPEATED))
     if transform and transform.power != 1:
         notes.append(Note(Topic.BACK_TRANSFORMED, (transform.name,)))
     return notes

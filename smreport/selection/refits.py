@@ -1,0 +1,69 @@
+"""For models with no quicker way: every subset, refitted by statsmodels."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from smreport.comparison.averaging import Estimated, estimated
+from smreport.core.arrays import Mask
+from smreport.core.fit import Refitter
+from smreport.errors import UnsoundFitError
+from smreport.selection.bounds import too_large
+from smreport.selection.space import Space
+from smreport.validation.progress import progress
+from smreport.validation.splits import MOST_REFITS
+
+TASK = 8  # refits; every task carries a copy of the data to its worker
+
+
+class Refit(NamedTuple):
+    loss: float
+    k: int
+    coefficients: Estimated
+
+
+def every_subset(space: Space) -> Mask:
+    subsets = space.forced[None]
+    for term in np.argsort(space.needs.sum(axis=1), kind="stable"):  # what it needs comes first
+        allowed = subsets[:, space.needs[term]].all(axis=1) & ~subsets[:, term]
+        larger = subsets[allowed & (subsets.sum(axis=1) < space.max_terms)]
+        larger[:, term] = True
+        if len(subsets := np.vstack([subsets, larger])) > MOST_REFITS:
+            raise too_large(f"refit over {MOST_REFITS:,} models, as this kind needs one for each")
+    return subsets if space.may_be_empty else subsets[subsets.any(axis=1)]
+
+
+@dataclass(frozen=True, eq=False)
+class Refits:
+    """It pickles, so that an executor can run it."""
+
+    refitter: Refitter
+    space: Space
+
+    def _one(self, subset: Mask) -> Refit:
+        with np.errstate(all="ignore"):
+            fit = self.refitter.on_columns(self.space.columns, self.space.spread(subset))
+            if not (fit.flaws.converged and fit.likelihood):
+                raise UnsoundFitError(
+                    f"The model with the terms {self.space.named(subset)} did not converge, so the "
+                    "search cannot be exact. Rescale the predictors, or keep= or remove some terms."
+                )
+            return Refit(-2 * fit.likelihood.model_value, round(fit.k), estimated(fit))
+
+    def some(self, subsets: Mask) -> list[Refit]:
+        return list(map(self._one, subsets))
+
+    def run(self, subsets: Mask, executor: Executor | None) -> Sequence[Refit]:
+        with ExitStack() as cleanup:
+            results: Iterator[Refit] = map(self._one, subsets)
+            if executor is not None:
+                starts = range(0, len(subsets), TASK)
+                futures = [executor.submit(self.some, subsets[at : at + TASK]) for at in starts]
+                for future in futures:
+                    cleanup.callback(future.cancel)  # so that an interruption frees the workers
+                results = (result for future in futures for result in future.result())
+            return list(progress(results, len(subsets), "Refitting subsets"))
