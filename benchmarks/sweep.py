@@ -155,6 +155,12 @@ def is_unsound(result):
         again = raw.model.fit(np.ravel(raw.params, "F"), method="newton", maxiter=5, disp=0)
         if again.llf > raw.llf + 0.05:
             return True  # it stalled
+    if (
+        np.ndim(raw.params) == 1
+        and len(raw.params) == design.shape[1]
+        and np.allclose(design @ raw.params, raw.model.endog)
+    ):
+        return True  # the response is a predictor in other units
     is_separated = (
         np.max(np.abs(design).max(axis=0) * np.ravel(raw.bse, "F")[: design.shape[1]]) > 100
     )

@@ -75,6 +75,12 @@ def test_crude_estimates_are_plain_fits_of_each_variable(kind):
         )
 
 
+def test_crude_fits_do_not_start_from_a_nearly_separated_one():
+    d = D.assign(sharp=1 * (D.x + D.z + 0.05 * D.w * (-1) ** D.f > 0))
+    frame = smr.table(quiet(smf.logit("sharp ~ x + z", d).fit, disp=0), crude=True).to_frame()
+    assert frame.estimate[0] == pytest.approx(smf.logit("sharp ~ x", d).fit(disp=0).params.x)
+
+
 def test_crude_estimates_are_on_the_rows_of_the_adjusted_model():
     d = D.assign(z=D.z.where(D.f > 1))
     frame = smr.table(ols("y ~ x + z", d), crude=True, keep="x").to_frame().set_index("model")

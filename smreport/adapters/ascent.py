@@ -1,7 +1,7 @@
 """Refits by maximum likelihood that need no Hessian from statsmodels, and keep α above zero."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -109,7 +109,11 @@ class LikelihoodRefitter(ModelRefitter):
         return back @ conditioned._from_search(origin + axes @ best.x) if converged else None
 
     def _maximum(self) -> Array | None:
-        return self.estimate(np.arange(len(self.arrays["endog"])))
+        """With fewer columns, the user's estimates may be a worse start than zeros."""
+        rows = np.arange(len(self.arrays["endog"]))
+        flat = replace(self, start=[(name, 0 * block) for name, block in self.start])
+        found = self.estimate(rows)
+        return flat.estimate(rows) if found is None else found
 
     def solve(self, model: Any) -> Any:
         """statsmodels starts at the maximum and stays there, to compute the covariance."""
