@@ -39,7 +39,7 @@ def test_notebooks_run_quietly_and_show_each_thing_once(name, tmp_path):
         if re.search(r"\.plot\(.*\)$", cell.source):
             assert "image/png" in outputs[0].data
     written = {path.suffix for path in tmp_path.iterdir() if path.is_file()}
-    assert written == ({".html"} if name == "quickstart.ipynb" else SUFFIXES)
+    assert written == {"quickstart.ipynb": {".html"}, "subsets.ipynb": {".md"}}.get(name, SUFFIXES)
 
 
 def one_table():
