@@ -90,7 +90,9 @@ def test_a_replaced_variance_function_is_refused():
 def test_a_link_from_any_cdf():
     result = glm("hit ~ x", D, F.Binomial(L.CDFLink(stats.t(4))))
     assert smr.evaluate(result)["aic"] == pytest.approx(result.aic)
-    assert row(smr.table(result, exponentiate=True), "Estimator") == ["GLM (binomial, t(4) CDF)"]
+    assert row(smr.table(result, exponentiate=True, about="estimator"), "Estimator") == [
+        "GLM (binomial, t(4) CDF)"
+    ]
     assert smr.report(result, folds=3, marginal_effects=True).to_markdown()
     wide = glm("hit ~ x", D, F.Binomial(L.CDFLink(stats.logistic(0, 2))))
     assert "Odds ratio" not in words(smr.table(wide, exponentiate=True))

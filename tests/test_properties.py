@@ -27,7 +27,8 @@ responses = st.sampled_from(list(FAMILIES))
 
 
 def everything(result):
-    return dict(smr.evaluate(result, list(smr.METRICS)))
+    keys = [key for key in smr.METRICS if key != "r2_within"]  # arrays have no factors
+    return dict(smr.evaluate(result, keys))
 
 
 def assert_same(first, second):

@@ -59,11 +59,12 @@ def for_any_font(markdown: str) -> str:
 
 def with_symbols_declared(markdown: str) -> str:
     """Front matter that tells pandoc's LaTeX how to print the symbols that its font lacks."""
-    symbols = sorted(s for s in set(markdown) if s in "′ℓ√₀⁻≈≠≤≥∞" or "Α" <= s <= "ω")
-    rules = (rf"\newunicodechar{{{s}}}{{{_latex(s)}}}" for s in symbols if _latex(s) != s)
-    if not (declared := "".join(rules)):
-        return markdown
-    return f"---\nheader-includes: |\n  \\usepackage{{newunicodechar}}{declared}\n---\n\n{markdown}"
+    rules = {s: _latex(s) for s in sorted(set(markdown)) if s in "−′ℓ√₀⁻≈≠≤≥∞" or "Α" <= s <= "ω"}
+    rules |= {"\u2003": r"\quad"} if "&emsp;" in markdown else {}
+    declared = "".join(rf"\newunicodechar{{{s}}}{{{r}}}" for s, r in rules.items() if r != s)
+    # Not before the document begins, when unicode-math claims ′ for itself.
+    header = rf"\usepackage{{newunicodechar}}\AtBeginDocument{{{declared}}}"
+    return f"---\nheader-includes: |\n  {header}\n---\n\n{markdown}" if declared else markdown
 
 
 _TEX_EXTRAS = {
