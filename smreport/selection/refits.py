@@ -1,8 +1,7 @@
 """For models with no quicker way: every subset, refitted by statsmodels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from smreport.core.fit import Refitter
 from smreport.errors import UnsoundFitError
 from smreport.selection.bounds import too_large
 from smreport.selection.space import Space
-from smreport.validation.progress import progress
+from smreport.validation.progress import in_batches
 from smreport.validation.splits import MOST_REFITS
 
 TASK = 8  # refits; every task carries a copy of the data to its worker
@@ -58,12 +57,4 @@ class Refits:
         return list(map(self._one, subsets))
 
     def run(self, subsets: Mask, executor: Executor | None) -> Sequence[Refit]:
-        with ExitStack() as cleanup:
-            results: Iterator[Refit] = map(self._one, subsets)
-            if executor is not None:
-                starts = range(0, len(subsets), TASK)
-                futures = [executor.submit(self.some, subsets[at : at + TASK]) for at in starts]
-                for future in futures:
-                    cleanup.callback(future.cancel)  # so that an interruption frees the workers
-                results = (result for future in futures for result in future.result())
-            return list(progress(results, len(subsets), "Refitting subsets"))
+        return in_batches(self.some, subsets, TASK, executor, "Refitting subsets")

@@ -1,8 +1,7 @@
 """Each model's predictions for rows that its refit did not see."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from smreport.core.predictions import Predictions
 from smreport.errors import DataError, OptionError, UnsupportedModelError
 from smreport.metrics import Metric
 from smreport.validation.forecasts import Completion
-from smreport.validation.progress import progress
+from smreport.validation.progress import in_batches
 from smreport.validation.splits import MOST_REFITS
 
 MOST_ROWS_REFITTED = 2e8
@@ -71,9 +70,9 @@ class Forecaster:
         if forecast is None or not (every or self.completion.family):
             return forecast and (*forecast, None)
         if not every:
-            test = replace(
-                p.take(split.test).predicting(forecast.mean), log_density=forecast.log_density
-            )
+            test = p.take(split.test).predicting(forecast.mean)
+            if forecast.log_density is not None:
+                test = replace(test, log_density=forecast.log_density)
             return self._completed(test, test)
         whole = replace(p.predicting(forecast.mean), log_density=forecast.log_density)
         left = split.left(p.frequency, len(p.observed))
@@ -87,18 +86,10 @@ class Forecaster:
     def run(
         self, splits: Sequence[Split], executor: Executor | None, name: str
     ) -> list[Columns | None]:
-        with ExitStack() as cleanup:
-            results: Iterator[Columns | None]
-            if executor is None or isinstance(self.folds, LeastSquaresFolds):
-                results = map(self._predict, splits)
-            else:
-                step = -(-len(splits) // TASKS)
-                starts = range(0, len(splits), step)
-                futures = [executor.submit(self.predict, splits[at : at + step]) for at in starts]
-                for future in futures:
-                    cleanup.callback(future.cancel)  # so that an interruption frees the workers
-                results = (result for future in futures for result in future.result())
-            return list(progress(results, len(splits), f"Refitting {name}"))
+        executor = None if isinstance(self.folds, LeastSquaresFolds) else executor
+        return in_batches(
+            self.predict, splits, -(-len(splits) // TASKS), executor, f"Refitting {name}"
+        )
 
     def out_of_fold(
         self, splits: Sequence[Split] | None, executor: Executor | None, name: str
