@@ -61,7 +61,7 @@ class Glm:
 
         It runs until the linear predictor stops moving, so the start leaves no trace.
         """
-        current = self
+        current, last = self, 0.0
         for _ in range(60):
             weights, residuals = current.working
             scaled = columns if weights is None else columns * weights[:, None]
@@ -73,11 +73,12 @@ class Glm:
             change = product(columns, step)
             following = current.at(current.linear + change)
             size = np.abs(change).max()
-            if size <= 1e-7 * np.abs(current.linear).max() + 1e-14 or self.is_least_squares:
+            coming = size * size / last if size < 1e-2 * last else size  # if steps keep shrinking
+            if coming <= 1e-7 * np.abs(current.linear).max() + 1e-14 or self.is_least_squares:
                 return following, True
             if step @ score > 1e-3 * len(change):  # only long steps overshoot
                 following = current._no_worse(following, change)
-            current = following
+            current, last = following, size
         return current, False
 
     def _no_worse(self, following: "Glm", change: Array) -> "Glm":
