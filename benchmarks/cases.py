@@ -254,7 +254,7 @@ def all_cases(large: bool) -> Iterator[Case]:
         yield Case(name, fresh, lambda r: smr.cross_validate(r).predictions, peers, target)
         name = f"cross_validate: OLS, RMSE with SE, {rows:,} rows"
         yield Case(name, fresh, lambda r: smr.cross_validate(r, "rmse").to_frame(), peers, target)
-        name = f"cross_validate: OLS, five metrics with SEs, {rows:,} rows"
+        name = f"cross_validate: OLS, default metrics with SEs, {rows:,} rows"
         yield Case(name, fresh, lambda r: smr.cross_validate(r).to_frame(), peers)
     for rows in (500, 100_000):
         name, fresh = (
