@@ -79,22 +79,25 @@ class Scores:
         chi2 = pulled @ np.linalg.pinv(new.T @ self.variance[block] @ new) @ pulled
         return ScoreTest(chi2 / df, special.chdtrc(df, chi2), share, df)
 
-    def jackknife(self, column: int) -> ScoreTest | None:
-        """An HC3 t-test with Satterthwaite's degrees of freedom, for independent rows.
+    def jackknife(self, tested: int, fitted: int) -> ScoreTest | None:
+        """An HC3 test of one column, with Satterthwaite's degrees of freedom, for independent rows.
 
-        Its residuals are free of the misfit, which swamps a score test's if the column is skewed.
+        Its residuals are those that the `fitted` column leaves, so are free of the misfit that
+        swamps a score test's when the predictor is skewed.
         """
-        gram, left = self.gram[column, column], self.left[:, column]
-        if gram <= 1e-12 * self.sizes[column]:
+        both = [tested, fitted]
+        grams, scores = self.gram.diagonal()[both], self.score[both]
+        if (grams <= 1e-12 * self.sizes[both]).any():
             return None
-        (weights, working), slope = self.residuals.glm.working, self.score[column] / gram
+        (weights, working), left = self.residuals.glm.working, self.left[:, fitted]
         copies = np.ones(len(left)) if self.frequency is None else self.frequency
-        pull = weighted(left, weights) / copies
-        room = 1 - self.residuals.leverage - pull * left / gram
-        squares = (pull * (working - slope * left) / np.maximum(room, 1e-9)) ** 2
+        each = weighted(1 / copies, weights)
+        room = np.maximum(1 - self.residuals.leverage - each * left**2 / grams[1], 1e-9)
+        errors = (working - scores[1] / grams[1] * left) / room
+        squares = (each * self.left[:, tested] * errors) ** 2
         variance = copies @ squares
-        statistic, df = self.score[column] ** 2 / variance, 3 * variance**2 / (copies @ squares**2)
-        share = min(slope * self.score[column] / self.total, 1.0)
+        statistic, df = scores[0] ** 2 / variance, 3 * variance**2 / (copies @ squares**2)
+        share = min((scores**2 / grams).max() / self.total, 1.0)
         return ScoreTest(statistic, special.fdtrc(1, df, statistic), share, 1)
 
 

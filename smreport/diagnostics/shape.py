@@ -53,8 +53,8 @@ def _has_three_values(values: Array) -> bool:
 
 @check(
     "Curvature",
-    "For each numeric predictor, the test for adding its square; with robust errors, also "
-    "the square of its rank. The clearest is shown, with a Bonferroni-corrected p-value.",
+    "For each numeric predictor, the test for adding its square; with robust errors, for adding "
+    "its rank or that rank's square. The clearest is shown, with a Bonferroni-corrected p-value.",
 )
 def curvature(fit: Fit, residuals: Residuals) -> Finding:
     assert fit.design
@@ -85,13 +85,13 @@ def curvature(fit: Fit, residuals: Residuals) -> Finding:
 
     def squares(rows: slice, block: Array) -> Array:
         plain = np.square(block[:, places] - centre)
-        return floats(plain if ranks is None else np.hstack([ranks[rows] ** 2, plain]))
+        return floats(plain if ranks is None else np.hstack([ranks[rows] ** 2, ranks[rows], plain]))
 
     def test_of(at: int) -> ScoreTest | None:
         first = scores.test([at])
         if ranks is None or fit.dependence or not first:
             return first
-        second = scores.jackknife(len(places) + at)
+        second = scores.jackknife(len(places) + at, 2 * len(places) + at)
         clearer = second if second and second.p_value < first.p_value else first
         return clearer._replace(p_value=min(2 * clearer.p_value, 1))
 
