@@ -75,6 +75,12 @@ def test_every_model_is_described_on_the_rows_that_it_counts(name):
     )
 
 
+def test_a_response_of_labels_is_counted_by_them():
+    d = D[D.g < "c"]
+    found = smr.describe(smf.glm("g ~ x", d, family=sm.families.Binomial()).fit())
+    assert [row(found, level)[0] for level in "ab"] == [str(sum(d.g == level)) for level in "ab"]
+
+
 def test_arrays_and_any_dtype():
     result = sm.OLS(D.y.to_numpy(), sm.add_constant(D.x.to_numpy())).fit()
     assert numbers(smr.describe(result, by=D.hit.tolist()))["mean"].tolist() == pytest.approx(

@@ -65,7 +65,8 @@ def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, p
         )
         return {fit.response: pd.Series(values)}
     data = {name: fitted.variable(name) for name in response.variables}
-    if not np.allclose(response.read(data, fitted.positions), p.observed):
+    coded = response.read(data, fitted.positions)
+    if not np.allclose(coded if coded.ndim == 1 else coded[:, 0], p.observed):
         raise DataError(
             "The data frame no longer gives the model's response, so it was changed after "
             "fitting. Fit the model again."
