@@ -210,6 +210,7 @@ def test_what_the_models_share_is_said_once():
     fits = {n: smf.wls(f"y ~ {n}", D, weights=D.w).fit(**options) for n in ("x", "z")}
     table = smr.table(fits)
     assert cells(table)[:3] == [["Response", "y"], ["", "x", "z"], ["", "(1)", "(2)"]]
+    assert "| Response: y " in table.to_markdown()
     assert not {"Estimator", "Standard errors"} & set(stubs(table))
     assert words(table).endswith(
         "WLS estimates, weighted by w. Standard errors, in parentheses, are clustered by school "

@@ -11,6 +11,7 @@ from math import ceil
 from unicodedata import combining, east_asian_width
 
 from smreport.document.parts import Cell, Row, Tabular
+from smreport.document.text import spans
 
 PAGE, TURNED_PAGE = 52.0, 72.0  # 6.5 and 9 inches at 9 points
 NARROWEST = 32.0  # so that notes have room
@@ -263,8 +264,14 @@ def unmerged(table: Tabular) -> list[Row]:
         ]
         return row._replace(cells=cells + [Cell()] * (table.width - len(cells)))
 
-    head = [table.header[0], *table.spanners, *table.header[1:]]
-    whole = table.width - table.stubs  # what spans every column is said once
-    return [spread(row, row is head[0] or row.cells[-1].span < whole) for row in head] + [
+    def in_stub(row: Row) -> Row:
+        """What spans every column is said once, and under no column's name."""
+        stub, last = row.cells[0].text, row.cells[-1]
+        if last.span == 1 or last.span < table.width - table.stubs:
+            return row
+        return Row([Cell(spans(stub, ": ", last.text) if stub else last.text)])
+
+    head = [table.header[0], *map(in_stub, [*table.spanners, *table.header[1:]])]
+    return [spread(row, True) for row in head] + [
         spread(row, False) for body in table.bodies for row in body
     ]
