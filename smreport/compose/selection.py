@@ -94,6 +94,8 @@ def _reading(search: Search, presentation: Presentation) -> str:
             else numbers.format("{:.2g}%", 100 * search.weights[0])
         )
         text += f", which has {share} of the weight."
+    if not names:
+        return text
     return (
         f"{text} Its own standard errors and p-values ignore the search, so they overstate the "
         "evidence for its terms."
