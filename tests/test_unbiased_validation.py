@@ -72,6 +72,13 @@ def test_auc_and_correlations_compare_rows_within_a_fold():
     assert frame.kendall_tau == pytest.approx(np.average(taus, weights=np.sqrt(pairs)), rel=1e-3)
 
 
+def test_an_auc_that_rests_on_one_fold_has_no_standard_error():
+    rows = np.arange(len(D))
+    folds = [(rows[40:], rows[:40])]
+    found = smr.cross_validate(glm("hit ~ x", D, F.Binomial()), "auc", folds=folds).to_frame()
+    assert found.auc.item() > 0.5 and np.isnan(found.se_auc.item())
+
+
 def test_a_weak_predictor_keeps_its_auc():
     result = smf.logit("low ~ smoke", from_r("MASS", "birthwt")).fit(disp=0)
     assert smr.cross_validate(result).to_frame().auc.item() == pytest.approx(0.585, abs=0.01)

@@ -14,6 +14,7 @@ from smreport.core.predictions import Predictions
 from smreport.errors import DataError
 from smreport.metrics import Metric
 from smreport.metrics.catalogue import Measured
+from smreport.metrics.metric import Undefined
 from smreport.validation.progress import progress
 
 BATCH = 40_000  # rows times resamples at once: small enough for the processor's cache
@@ -60,7 +61,10 @@ def replicate(
         frequency = frequencies(range(start, min(start + step, count)))
         resampled = p.resampled(frequency if frequency.shape[1] > 1 else frequency[:, 0])
         for metric, values in draws.items():
-            values.append(np.atleast_1d((metric.elsewhere or metric.function)(resampled)))
+            try:
+                values.append(np.atleast_1d((metric.elsewhere or metric.function)(resampled)))
+            except Undefined:  # in these resamples, though not in the sample
+                values.append(np.full(frequency.shape[1], np.nan))
     return {metric.key: np.concatenate(values) for metric, values in draws.items()}
 
 
