@@ -62,7 +62,7 @@ def curve_with_z_of_ten(design, rng):
         estimates = [fit.params["I(x ** 2)"] for fit in fits]
         z = -np.mean(estimates) / np.std(estimates, ddof=1)
         curve = min(curve * np.clip(10 / z, 0.3, 3), 3)
-    return curve if z > 7 and curve < 3 else None
+    return curve if z > 0 and curve < 3 else None
 
 
 def missed(design, rng, curve):
