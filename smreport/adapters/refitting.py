@@ -216,7 +216,5 @@ class _Refits:
             predicted[~Basis(self.matrix[rows]).estimable(self.matrix[test])] = np.nan
         if self.density is None:
             return Forecast(predicted)
-        predictors = self.density.predictors(params, self.matrix[test], pick(self.offset, test))
-        return Forecast(
-            predicted, self.density.combine(self.refitter.arrays["endog"][test], *predictors)
-        )
+        observed, offset = self.refitter.arrays["endog"][test], pick(self.offset, test)
+        return Forecast(predicted, self.density.at(observed, params, self.matrix[test], offset))

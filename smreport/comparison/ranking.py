@@ -138,11 +138,8 @@ def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
         members = [replace(m, fit=with_dispersion(m.fit, quasi[1])) for m in members]
 
     def doubt(key: str, lowest: Fit) -> Topic | None:
-        if shared_doubt:
-            return shared_doubt
-        if key not in QUASI and evidence.overdispersion(largest if quasi else lowest):
-            return Topic.UNGRADED_OVERDISPERSED
-        return Topic.UNGRADED_CROWDED if is_crowded and key not in ("aicc", "qaicc") else None
+        judged = largest if quasi else lowest
+        return shared_doubt or evidence.criterion_doubt(key, judged, crowded=is_crowded)
 
     values = {key: found for key in keys if (found := _values(members, key))}
     doubts = {key: why for key, own in values.items() if (why := doubt(key, fits[next(iter(own))]))}

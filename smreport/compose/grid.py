@@ -57,9 +57,6 @@ class Grid:
         places = {**{place.key: place for place in added}, **self.places}
         return replace(self, places=places, has_crude=True)
 
-    def is_crude(self, key: str) -> bool:
-        return self.has_crude and self.places[key].column == CRUDE
-
     def row(self, stub: str, cells: Iterable[Cell]) -> Row:
         """A cell for each model."""
         wide = cells if self.unit == 1 else (cell._replace(span=self.unit) for cell in cells)

@@ -49,6 +49,10 @@ class Mean:
     def __call__(self, params: Array, matrix: Matrix, offset: Array | None) -> Array:
         return self.combine(*self.predictors(params, matrix, offset))
 
+    def at(self, observed: Array, params: Array, matrix: Matrix, offset: Array | None) -> Array:
+        """For a density, whose `combine` takes the response first."""
+        return self.combine(observed, *self.predictors(params, matrix, offset))
+
     def slopes(self, predictors: Sequence[Array]) -> Array:
         """The derivative in each linear predictor, along a new first axis."""
         if self.link:

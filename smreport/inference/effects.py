@@ -92,7 +92,7 @@ def _effects(
         unit, size = Unit.POINTS, 100
     elif response.is_expression and (logged := _logged(fit.response)):
         unit, (response, size) = Unit.PERCENT, logged
-    spread = None if fit.errors.robust_to else evidence.overdispersion(fit)
+    spread = evidence.ignored_dispersion(fit)
     wider = replace(block, std_error=block.std_error * math.sqrt(spread or 1))
     values = np.array([block.estimate, *block.interval(level), *wider.interval(level)]) * size
     if block.diverging is not None:

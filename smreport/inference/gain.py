@@ -82,7 +82,7 @@ def _clarity(fit: Fit, null: Basis, ratio: float) -> Clarity:
         allowed = np.column_stack([basis.effects(column) for column in inside.T])
         df = (basis.rank - null.rank) * len(slopes.estimate)
         ratio = wald(*slopes.rotated(basis.coordinates), allowed) / df
-        ratio /= 1 if fit.errors.robust_to else evidence.overdispersion(fit) or 1
+        ratio /= evidence.ignored_dispersion(fit) or 1
     is_searched = fit.find(Searched) is not None
     if (
         fit.dependence.units < max(thresholds.FEWEST_CLUSTERS, 4 * df)

@@ -9,6 +9,7 @@ from smreport.core.capabilities import Deviance, Searched, WorkingModel
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.core.notes import Topic
+from smreport.metrics.likelihood import QUASI
 
 
 def overdispersion(fit: Fit) -> float | None:
@@ -24,6 +25,11 @@ def overdispersion(fit: Fit) -> float | None:
     is_clear = special.chdtrc(fit.df_resid, deviance.pearson()) < thresholds.SIGNIFICANCE
     floor = thresholds.SLIGHT_OVERDISPERSION if is_clear else thresholds.OVERDISPERSION
     return ratio if ratio >= floor else None
+
+
+def ignored_dispersion(fit: Fit) -> float | None:
+    """The overdispersion that the fit's standard errors do not allow for."""
+    return None if fit.errors.robust_to else overdispersion(fit)
 
 
 def _contradicts_likelihood(fit: Fit) -> bool:
@@ -54,13 +60,18 @@ def is_crowded(fit: Fit) -> bool:
     return bool(fit.predictions) and fit.sample.n < thresholds.ROWS_PER_PARAMETER * fit.k
 
 
-def doubt(fit: Fit) -> Topic | None:
-    """Why this model's AIC, BIC and BIC′ may not be graded, if they may not."""
+def criterion_doubt(key: str, fit: Fit, *, crowded: bool) -> Topic | None:
+    """Why that criterion may not be graded, given the model whose assumptions it rests on."""
     if found := standing_doubt(fit):
         return found
-    if overdispersion(fit):
+    if key not in QUASI and overdispersion(fit):
         return Topic.UNGRADED_OVERDISPERSED
-    return Topic.UNGRADED_CROWDED if is_crowded(fit) else None
+    return Topic.UNGRADED_CROWDED if crowded and key not in ("aicc", "qaicc") else None
+
+
+def doubt(fit: Fit) -> Topic | None:
+    """Why this model's AIC, BIC and BIC′ may not be graded, if they may not."""
+    return criterion_doubt("bic", fit, crowded=is_crowded(fit))
 
 
 def _serial_units(fit: Fit) -> float:

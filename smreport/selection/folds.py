@@ -52,8 +52,8 @@ class _Searches:
             mean[~Basis(floats(predictor.matrix)).estimable(matrix)] = np.nan
         if predictor.density is None:
             return Forecast(mean)
-        predictors = predictor.density.predictors(predictor.params, matrix, offset)
-        return Forecast(mean, predictor.density.combine(self.observed[split.test], *predictors))
+        observed = self.observed[split.test]
+        return Forecast(mean, predictor.density.at(observed, predictor.params, matrix, offset))
 
 
 @dataclass(frozen=True, eq=False)

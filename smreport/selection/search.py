@@ -108,12 +108,8 @@ class Search:
     @lazy
     def doubt(self) -> Topic | None:
         """Why the criterion may not be turned into weights, if it may not."""
-        if found := evidence.standing_doubt(self.full):
-            return found
-        if self.key not in QUASI and evidence.overdispersion(self.full):
-            return Topic.UNGRADED_OVERDISPERSED
         is_crowded = evidence.is_crowded(replace(self.full, k=int(self.k[0])))
-        return Topic.UNGRADED_CROWDED if is_crowded and self.key not in ("aicc", "qaicc") else None
+        return evidence.criterion_doubt(self.key, self.full, crowded=is_crowded)
 
     @lazy
     def weights(self) -> Array:

@@ -194,6 +194,6 @@ def predict(predictor: Predictor, new: NewData, *, has_formula: bool) -> tuple[P
     weights = (pick(per_row.get(name), kept) for name in ("weights", "freq_weights"))
     sample = predictor.sampler(y[kept], predicted, *weights)
     if density := predictor.density:
-        predictors = density.predictors(predictor.params, matrix, offset[kept])
-        sample = replace(sample, log_density=density.combine(sample.observed, *predictors))
+        found = density.at(sample.observed, predictor.params, matrix, offset[kept])
+        sample = replace(sample, log_density=found)
     return sample, rows
