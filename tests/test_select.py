@@ -214,6 +214,16 @@ def test_overdispersion_is_ranked_by_qaic():
     assert smr.select(full, criterion="bic").to_frame().weight.isna().all()
 
 
+def test_averages_allow_for_overdispersion():
+    quine = from_r("MASS", "quine")
+    fits = [smf.poisson(f"Days ~ Eth + Age{more}", quine).fit(disp=0) for more in ("", " + Sex")]
+    quasi = smf.glm("Days ~ Eth + Age + Sex", quine, family=F.Poisson()).fit(scale="X2")
+    alone = smr.select(fits[1], keep=["Eth", "Age", "Sex"]).average().std_error
+    assert alone.tolist() == pytest.approx(quasi.bse[alone.index].tolist(), rel=1e-5)
+    compared = smr.compare(fits).average().conditional_std_error
+    assert compared["Sex[T.M]"] == pytest.approx(quasi.bse["Sex[T.M]"], rel=1e-5)
+
+
 def test_an_executor_gives_the_same_models():
     full = FITTERS["multinomial"]("x + z + g")
     with ProcessPoolExecutor(1) as pool:

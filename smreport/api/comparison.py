@@ -96,9 +96,10 @@ class Comparison(Output):
             )
         standings, members = ranking.standings[ranking.criterion], ranking.members
         weights = np.array([standings[member.name].weight for member in members])
-        found = stacked([estimated(member.as_fitted) for member in members])
+        fits = [member.as_fitted for member in members]
+        found, largest = stacked(list(map(estimated, fits))), max(fits, key=lambda fit: fit.k)
         return averages_frame(
-            ranking.doubts.get(ranking.criterion), lambda: average([(found, weights)])
+            ranking.doubts.get(ranking.criterion), lambda: average([(found, weights)], largest)
         )
 
     @verb

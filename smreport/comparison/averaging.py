@@ -7,6 +7,7 @@ import numpy as np
 
 from smreport.core.arrays import Array, Mask, floats
 from smreport.core.fit import Fit
+from smreport.metrics import evidence
 
 
 class Estimated(NamedTuple):
@@ -51,14 +52,18 @@ def stacked(models: Sequence[Estimated]) -> Estimated:
     return found
 
 
-def average(batches: Iterable[tuple[Estimated, Array]]) -> Averaged:
-    """The variance is the mean of each model's own and of its squared distance from the average."""
+def average(batches: Iterable[tuple[Estimated, Array]], largest: Fit) -> Averaged:
+    """The variance is the mean of each model's own and of its squared distance from the average.
+
+    A model's own is scaled by any overdispersion that the `largest` shows, as QAIC's weights are.
+    """
+    dispersion = evidence.ignored_dispersion(largest) or 1
     sums, centre = np.zeros((3, 1)), np.empty(0)
     for (names, estimates, errors, present), weights in batches:
         # Sums about a first estimate keep their precision.
         centre = centre if centre.size else estimates[present.argmax(axis=0), range(len(names))]
         gaps = (estimates - centre) * present
-        sums = sums + weights @ np.array([present, gaps, gaps**2 + errors**2])
+        sums = sums + weights @ np.array([present, gaps, gaps**2 + dispersion * errors**2])
     share, gap, square = sums
     conditional = np.asarray(centre + gap / share)
     variance = np.maximum(square / share - (gap / share) ** 2, 0)

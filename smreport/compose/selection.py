@@ -16,7 +16,7 @@ from smreport.compose.presentation import Presentation, has_value
 from smreport.core.notes import Note
 from smreport.document.parts import Figure, Paragraph, Part, Row, Tabular
 from smreport.errors import counted, listed
-from smreport.metrics import METRICS
+from smreport.metrics import METRICS, evidence
 from smreport.metrics.likelihood import QUASI, dispersion_of
 from smreport.plots import summaries
 from smreport.selection.search import Search
@@ -54,6 +54,8 @@ def _notes(search: Search, presentation: Presentation) -> Iterator[str]:
     if search.key in QUASI:
         dispersion = max(dispersion_of(search.full), 1)
         yield numbers.format("The dispersion, {:.3g}, is that of the full model.", dispersion)
+        if evidence.ignored_dispersion(search.full) and not search.doubt:
+            yield "The averages' standard errors allow for it."
 
 
 def _candidates(search: Search, presentation: Presentation) -> Tabular:

@@ -174,4 +174,4 @@ class Search:
 
     @lazy
     def averaged(self) -> Averaged:
-        return average(self._estimates())
+        return average(self._estimates(), self.full)
