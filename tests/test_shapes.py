@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from reading import cells, row, stubs, words
+from reading import cells, compile_latex, row, stubs, words
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from zoo import fitted, from_r, ols, quiet, simulated
 
@@ -164,6 +164,26 @@ def test_joint_p_values(r, kind):
     found = table.to_frame().set_index("term").joint_p
     assert found[["g[T.b]", "C(f)[T.3]"]].tolist() == pytest.approx(r["joint"][kind], rel=1e-5)
     assert np.isnan(found["x"]) and stubs(table).count("Joint p") == 2
+
+
+def test_a_joint_test_allows_for_overdispersion():
+    quine = from_r("MASS", "quine")
+    quasi = smf.glm("Days ~ Eth + Age", quine, family=sm.families.Poisson()).fit(scale="X2")
+    table = smr.table(smf.poisson("Days ~ Eth + Age", quine).fit(disp=0), joint=True)
+    expected = quasi.f_test(np.eye(5)[2:]).pvalue
+    assert table.to_frame().joint_p.iloc[-1] == pytest.approx(expected, rel=1e-4)
+
+
+def test_tests_on_few_clusters_are_marked_and_have_no_stars(tmp_path):
+    d = D.assign(school=D.school % 5)
+    steps = [clustered("y ~ x", d), clustered("y ~ x + g", d)]
+    table = smr.table(steps, layout="stacked", stars=True, joint=True, auto_notes=False)
+    marked = [row(table, "Step 1")[-1], row(table, "Step 2")[-1], row(table, "Joint p")[0]]
+    assert all(cell.endswith("§") and "*" not in cell for cell in marked)
+    assert "supports no conclusion" in words(table)
+    robust = ols("y ~ x + g", simulated(2000), cov_type="HC3")
+    assert "§" not in words(smr.table(robust, layout="stacked", joint=True))
+    compile_latex(table.save(tmp_path / "t.tex", standalone=True))
 
 
 def test_adjusted_p_values_decide_the_stars(r):

@@ -55,7 +55,15 @@ class Table(Output):
     def to_frame(self) -> pd.DataFrame:
         """A row for each model and term shown, unrounded, on the scale shown."""
         records = [
-            (place.column, e.term.name, *e[1:7], equation.title, place.panel, e.beta, e.joint_p)
+            (
+                place.column,
+                e.term.name,
+                *e[1:7],
+                equation.title,
+                place.panel,
+                e.beta,
+                e.joint.p_value,
+            )
             for key, place in self._tabulated.grid.places.items()
             for equation in self._tabulated.equations
             for line in equation.lines

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from smreport.compose.arrangement import TermLine
 from smreport.compose.grid import Grid, Panel
-from smreport.compose.notes import SEPARATED
+from smreport.compose.notes import ROUGH, SEPARATED
 from smreport.compose.presentation import Presentation, has_value, heading
 from smreport.compose.tabulated import Tabulated
 from smreport.core.lazy import lazy
@@ -16,6 +16,7 @@ from smreport.document.parts import BLANK, Cell, Row
 from smreport.document.text import spans
 from smreport.errors import listed
 from smreport.inference.estimates import Estimate
+from smreport.inference.multiplicity import JointTest
 
 STATISTICS = {
     **{name: name for name in ("std_error", "statistic", "p_value", "interval", "beta")},
@@ -132,13 +133,14 @@ class Body:
     def _joint(self, line: TermLine, panel: Panel) -> list[Cell]:
         """The cells after the stub, or none if no model has a joint test of this term."""
         estimates = (line.estimates.get(key or "") for key in panel.models)
-        values, numbers = (
-            [e.joint_p if e else math.nan for e in estimates],
-            self.presentation.numbers,
-        )
-        if not has_value(values):
+        tests = [e.joint if e else JointTest() for e in estimates]
+        if not has_value(test.p_value for test in tests):
             return []
-        cells = (numbers.cell(p, numbers.p_value(p)) if p >= 0 else BLANK for p in values)
+        numbers = self.presentation.numbers
+        cells = (
+            numbers.cell(p, numbers.p_value(p), ROUGH * (not reliable)) if p >= 0 else BLANK
+            for p, reliable in tests
+        )
         column = self.statistics.index("p_value") + 1 if self._has_p_column else 0
         return [*[BLANK] * (self.grid.stubs - 1), *self._in_column(cells, column)]
 

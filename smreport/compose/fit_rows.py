@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from smreport.comparison.comparability import Comparability
 from smreport.compose.grid import Panel
 from smreport.compose.names import model_names
-from smreport.compose.notes import advice, attributed, for_each, on_metrics
+from smreport.compose.notes import ROUGH, advice, attributed, for_each, on_metrics
 from smreport.compose.presentation import SCALE_COUNTED, has_value, variants
 from smreport.compose.tabulated import Tabulated
 from smreport.core.capabilities import Absorbed, Increment
@@ -104,7 +104,7 @@ class FitRows:
         for key in keys if metric.key == "delta_f" else ():
             if step := self._fits[key].find(Increment):
                 stars = sum(step.p_value < level for level in self.stars)
-                cells[key] = cells[key]._replace(mark="*" * stars)
+                cells[key] = cells[key]._replace(mark="*" * stars if step.reliable else ROUGH)
         return [cells.get(key or "", BLANK) for key in panel.models]
 
     def _apart(self, sets: Comparability) -> Iterator[str]:

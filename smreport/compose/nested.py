@@ -4,11 +4,11 @@ import math
 
 from smreport.comparison.nested import Kind, NestedTest
 from smreport.comparison.ranking import Rankings
+from smreport.compose.notes import ROUGH, ROUGH_NOTE
 from smreport.compose.presentation import Presentation, has_value
 from smreport.document.parts import Cell, Row, Tabular
-from smreport.document.text import Keyed
 
-MOST_TESTS, ROUGH = 30, "§"
+MOST_TESTS = 30
 
 
 def _df(test: NestedTest, presentation: Presentation) -> Cell:
@@ -28,12 +28,7 @@ def tests_table(rankings: Rankings, presentation: Presentation) -> Tabular:
     if any(test.test is Kind.BOUNDARY for test in tests):
         notes.append("α = 0 is on the boundary, so that p-value is from a mixture of χ² laws.")
     if any(not test.reliable for test in tests):
-        notes.append(
-            Keyed(
-                f"{ROUGH} The clusters, observations or events are too few for this test to keep "
-                "its level, or a fit did not converge, so it supports no conclusion."
-            )
-        )
+        notes.append(ROUGH_NOTE)
     if any(math.isnan(test.statistic) for test in tests):
         notes.append("A dash marks a robust covariance too singular for so many restrictions.")
     columns = {

@@ -12,6 +12,11 @@ from smreport.metrics.catalogue import Measured
 
 NOT_CONVERGED, SEPARATED = "†", "‡"
 
+ROUGH = "§"
+ROUGH_NOTE = Keyed(
+    f"{ROUGH} The clusters, observations or events are too few for this test to keep its level, or "
+    "a fit did not converge, so it supports no conclusion."
+)
 _FOR_READER = {
     Topic.HC_COMPUTED_AS_HC0: "For this model statsmodels computes {} errors as HC0.",
     Topic.TRIALS_IN_DISPERSION: "Standard errors count the trials in the dispersion, which "

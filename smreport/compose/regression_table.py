@@ -9,7 +9,7 @@ from smreport.compose.about import About
 from smreport.compose.coefficients import Body
 from smreport.compose.fit_rows import FitRows
 from smreport.compose.grid import Grid, Panel
-from smreport.compose.notes import attributed, failures
+from smreport.compose.notes import ROUGH, ROUGH_NOTE, attributed, failures
 from smreport.compose.presentation import Frame, Presentation, heading, model_cell
 from smreport.compose.table_header import Header
 from smreport.compose.table_notes import estimate_notes
@@ -115,11 +115,13 @@ class RegressionTable:
         def filled(rows: Iterable[Row]) -> list[Row]:
             return list(_filled(rows, width) if beside else rows)
 
+        bodies = [filled(rows) for rows in self._bodies(header, beside) if rows]
+        is_rough = any(cell.mark == ROUGH for rows in bodies for row in rows for cell in row.cells)
         return self.frame.around(
             Tabular(
                 header.rows([Cell(self.fit_rows.title(metric)) for metric in beside]),
-                [filled(rows) for rows in self._bodies(header, beside) if rows],
-                notes=self._notes(),
+                bodies,
+                notes=self._notes() + [ROUGH_NOTE] * is_rough,
                 spanners=header.spanners(len(beside)),
                 unit=1 if grid.is_stacked else grid.unit,
                 stubs=grid.stubs,

@@ -8,6 +8,7 @@ from smreport.document.text import Italic, Keyed, join, spans
 from smreport.errors import listed
 from smreport.inference.multiplicity import ADJUSTMENTS
 from smreport.inference.standardized import scales_response
+from smreport.metrics import evidence
 
 
 def _beneath(body: Body) -> str:
@@ -71,6 +72,8 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
     yield from attributed({key: _scale(body, key) for key in tabulated.fits})
     if any(scale.joint for scale in tabulated.scales.values()):
         yield "A joint p-value is from the Wald test that all of a term's coefficients are zero."
+        if any(map(evidence.ignored_dispersion, tabulated.fits.values())):
+            yield "Unlike the other p-values, it allows for overdispersion."
     if tabulated.p_adjust:
         yield (
             "The p-values of the slopes shown are adjusted by the "

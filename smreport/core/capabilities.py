@@ -148,6 +148,7 @@ class Increment(NamedTuple):
     df: float
     df_resid: float
     p_value: float
+    reliable: bool
 
 
 @dataclass(frozen=True)

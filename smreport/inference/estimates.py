@@ -13,7 +13,7 @@ from smreport.core.coefficients import Coefficients, Role
 from smreport.core.fit import Fit
 from smreport.core.terms import Term
 from smreport.inference.margins import marginal_effects
-from smreport.inference.multiplicity import joint_tests
+from smreport.inference.multiplicity import JointTest, joint_tests
 from smreport.inference.standardized import standardized
 
 ROLES = ("main", "other", "extras")
@@ -31,7 +31,7 @@ class Estimate(NamedTuple):
     diverging: bool
     ratio: str | None = None
     beta: float = math.nan
-    joint_p: float = math.nan  # of all the columns of its formula term
+    joint: JointTest = JointTest()  # of all the columns of its formula term
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ def _with(blocks: list[Block], field: str, values: Iterable[Mapping[str, Any]]) 
     found, equations = [], iter(values)
     for block in blocks:
         own = {} if block.role == "extras" else next(equations, {})
-        estimates = [e._replace(**{field: own.get(e.term.name, math.nan)}) for e in block.estimates]
+        estimates = [
+            e._replace(**{field: own.get(e.term.name, getattr(e, field))}) for e in block.estimates
+        ]
         found.append(replace(block, estimates=estimates))
     return found
 
@@ -100,7 +102,7 @@ def estimates_of(fit: Fit, scale: Scale, level: float) -> Estimates:
         by_name = ({t.name: b for t, b in zip(s.structure, s.estimate, strict=True)} for s in betas)
         blocks = _with(blocks, "beta", by_name)
     if scale.joint:
-        blocks = _with(blocks, "joint_p", joint_tests(fit))
+        blocks = _with(blocks, "joint", joint_tests(fit))
     return Estimates(sorted(blocks, key=lambda block: ROLES.index(block.role)), refitted)
 
 

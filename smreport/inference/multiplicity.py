@@ -1,6 +1,8 @@
 """Several coefficients at once: joint tests, and p-values adjusted for their number."""
 
+import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -9,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 from smreport.core.basis import wald
 from smreport.core.capabilities import require
 from smreport.core.fit import Fit
+from smreport.metrics import evidence
 
 # For each of our names: statsmodels' and the one in print.
 ADJUSTMENTS = {
@@ -26,24 +29,34 @@ def adjusted(p_values: Sequence[float], method: str) -> list[float]:
     return list(multipletests(p_values, method=ADJUSTMENTS[method][0])[1])
 
 
-def joint_tests(fit: Fit) -> Iterator[dict[str, float]]:
-    """For each equation, by column: the Wald p-value of its term, if that has several columns."""
+class JointTest(NamedTuple):
+    p_value: float = math.nan
+    reliable: bool = True
+
+
+def _p_value(fit: Fit, chi2: float, df: int, df_resid: float | None) -> float:
+    if dispersion := evidence.ignored_dispersion(fit):
+        chi2, df_resid = chi2 / dispersion, fit.df_resid
+    if df_resid is None:
+        return float(special.chdtrc(df, chi2))
+    return float(special.fdtrc(df, df_resid, chi2 / df))
+
+
+def joint_tests(fit: Fit) -> Iterator[dict[str, JointTest]]:
+    """For each equation, by column: the Wald test of its term, if that has several columns."""
     predictor = require(fit.predictor, "joint")()
     linears = (own for own in predictor.mean.linears if own.columns)
     equations = (block for block in fit.blocks if block.role != "extras")
-    for block, (params, _, _) in zip(equations, linears, strict=False):
+    for block, (params, columns, _) in zip(equations, linears, strict=False):
         groups: dict[str, list[int]] = {}
         for place, term in enumerate(block.structure):
             groups.setdefault(term.group, []).append(place)
-        found, covariance = dict[str, float](), predictor.covariance[params, params]
+        found, covariance = dict[str, JointTest](), predictor.covariance[params, params]
         for places in (places for places in groups.values() if len(places) > 1):
             df, estimate = len(places), block.estimate[places]
             if block.diverging is None or not block.diverging[places].any():
                 chi2 = wald(estimate[None], covariance[np.ix_(places, places)], np.empty((df, 0)))
-                p_value = (
-                    special.chdtrc(df, chi2)
-                    if block.df is None
-                    else special.fdtrc(df, block.df, chi2 / df)
-                )
-                found |= {block.structure[place].name: float(p_value) for place in places}
+                reliable = evidence.bears_wald_test(fit, predictor.matrix[:, columns], places)
+                test = JointTest(_p_value(fit, chi2, df, block.df), reliable)
+                found |= {block.structure[place].name: test for place in places}
         yield found

@@ -1,10 +1,13 @@
 """Whether a likelihood, or a test, can bear a conclusion."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
 from smreport.core import thresholds
-from smreport.core.arrays import Array, floats, weighted
+from smreport.core.arrays import Array, Matrix, floats, weighted
+from smreport.core.basis import Basis
 from smreport.core.capabilities import Deviance, Searched, WorkingModel
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
@@ -101,6 +104,14 @@ def effective_units(fit: Fit, leverage: Array) -> float:
     p = fit.sample
     squares = leverage * weighted(p.errors, p.precision) ** 2
     return float(min(units, 3 * p.sum(squares) ** 2 / p.sum(squares, squares)))
+
+
+def bears_wald_test(fit: Fit, matrix: Matrix, tested: Sequence[int]) -> bool:
+    """Whether a test of these columns of its design keeps its level under the fit's errors."""
+    if not fit.errors.robust_to:
+        return True
+    added = Basis(matrix).leverage - Basis(np.delete(matrix, tested, axis=1)).leverage
+    return effective_units(fit, added) >= len(tested) * thresholds.UNITS_PER_RESTRICTION
 
 
 def information_units(fit: Fit) -> float:

@@ -144,6 +144,7 @@ _TEX_MATHS = str.maketrans(
         "[": "{[}",
         "†": r"\dagger",
         "‡": r"\ddagger",
+        "§": r"\S",
     }
 )
 
