@@ -158,10 +158,8 @@ def read_negative_binomial(source: Source) -> Fit:
     assert fit.likelihood and fit.design and glm
 
     def predictor() -> Predictor:
-        found, alpha = (
-            require(fit.predictor, "Prediction")(),
-            Linear(slice(source.size, None), None),
-        )
+        found = require(fit.predictor, "Prediction")()
+        alpha = Linear(slice(source.size, None), None)
         return replace(found, density=Mean([*found.mean.linears, alpha], Counts(power).log_density))
 
     return replace(

@@ -77,11 +77,9 @@ class MixedRefitter(ModelRefitter):
         return float(penalty.func(root @ root.T, np.linalg.pinv(root @ root.T)))
 
     def _maximum(self) -> tuple[MixedLikelihood, Array]:
-        y, matrix, reml = (
-            self.arrays["endog"],
-            floats(self.arrays["exog"]),
-            self.fit_options["reml"],
-        )
+        y = self.arrays["endog"]
+        matrix = floats(self.arrays["exog"])
+        reml = self.fit_options["reml"]
         likelihood = MixedLikelihood(y, matrix, self.random, restricted=reml)
         return likelihood, likelihood.maximise(self.theta, self.free, self._penalty)
 

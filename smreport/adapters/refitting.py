@@ -133,10 +133,8 @@ class ModelRefitter:
         )
 
     def on_columns(self, columns: Sequence[Term], kept: Mask) -> Fit:
-        matrix, nameless = (
-            floats(self.arrays["exog"])[:, kept],
-            Fit(estimator="", response="y", coefficients=list),
-        )
+        matrix = floats(self.arrays["exog"])[:, kept]
+        nameless = Fit(estimator="", response="y", coefficients=list)
         return self.with_designs(exog=matrix).fitted(
             nameless, Terms(columns).only(kept), Rows(len(matrix))
         )

@@ -164,10 +164,8 @@ class Contents:
         if not self.several:
             (fit,) = self.fits.values()
             return [self._evaluation(fit, choose(self.options["metrics"], [fit]), "Fit metrics")]
-        tables, ranked = (
-            ComparisonTables(self._compared, self.presentation, self.options["top"]),
-            self._compared.rankings.ranked,
-        )
+        tables = ComparisonTables(self._compared, self.presentation, self.options["top"])
+        ranked = self._compared.rankings.ranked
         self.shown += tables.shown
         self.terms |= standings.DELTA if ranked else {}
         self.terms |= (

@@ -88,11 +88,9 @@ def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> Nested
     few, many = reduced.as_fitted, full.as_fitted
     assert few.design and many.design and few.likelihood and many.likelihood
     df, df_resid, delta_r2 = many.k - few.k, np.nan, np.nan
-    before, after, is_quasi = (
-        few.find(Deviance),
-        many.find(Deviance),
-        many.likelihood.kind == "quasi",
-    )
+    before = few.find(Deviance)
+    after = many.find(Deviance)
+    is_quasi = many.likelihood.kind == "quasi"
     estimates_scale = (
         after and not after.dispersion and (many.likelihood.estimates_scale or is_quasi)
     )

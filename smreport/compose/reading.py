@@ -59,10 +59,8 @@ class Narrator:
         value = summary.values["bic_prime"]
         if summary.absorbed or not abs(value) > 0:
             return  # it would credit or charge the predictors with the fixed effects
-        shown, null = (
-            f"BIC′ is {self.presentation.numbers.one(value, 'criterion')}",
-            self._null(summary),
-        )
+        shown = f"BIC′ is {self.presentation.numbers.one(value, 'criterion')}"
+        null = self._null(summary)
         if summary.doubt:
             yield (
                 f"{shown}, but it is not graded as evidence, because "
@@ -93,14 +91,10 @@ class Narrator:
 
     def _against_standard(self, gain: Gain, given_r: float | None) -> Iterator[str]:
         """The four readings of a low or high error with a low or high correlation."""
-        numbers, (high_r, low_error) = (
-            self.presentation.numbers,
-            gain.standard(given_r, self.acceptable_error),
-        )
-        low, high = (
-            gain.error <= low_error,
-            gain.r >= high_r and gain.r > 0 and gain.clarity is not Clarity.NOISE,
-        )
+        numbers = self.presentation.numbers
+        (high_r, low_error) = gain.standard(given_r, self.acceptable_error)
+        low = gain.error <= low_error
+        high = gain.r >= high_r and gain.r > 0 and gain.clarity is not Clarity.NOISE
         error, r = numbers.one(gain.error, "units"), f"r = {numbers.one(gain.r, 'unitless')}"
         if low and high:
             yield (
@@ -171,11 +165,9 @@ class Narrator:
             )
 
     def _symptom(self, symptom: Symptom, values: Mapping[str, float]) -> str:
-        r, rho, numbers = (
-            self._show("pearson_r", values),
-            self._show("spearman_rho", values),
-            self.presentation.numbers,
-        )
+        r = self._show("pearson_r", values)
+        rho = self._show("spearman_rho", values)
+        numbers = self.presentation.numbers
         match symptom:
             case Symptom.CURVED:
                 return (
@@ -198,10 +190,8 @@ class Narrator:
         )
 
     def in_sample(self, fit: Fit, summary: Summary, name: str | None) -> Iterator[str]:
-        subject, numbers = (
-            model_names([name], start=True) if name else "The model",
-            self.presentation.numbers,
-        )
+        subject = model_names([name], start=True) if name else "The model"
+        numbers = self.presentation.numbers
         if not fit.flaws.converged:
             yield f"{subject} did not converge, so its numbers should not be interpreted."
             return

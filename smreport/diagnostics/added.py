@@ -35,19 +35,15 @@ class Scores:
 
     def __init__(self, fit: Fit, residuals: Residuals, added: Added) -> None:
         basis, (weights, working) = residuals.basis, residuals.glm.working
-        self.df_resid, pull, is_robust = (
-            fit.df_resid,
-            weighted(working, weights),
-            fit.errors.robust_to,
-        )
+        self.df_resid = fit.df_resid
+        pull = weighted(working, weights)
+        is_robust = fit.errors.robust_to
         products, self.sizes = np.zeros(1), np.zeros(1)
         for rows, block in row_blocks(basis.matrix):
             columns = added(rows, block)
             scaled = weighted(columns.T, pick(weights, rows))
-            products, self.sizes = (
-                products + scaled @ block,
-                self.sizes + np.einsum("ij,ji->i", scaled, columns),
-            )
+            products = products + scaled @ block
+            self.sizes = self.sizes + np.einsum("ij,ji->i", scaled, columns)
         slopes = basis.transform @ (products @ basis.transform).T
         self.gram, self.score, parts = np.zeros(1), np.zeros(1), []
         for rows, block in row_blocks(basis.matrix):

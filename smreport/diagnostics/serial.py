@@ -83,10 +83,8 @@ def _moments(basis: Basis) -> tuple[float, float]:
 
 def _in_series(residuals: Residuals) -> tuple[float, float, float]:
     errors, steps = residuals.pearson, np.diff(residuals.pearson)
-    statistic, (mean, variance) = (
-        float(steps @ steps / (errors @ errors)),
-        _moments(residuals.basis),
-    )
+    statistic = float(steps @ steps / (errors @ errors))
+    (mean, variance) = _moments(residuals.basis)
     return (
         statistic,
         2 * special.ndtr(-abs(statistic - mean) / np.sqrt(variance)),

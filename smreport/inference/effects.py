@@ -108,11 +108,9 @@ def _effects(
             and factor.is_expression
             and (logged := _logged(factor.code))
         ):
-            step, variable, numbers = (
-                Step.TEN_PERCENT,
-                logged[0],
-                numbers * math.log(1.1) / logged[1],
-            )
+            step = Step.TEN_PERCENT
+            variable = logged[0]
+            numbers = numbers * math.log(1.1) / logged[1]
         if unit in (Unit.RATIO, Unit.PERCENT):
             numbers = np.exp(numbers) if unit is Unit.RATIO else 100 * np.expm1(numbers)
         quantity = Quantity(
@@ -149,10 +147,8 @@ def _step(term: Term, is_switch: bool) -> Step:
 
 def effects_of(fit: Fit, codes: Collection[str], level: float) -> list[Effect]:
     """Of the variables in these factors: a coefficient where that is one, or else the average."""
-    predictor, main = (
-        require(fit.predictor, "focus")(),
-        next((b for b in fit.blocks if b.role == "main"), None),
-    )
+    predictor = require(fit.predictor, "focus")()
+    main = next((b for b in fit.blocks if b.role == "main"), None)
     link, found, rest = predictor.mean.link, [], []
     has_meaning = main and (
         (main.ratio and (link or predictor.outcomes)) or (link and link.name == "identity")

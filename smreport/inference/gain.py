@@ -112,10 +112,8 @@ def gain_in_sample(fit: Fit, absorbed: Collection[str]) -> Gain | None:
     if not (null.rank - (not has_constant) < rank and spent < p.count) or p.flat:
         return None
     null_errors = p.observed - _null_predictions(fit, null)
-    error, null_error = (
-        _root_mean_square(p, p.errors, spent),
-        _root_mean_square(p, null_errors, null.rank),
-    )
+    error = _root_mean_square(p, p.errors, spent)
+    null_error = _root_mean_square(p, null_errors, null.rank)
     explained = 1 - (error / null_error) ** 2
     ratio = 1 + explained / (1 - explained) * (p.count - null.rank) / max(spent - null.rank, 1)
     if null.rank == 1 and not (fit.design and fit.design.offset is not None):

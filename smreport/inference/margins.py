@@ -137,10 +137,8 @@ def marginal_effects(fit: Fit, only: Collection[str] | None = None) -> list[Coef
     """A block for each outcome of a categorical model, and otherwise one."""
     predictor = require(fit.predictor, "marginal_effects")()
     fitted = FittedData(predictor, fit.used)
-    found, averages = (
-        variables(fitted, only),
-        _Averages(predictor, fitted.matrix, fit.sample.weights),
-    )
+    found = variables(fitted, only)
+    averages = _Averages(predictor, fitted.matrix, fit.sample.weights)
     effects = averages.derivatives([variable for variable in found if variable.reference is None])
     effects += [e for v in found if v.reference is not None for e in averages.changes(v)]
     effects.sort(key=lambda effect: min(effect.moved, default=0))

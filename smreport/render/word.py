@@ -31,10 +31,8 @@ class _Writer:
             style = styles[name]
             style.element.get_or_add_rPr()._remove_rFonts()  # theme fonts would win over ours
             style.font.name, style.font.size = "Times New Roman", Pt(size)
-            style.font.color.rgb, style.font.bold = (
-                RGBColor(0, 0, 0),
-                name in ("Title", "Heading 1"),
-            )
+            style.font.color.rgb = RGBColor(0, 0, 0)
+            style.font.bold = name in ("Title", "Heading 1")
             style.paragraph_format.space_after = Pt(5)
             for border in style.element.xpath(".//w:pBdr"):
                 border.getparent().remove(border)
@@ -87,10 +85,8 @@ class _Writer:
 
     def turn(self, *, landscape: bool) -> None:
         """What follows is on a page of this orientation."""
-        page, wanted = (
-            self.file.sections[-1],
-            WD_ORIENT.LANDSCAPE if landscape else WD_ORIENT.PORTRAIT,
-        )
+        page = self.file.sections[-1]
+        wanted = WD_ORIENT.LANDSCAPE if landscape else WD_ORIENT.PORTRAIT
         if page.orientation != wanted:
             page = self.file.add_section() if self.file.paragraphs else page
             page.orientation, page.page_width, page.page_height = (

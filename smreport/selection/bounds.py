@@ -79,12 +79,10 @@ class Tree:
         return (bound <= self.best + self.within + 1e3 * TIE) & (bound < np.inf)
 
     def _children(self, nodes: Nodes, depth: int) -> Nodes:
-        space, solver, term, columns = (
-            self.space,
-            self.solver,
-            self.order[depth],
-            self.columns[depth],
-        )
+        space = self.space
+        solver = self.solver
+        term = self.order[depth]
+        columns = self.columns[depth]
         decided = nodes.subsets.copy()
         decided[:, self.order[depth + 1 :]] = False
         is_afresh, rank = depth < self.afresh, nodes.rank + len(columns)
@@ -132,10 +130,8 @@ class Tree:
             if not (count := len(nodes.loss)):
                 break
             if count > (most := self._capacity(nodes, depth)):
-                nodes, copies = (
-                    nodes.take(generator.choice(count, most, False)),
-                    copies * count / most,
-                )
+                nodes = nodes.take(generator.choice(count, most, False))
+                copies = copies * count / most
             seconds += copies * len(nodes.loss) * self._seconds(depth)
             nodes = self._children(nodes, depth)
         return self._reached(nodes), copies, seconds

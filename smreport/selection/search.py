@@ -60,13 +60,11 @@ class Search:
     def __init__(
         self, full: Fit, space: Space, key: str, within: float, executor: Executor | None = None
     ) -> None:
-        self.full, self.space, self.key, self.within, self.executor = (
-            full,
-            space,
-            key,
-            within,
-            executor,
-        )
+        self.full = full
+        self.space = space
+        self.key = key
+        self.within = within
+        self.executor = executor
         self._solver, criterion = solver_for(full), Criterion.of(METRICS[key], full)
         refits: Sequence[Refit] = ()
         if self._solver:
@@ -158,10 +156,8 @@ class Search:
     def _estimates(self) -> Iterator[tuple[Estimated, Array]]:
         """Batches of models' coefficients, with their weights."""
         if self._solver and not self.full.errors.robust_to:
-            names, starts = (
-                [term.name for term in self.space.columns],
-                range(0, len(self.loss), 256),
-            )
+            names = [term.name for term in self.space.columns]
+            starts = range(0, len(self.loss), 256)
             for start in progress(starts, len(starts), "Averaging"):
                 masks = self.space.spread(self.subsets[start : start + 256])
                 found = Estimated(names, *self._solver.coefficients(masks), masks)

@@ -88,10 +88,8 @@ class Scoring:
     def __init__(self, full: Fit) -> None:
         assert full.design and full.likelihood
         self.glm, self.fixed = extra(full, Glm), extra(full, Deviance).dispersion
-        self.is_quasi, self.full_loss = (
-            full.likelihood.kind == "quasi",
-            -2 * full.likelihood.model_value,
-        )
+        self.is_quasi = full.likelihood.kind == "quasi"
+        self.full_loss = -2 * full.likelihood.model_value
         glm, matrix = self.glm, full.design.matrix()
         (weights, residuals), self.offset = glm.working, 0 if glm.offset is None else glm.offset
         scale = glm.family.pearson(glm.sample) / full.df_resid if glm.family.has_scale else 1

@@ -82,10 +82,8 @@ def space_of(predictor: Predictor, keep: Collection[str], max_terms: int | None)
     needs = np.zeros((len(names),) * 2, bool)
     for place in (place for place, own in enumerate(powers) if own.total() > 1):
         needs[place] = [other < powers[place] for other in powers]
-    forced, has_intercept = (
-        np.array([name in keep for name in names]),
-        len(free) < len(columns) or predictor.has_thresholds,
-    )
+    forced = np.array([name in keep for name in names])
+    has_intercept = len(free) < len(columns) or predictor.has_thresholds
     if not has_intercept:
         spanning = (
             at
