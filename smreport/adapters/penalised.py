@@ -22,7 +22,7 @@ from smreport.errors import UnsoundFitError
 PENALISED = Absent("the result of fit_regularized does not record its penalty")
 
 
-def reads(*classes: type, unpenalised_has: str = "model") -> Callable[[Reader], Reader]:
+def reads(*classes: type | str, unpenalised_has: str = "model") -> Callable[[Reader], Reader]:
     """Register a reader of statsmodels results.
 
     Some classes do not mark a penalised result; it merely lacks the attribute `unpenalised_has`.

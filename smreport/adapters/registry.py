@@ -7,16 +7,22 @@ from smreport.core.fit import Fit
 from smreport.errors import OptionError, SmreportError, UnsupportedModelError
 
 Adapter = Callable[[Any], Fit]
-ADAPTERS: dict[type, Adapter] = {}
+ADAPTERS: dict[type | str, Adapter] = {}
 
 
-def register(*classes: type, like: type | None = None) -> Callable[[Adapter], Adapter]:
+def adapter_for(kind: type) -> Adapter | None:
+    by_name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+    return ADAPTERS.get(kind) or ADAPTERS.get(by_name)
+
+
+def register(*classes: type | str, like: type | None = None) -> Callable[[Adapter], Adapter]:
     """Declare a function as the adapter for results of these classes, or whose `.model` is one.
 
     Parameters
     ----------
     *classes
-        Matched exactly: a subclass may mean something else than its parent.
+        Matched exactly: a subclass may mean something else than its parent. To spare an import,
+        give the package's name and the class's, as in "pyfixest.Feols".
     like
         A supported class to read these just as that one is read, with no function of your own.
 
@@ -38,9 +44,9 @@ def register(*classes: type, like: type | None = None) -> Callable[[Adapter], Ad
         return adapter
 
     if like is not None:
-        if like not in ADAPTERS:
+        if (adapter := adapter_for(like)) is None:
             raise _unsupported(like)
-        add(ADAPTERS[like])
+        add(adapter)
     return add
 
 
@@ -55,21 +61,21 @@ def read(result: Any) -> Fit:
         raise UnsupportedModelError(
             f"This {kind.__name__} model has not been fitted. Pass the result of model.fit()."
         )
-    adapter = ADAPTERS.get(kind) or ADAPTERS.get(model)
+    adapter = adapter_for(kind) or adapter_for(model)
     if adapter is None:
         raise _unsupported(model)
     return adapter(result)
 
 
 def _unsupported(kind: type) -> UnsupportedModelError:
-    parent = next((base for base in kind.__mro__ if base in ADAPTERS), None)
+    parent = next((base for base in kind.__mro__ if adapter_for(base)), None)
     remedy = (
         f"If it is read just as {parent.__name__} is, call "
         f"smreport.register({kind.__name__}, like={parent.__name__}). "
         if parent
         else "Pass one fitted result. "
     )
-    supported = ", ".join(sorted(known.__name__ for known in ADAPTERS))
+    supported = ", ".join(sorted(getattr(known, "__name__", str(known)) for known in ADAPTERS))
     return UnsupportedModelError(
         f"smreport has no adapter for {kind.__name__}. {remedy}Supported models: {supported}. "
         "help(smreport.register) shows how to add another class."
@@ -78,7 +84,7 @@ def _unsupported(kind: type) -> UnsupportedModelError:
 
 def is_readable(result: Any) -> bool:
     """A registered result may itself be a tuple or a dict."""
-    return type(result) in ADAPTERS
+    return adapter_for(type(result)) is not None
 
 
 def named(models: Any) -> dict[str, Any]:
@@ -113,6 +119,6 @@ def read_all(models: Any) -> dict[str, Fit]:
         try:
             fits[name] = read(result)
         except SmreportError as error:
-            given = "" if _model_class(result) in ADAPTERS else f" ({_brief(result)})"
+            given = "" if adapter_for(_model_class(result)) else f" ({_brief(result)})"
             raise type(error)(f"Model {name!r}{given}: {error}") from None
     return fits
