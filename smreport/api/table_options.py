@@ -116,7 +116,7 @@ def _grid(
         )
     if not options["crude"]:
         return grid
-    is_binary = all(fit.predictions and fit.sample.is_binary for fit in fits.values())
+    is_binary = all(fit.cases.is_binary for fit in fits.values())
     return replace(grid.with_crude(), stubs=1 + (style.counts_events and is_binary and unit > 1))
 
 

@@ -1,5 +1,6 @@
 """smreport.cross_validate."""
 
+from itertools import chain
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,6 +18,7 @@ from smreport.core.lazy import lazy
 from smreport.document.parts import Figure, Section
 from smreport.errors import DataError
 from smreport.validation.cross_validation import Validated
+from smreport.validation.out_of_fold import require_folds
 
 
 class CrossValidation(Output):
@@ -110,6 +112,8 @@ def cross_validate(
     """
     fits = read_models(models, common_sample=options["common_sample"])
     members, *others = by_response(fits)
+    for member in chain(members, *others):
+        require_folds(member)
     if others:
         first, other = members[0], others[0][0]
         reason = why_other_response(first.as_fitted, other.as_fitted)

@@ -49,7 +49,7 @@ class Member:
 
 
 def _same_response(first: Fit, second: Fit, order: Order) -> bool:
-    ours, theirs = first.sample, second.sample
+    ours, theirs = first.cases, second.cases
     y, z = ours.observed, theirs.observed[order]
     if "categorical" not in (ours.outcome, theirs.outcome):
         return same_values(y, z)
@@ -67,13 +67,16 @@ def _equal(first: Array | None, second: Array | None, *, in_proportion: bool = F
 
 
 def _same_counts(first: Fit, second: Fit, order: Order) -> bool:
-    return _equal(first.sample.frequency, pick(second.sample.frequency, order))
+    return _equal(first.cases.frequency, pick(second.cases.frequency, order))
 
 
 def _fingerprints(fit: Fit, *, by_counts: bool) -> list[Hashable]:
     """Equal responses share one of these, in any row order. The first is the fit's own."""
-    p = fit.sample
-    if by_counts and p.outcome != "continuous":  # the codes of categories need not match
+    p = fit.cases
+    if by_counts and fit.outcome not in (
+        "continuous",
+        None,
+    ):  # the codes of categories need not match
         return [tuple(np.sort(np.unique(p.observed, return_counts=True)[1]))]
     size = np.log(np.abs(p.observed).mean() + 1e-300) * 1e5  # single precision moves it a little
     return [(len(p.observed), round(size) + step) for step in (0, -1, 1)]
@@ -85,7 +88,7 @@ def by_response(fits: Mapping[str, Fit], *, transforms: bool = True) -> list[lis
     alike: dict[Hashable, list[list[Member]]] = {}
     has_categories = any(fit.outcome == "categorical" for fit in fits.values())
     for name, fit in fits.items():
-        keys = _fingerprints(fit, by_counts=has_categories) if fit.predictions else [name]
+        keys = _fingerprints(fit, by_counts=has_categories) if fit.has_response else [name]
         matches = (
             (members, order)
             for key in keys
@@ -165,7 +168,7 @@ def _merge_transforms(sets: list[list[Member]]) -> list[list[Member]]:
 
 
 def same_weights(first: Member, second: Member) -> bool:
-    ours, theirs = (m.aligned(m.fit.sample.precision) for m in (first, second))
+    ours, theirs = (m.aligned(m.fit.cases.precision) for m in (first, second))
     scaled = all(m.fit.likelihood and m.fit.likelihood.estimates_scale for m in (first, second))
     return _equal(ours, theirs, in_proportion=scaled)
 
@@ -219,8 +222,8 @@ def by_likelihood(members: Sequence[Member]) -> list[list[Member]]:
 
 def why_other_response(first: Fit, second: Fit) -> Note:
     """Why two models are not even compared on their errors."""
-    if not (first.predictions and second.predictions):
-        return Note(Topic.OTHER_RESPONSE)
+    if not (first.has_response and second.has_response):
+        return Note(Topic.UNKNOWN_RESPONSE if second.likelihood else Topic.NO_LIKELIHOOD)
     orders = list(alignments(first, second))
     if any(_same_response(first, second, order) for order in orders):
         return Note(Topic.OTHER_FREQUENCIES)
@@ -229,5 +232,5 @@ def why_other_response(first: Fit, second: Fit) -> Note:
         return Note(Topic.OTHER_RESPONSE)
     if orders and not (first.used.dropped or second.used.dropped):
         return Note(Topic.OTHER_VALUES)
-    counts = tuple(len(fit.sample.observed) for fit in (second, first))
+    counts = tuple(len(fit.cases.observed) for fit in (second, first))
     return Note(Topic.OTHER_ROWS if counts[0] != counts[1] else Topic.OTHER_ROWS_AS_MANY, counts)

@@ -20,8 +20,8 @@ from smreport.metrics.increments import fixed_effects
 
 
 def _columns(fit: Fit) -> list[Term]:
-    terms = fit.predictor().main_terms.columns if fit.predictor else ()
-    return sorted((term for term in terms if term.factors), key=lambda term: term.position)
+    slopes = (term for term in fit.terms.columns if term.factors)
+    return sorted(slopes, key=lambda term: term.position)
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Account:
 
     def _named(self, fit: Fit, wanted: Sequence[str]) -> list[str]:
         """The codes of the factors that these variables or terms stand for."""
-        variables = fit.predictor().terms.variables if fit.predictor else {}
-        codes = []
+        codes, variables = [], fit.terms.variables
         for name in wanted:
             for term in _columns(fit):
                 own = [f.code for f in term.factors if name in variables[f.code]]
@@ -64,15 +63,9 @@ class Account:
             return self.focus
         for fit in fits:
             absorbed = self._absorbed(fit)
-            if (
-                first := next((t for t in _columns(fit) if t.group not in absorbed), None)
-            ) and fit.predictor:
-                variables = fit.predictor().terms.variables
-                return [
-                    name
-                    for factor in first.factors
-                    for name in variables[factor.code] or [factor.code]
-                ]
+            if first := next((t for t in _columns(fit) if t.group not in absorbed), None):
+                variables = fit.terms.variables
+                return [name for f in first.factors for name in variables[f.code] or [f.code]]
         return ()
 
     def _name(self, name: str) -> str | None:
@@ -104,8 +97,6 @@ class Account:
 
     def fit(self, name: str) -> str:
         fit = self.fits[name]
-        if not fit.predictions:
-            return ""
         return " ".join(
             self.narrator.in_sample(fit, summarise(fit, self._absorbed(fit)), self._name(name))
         )

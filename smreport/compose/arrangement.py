@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import compress
 from typing import Any, NamedTuple
 
 from smreport.compose.labels import Labels, bare
 from smreport.core.coefficients import Role
+from smreport.core.column_names import contrasted_levels, lacks_reference, with_references
 from smreport.core.fit import Fit
 from smreport.core.terms import Factor, Term
 from smreport.errors import unknown
@@ -83,6 +84,29 @@ def _labelled_identity(term: Term, labels: Labels) -> tuple[object, object]:
     return _identity(
         tuple(f._replace(code=labels.variable(f), is_expression=False) for f in term.factors)
     )
+
+
+def with_shared_references(models: Mapping[str, list[Block]]) -> Mapping[str, list[Block]]:
+    """A factor known only by its columns' names takes the reference of a model with its levels."""
+    terms = {k: [e.term for block in own for e in block.estimates] for k, own in models.items()}
+    if not any(lacks_reference(f) for own in terms.values() for t in own for f in t.factors):
+        return models
+    levels = {key: contrasted_levels(own) for key, own in terms.items()}
+    known = {
+        (bare(factor.code, True), levels[key][factor.code]): factor.reference
+        for key, own in terms.items()
+        for term in own
+        for factor in term.factors
+        if factor.reference is not None
+    }
+
+    def completed(block: Block, key: str) -> Block:
+        references = {code: known.get((bare(code, True), own)) for code, own in levels[key].items()}
+        found = with_references([estimate.term for estimate in block.estimates], references)
+        pairs = zip(block.estimates, found, strict=True)
+        return replace(block, estimates=[estimate._replace(term=term) for estimate, term in pairs])
+
+    return {key: [completed(block, key) for block in own] for key, own in models.items()}
 
 
 def line_up(models: Mapping[str, Sequence[Block]], labels: Labels) -> list[EquationLines]:

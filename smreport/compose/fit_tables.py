@@ -1,5 +1,6 @@
 """What was fitted, one model's metrics, and the definitions of the metrics shown."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from smreport.compose.labels import Labels
@@ -18,25 +19,22 @@ MOST_COLUMNS = 8  # more models than this get a row each
 
 
 def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
-    numbers, p, rows = presentation.numbers, fit.sample, len(fit.sample.observed)
-    size = numbers.one(float(p.n), "count") + (
-        numbers.format(" in {:,} rows", rows) if p.n != rows else ""
-    )
+    """Only those that are known."""
+    numbers, p, rows = presentation.numbers, fit.cases, len(fit.cases.observed)
+    size = numbers.one(float(p.n), "count") + numbers.format(" in {:,} rows", rows) * (p.n != rows)
     dropped = [numbers.format("{:,} {}", count, why) for count, why in fit.used.dropped]
-    return {
+    has_events = p.is_binary and fit.outcome in ("binary", None)
+    facts = {
         "Response": presentation.labels.response(fit),
-        **(
-            {"Formula": " ".join(fit.specification.formula.split())}
-            if fit.specification.formula
-            else {}
-        ),
+        "Formula": " ".join((fit.specification.formula or "").split()),
         "Estimator": fit.estimator,
         **dict(fit.specification.details),
-        "Observations": size,
-        **({"Events": numbers.one(p.events, "count")} if p.outcome == "binary" else {}),
-        "Rows dropped": listed(dropped) or "None",
+        "Observations": size if rows else "",
+        "Events": numbers.one(p.events, "count") if has_events else "",
+        "Rows dropped": (listed(dropped) or "None") if fit.rows else "",
         "Standard errors": fit.errors.label,
     }
+    return {title: fact for title, fact in facts.items() if fact}
 
 
 def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular:
@@ -61,14 +59,14 @@ def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular
         ]
         estimator = own["Estimator"] + (f" ({'; '.join(more)})" if more else "")
         model = own.get("Formula") or spans(own["Response"], " ~ …")
-        count = presentation.numbers.cells([float(fits[name].sample.n)], "count")
+        count = presentation.numbers.cells([float(fits[name].cases.n) or math.nan], "count")
         rows.append(
             Row(
                 [
                     model_cell(name, fits[name]),
                     Cell(model),
                     Cell(estimator),
-                    Cell(own["Standard errors"]),
+                    Cell(own.get("Standard errors", "")),
                     *count,
                 ]
             )

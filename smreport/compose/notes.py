@@ -75,6 +75,7 @@ _FOR_READER = {
     Topic.NO_LIKELIHOOD: "it has no likelihood",
     Topic.OTHER_FREQUENCIES: "its frequency weights differ",
     Topic.OTHER_RESPONSE: "its response is different",
+    Topic.UNKNOWN_RESPONSE: "the two are not known to be fitted to the same data",
     Topic.OTHER_VALUES: "its response has other values",
     Topic.OTHER_ROWS: "its rows differ ({:,} against {:,})",
     Topic.OTHER_ROWS_AS_MANY: "its rows differ ({:,} each, but not the same ones)",

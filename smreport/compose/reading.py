@@ -211,6 +211,8 @@ class Narrator:
             shown += f" for {self.presentation.labels.response(fit)}"
         if shown:
             yield f"{subject} has {shown} on the {size} observations that it was fitted to{events}."
+        elif values["n"] > 0:
+            yield f"{subject} was fitted to {size} observations{events}."
         if summary.gain:
             opening = "Allowing for its parameters, " + (
                 "its fixed part" if summary.is_mixed else "it"

@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from smreport.compose.arrangement import Arrangement, EquationLines, FixedEffect, TermLine, line_up
+from smreport.compose.arrangement import (
+    Arrangement,
+    EquationLines,
+    FixedEffect,
+    TermLine,
+    line_up,
+    with_shared_references,
+)
 from smreport.compose.grid import Grid
 from smreport.compose.presentation import Presentation
 from smreport.core.fit import Fit
@@ -71,7 +78,8 @@ class Tabulated:
 
     @lazy
     def _adjusted_blocks(self) -> dict[str, list[Block]]:
-        return {key: self._with_levels(key, own.blocks) for key, own in self.estimates.items()}
+        found = with_shared_references({key: own.blocks for key, own in self.estimates.items()})
+        return {key: self._with_levels(key, blocks) for key, blocks in found.items()}
 
     @lazy
     def crude(self) -> dict[str, Crude]:

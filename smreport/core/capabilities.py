@@ -23,12 +23,13 @@ class Absent:
     def __bool__(self) -> Literal[False]:
         return False
 
+    def refusal(self, request: str) -> str:
+        return f"{request} does not apply to this model, because {self.reason}."
+
 
 def require(capability: T | Absent, request: str) -> T:
     if isinstance(capability, Absent):
-        raise UnsupportedModelError(
-            f"{request} does not apply to this model, because {capability.reason}."
-        )
+        raise UnsupportedModelError(capability.refusal(request))
     return capability
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from smreport.core.arrays import Array, Mask, floats, pick
+from smreport.core.column_names import term_named
 from smreport.core.lazy import lazy
 from smreport.core.terms import Term
 
@@ -37,6 +38,7 @@ class Coefficients:
     outcome: str | None = None  # the category that marginal effects are of
     floor: float = -np.inf
     log_scale: Mask | None = None
+    is_additive: bool = False  # the estimates are differences in the response
 
     def __post_init__(self) -> None:
         for name in ("estimate", "std_error"):
@@ -47,7 +49,7 @@ class Coefficients:
 
     @lazy
     def structure(self) -> list[Term]:
-        return [term if isinstance(term, Term) else Term.plain(term) for term in self.terms]
+        return [term if isinstance(term, Term) else term_named(str(term)) for term in self.terms]
 
     def only(self, kept: Sequence[bool]) -> "Coefficients":
         names = ("estimate", "std_error", "aliased", "diverging", "log_scale")

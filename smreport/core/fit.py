@@ -9,6 +9,7 @@ import numpy as np
 from smreport.core.arrays import Array, Index, Mask
 from smreport.core.capabilities import Absent, Design, Errors, Likelihood, require
 from smreport.core.coefficients import Coefficients
+from smreport.core.column_names import is_call
 from smreport.core.dependence import Dependence
 from smreport.core.folds import Folds
 from smreport.core.lazy import lazy
@@ -67,13 +68,16 @@ class Fit:
 
     Only `estimator`, `response` and `coefficients`, a function that gives a list of
     `Coefficients`, are required. `k` counts the parameters. Each capability that is given makes
-    more metrics and verbs work. `extras` are records that only some metrics ask for, by type, and
-    `statistics` are numbers by name for a `Metric` of your own.
+    more metrics and verbs work. A fit with no `predictions` may give its `observed` response, or
+    just `n`. `extras` are records that only some metrics ask for, by type, and `statistics` are
+    numbers by name for a `Metric` of your own.
     """
 
     estimator: str
     response: str
     coefficients: Callable[[], Sequence[Coefficients]]
+    n: int = 0
+    observed: Array | None = None
     k: float = np.nan
     df_resid: float = np.nan
     errors: Errors = field(default_factory=Errors)
@@ -99,25 +103,40 @@ class Fit:
         return require(self.predictions, "Judging predictions")
 
     @lazy
+    def cases(self) -> Predictions:
+        """The response and its weights, whether or not it is predicted; NaN if it is not given."""
+        if self.predictions:
+            return self.predictions
+        size = len(self.rows.positions) if self.rows else self.n
+        y = np.broadcast_to(np.nan, size) if self.observed is None else self.observed
+        return Predictions(y, y)
+
+    @property
+    def has_response(self) -> bool:
+        return bool(self.predictions) or self.observed is not None
+
+    @lazy
     def outcome(self) -> Outcome | None:
         return self.predictions.outcome if self.predictions else None
 
     @property
     def response_is_code(self) -> bool:
-        """A column's name, such as "Income (USD)", may only resemble a call."""
-        function, bracket, _ = self.response.partition("(")
-        return (
-            bool(self.specification.formula and bracket)
-            and function.replace(".", "").isidentifier()
-        )
+        return bool(self.specification.formula) and is_call(self.response)
 
     @lazy
     def used(self) -> Rows:
-        return self.rows or Rows(len(self.sample.observed))
+        return self.rows or Rows(len(self.cases.observed))
 
     @lazy
     def blocks(self) -> Sequence[Coefficients]:
         return self.coefficients()
+
+    @lazy
+    def terms(self) -> Terms:
+        """Of the main equation."""
+        if self.predictor:
+            return self.predictor().main_terms
+        return Terms(next((block.structure for block in self.blocks if block.role == "main"), []))
 
     @lazy
     def is_exact(self) -> bool:

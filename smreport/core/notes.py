@@ -50,6 +50,7 @@ class Topic(Enum):
     NO_LIKELIHOOD = auto()
     OTHER_FREQUENCIES = auto()
     OTHER_RESPONSE = auto()
+    UNKNOWN_RESPONSE = auto()
     OTHER_VALUES = auto()
     OTHER_ROWS = auto()
     OTHER_ROWS_AS_MANY = auto()

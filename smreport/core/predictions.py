@@ -204,7 +204,8 @@ class Predictions:
         """Also of a linear or Poisson model of zeros and ones."""
         if self.outcome in ("binary", "categorical"):
             return self.outcome == "binary"
-        return self.quantile is None and is_binary(self.observed) and self.ranges[0] == (0, 1)
+        has_values = self.quantile is None and len(self.observed) > 0
+        return has_values and is_binary(self.observed) and self.ranges[0] == (0, 1)
 
     @lazy
     def failure(self) -> Array:

@@ -57,7 +57,7 @@ def _alone(fit: Fit, predictor: Predictor, places: list[int]) -> Fit:
 def _counts(
     fit: Fit, predictor: Predictor, places: list[int]
 ) -> Iterator[tuple[tuple[str, bool], Count]]:
-    p, columns = fit.sample, floats(predictor.matrix[:, places])
+    p, columns = fit.cases, floats(predictor.matrix[:, places])
     if not (p.is_binary and all(map(is_binary, columns.T)) and columns.sum(axis=1).max() <= 1):
         return
     copies = times(p.frequency, p.trials)

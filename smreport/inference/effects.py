@@ -9,13 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.core.arrays import is_binary
-from smreport.core.capabilities import require
 from smreport.core.code import parse
 from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Fit
-from smreport.core.predictor import Predictor
-from smreport.core.terms import Factor, Term
+from smreport.core.terms import Factor, Term, Terms
+from smreport.inference.estimates import is_indicator
 from smreport.inference.margins import marginal_effects
 from smreport.metrics import evidence
 
@@ -70,9 +68,8 @@ def _logged(code: str) -> tuple[Factor, float] | None:
     return None
 
 
-def _stands_alone(predictor: Predictor, code: str) -> bool:
+def _stands_alone(terms: Terms, code: str) -> bool:
     """Whether the factor's coefficients are its effects, whatever the other variables are."""
-    terms = predictor.terms
     related = {
         other for other, names in terms.variables.items() if set(names) & set(terms.variables[code])
     }
@@ -84,7 +81,7 @@ def _stands_alone(predictor: Predictor, code: str) -> bool:
 def _effects(
     fit: Fit, block: Coefficients, steps: Sequence[Step], level: float, *, averaged: bool
 ) -> list[Effect]:
-    p, ratio, event = fit.sample, None if averaged else block.ratio, fit.specification.event
+    p, ratio, event = fit.cases, None if averaged else block.ratio, fit.specification.event
     response, unit, size = Factor(fit.response, fit.response_is_code), Unit.RESPONSE, 1.0
     if ratio:
         unit = Unit.RATIO
@@ -145,22 +142,25 @@ def _step(term: Term, is_switch: bool) -> Step:
     return Step.SWITCH if is_switch else Step.UNIT
 
 
+def _are_effects(fit: Fit, main: Coefficients) -> bool:
+    """Whether the coefficients are differences in the response, or logs of ratios."""
+    if not fit.predictor:
+        return bool(main.ratio or main.is_additive)
+    predictor = fit.predictor()
+    if (link := predictor.mean.link) is None:
+        return bool(main.ratio and predictor.outcomes)
+    return bool(main.ratio) or link.name == "identity"
+
+
 def effects_of(fit: Fit, codes: Collection[str], level: float) -> list[Effect]:
     """Of the variables in these factors: a coefficient where that is one, or else the average."""
-    predictor = require(fit.predictor, "focus")()
     main = next((b for b in fit.blocks if b.role == "main"), None)
-    link, found, rest = predictor.mean.link, [], []
-    has_meaning = main and (
-        (main.ratio and (link or predictor.outcomes)) or (link and link.name == "identity")
-    )
+    terms, found, rest = fit.predictor().terms if fit.predictor else fit.terms, [], []
     for code in codes:
-        if main and has_meaning and _stands_alone(predictor, code):
-            kept = [any(factor.code == code for factor in term.factors) for term in main.structure]
-            block, columns = main.only(kept), np.flatnonzero(kept)
-            steps = [
-                _step(t, is_binary(predictor.matrix[:, c]))
-                for t, c in zip(block.structure, columns, strict=True)
-            ]
+        if main and _are_effects(fit, main) and _stands_alone(terms, code):
+            block = main.only([any(f.code == code for f in t.factors) for t in main.structure])
+            has_values = bool(fit.predictor or fit.design)
+            steps = [_step(t, has_values and is_indicator(fit, t)) for t in block.structure]
             found += _effects(fit, block, steps, level, averaged=False)
         else:
             rest.append(code)

@@ -108,8 +108,13 @@ def estimates_of(fit: Fit, scale: Scale, level: float) -> Estimates:
 
 def is_indicator(fit: Fit, term: Term) -> bool:
     """Whether a coefficient is that of a factor's level, or of a column of zeros and ones."""
-    if any(factor.is_categorical for factor in term.factors) or not fit.predictor:
+    if any(factor.is_categorical for factor in term.factors):
+        return True
+    if fit.predictor:
+        terms, matrix = fit.predictor().terms, fit.predictor().matrix
+    elif fit.design:
+        terms, matrix = fit.design.terms(), fit.design.matrix()
+    else:
         return True  # with no design to look at, the user's word stands
-    predictor = fit.predictor()
-    places = [at for at, own in enumerate(predictor.terms.columns) if own.name == term.name]
-    return bool(places) and is_binary(predictor.matrix[:, places[0]])
+    places = [at for at, own in enumerate(terms.columns) if own.name == term.name]
+    return bool(places) and is_binary(matrix[:, places[0]])

@@ -135,10 +135,11 @@ def _identified(predictor: Predictor, matrix: Array) -> Callable[[Array], bool]:
 
 def marginal_effects(fit: Fit, only: Collection[str] | None = None) -> list[Coefficients]:
     """A block for each outcome of a categorical model, and otherwise one."""
+    weights = require(fit.predictions, "marginal_effects").weights
     predictor = require(fit.predictor, "marginal_effects")()
     fitted = FittedData(predictor, fit.used)
     found = variables(fitted, only)
-    averages = _Averages(predictor, fitted.matrix, fit.sample.weights)
+    averages = _Averages(predictor, fitted.matrix, weights)
     effects = averages.derivatives([variable for variable in found if variable.reference is None])
     effects += [e for v in found if v.reference is not None for e in averages.changes(v)]
     effects.sort(key=lambda effect: min(effect.moved, default=0))

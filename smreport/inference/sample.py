@@ -56,7 +56,7 @@ def of_frame(frame: Any, weights: Any) -> Sample:
 
 def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, pd.Series]:
     """From the data where it is a transform or a label, and otherwise as it was fitted."""
-    p, response = fit.sample, predictor.response()
+    p, response = fit.cases, predictor.response()
     is_coded = fit.response_is_code or fit.specification.event or predictor.outcomes
     if not (fit.specification.formula and is_coded and p.trials is None):
         codes = p.observed.astype(np.intp) if predictor.outcomes else None
@@ -75,7 +75,7 @@ def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, p
 
 
 def of_fit(fit: Fit) -> Sample:
-    predictor, p = require(fit.predictor, "describe")(), fit.sample
+    predictor, p = require(fit.predictor, "describe")(), fit.cases
     fitted, terms = FittedData(predictor, fit.used), predictor.terms
     columns, factors = _response(fit, predictor, fitted), set(predictor.outcomes and [fit.response])
     for code in sorted(fitted.factors, key=lambda c: terms.columns[fitted.columns[c][0]].position):

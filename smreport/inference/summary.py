@@ -12,7 +12,7 @@ from smreport.core.notes import Topic
 from smreport.core.terms import Factor
 from smreport.inference.gain import Clarity, Gain, gain_in_sample
 from smreport.metrics import METRICS, evidence
-from smreport.metrics.metric import GAUSSIAN
+from smreport.metrics.metric import AMOUNTS, GAUSSIAN
 
 _SYMPTOM_KEYS = ("r2", "adj_r2", "pearson_r", "spearman_rho", "rmse", "mae")
 
@@ -38,6 +38,9 @@ class Summary(NamedTuple):
 
 
 def _headline(fit: Fit) -> tuple[str, ...]:
+    """For a model that no metric has declared itself the one to judge by."""
+    if not fit.predictions:
+        return ()
     if fit.find(Variances):
         return "r2_marginal", "r2_conditional"
     if fit.sample.is_binary:
@@ -70,8 +73,9 @@ def _symptoms(
 
 def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
     """`absorbed` are the formula terms that count as fixed effects."""
-    headline, p = _headline(fit), fit.sample
-    is_amount = not (p.is_binary or p.quantile or p.outcome == "categorical")
+    leading = tuple(key for key, m in METRICS.items() if m.leads.met(fit) and not m.unmet(fit))
+    headline, p = leading or _headline(fit), fit.cases
+    is_amount = AMOUNTS.met(fit) and not (leading or p.is_binary or p.quantile)
     has_symptoms = is_amount and GAUSSIAN.met(fit)
     keys = {"n", "events", "bic_prime", *headline, *(_SYMPTOM_KEYS if has_symptoms else ())}
     values = {key: METRICS[key].compute(fit)[0] for key in keys}

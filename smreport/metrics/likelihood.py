@@ -64,7 +64,7 @@ def counting_hidden(fit: Fit) -> Fit:
 
 
 def sample_size(fit: Fit) -> float:
-    return (fit.likelihood and fit.likelihood.n) or float(fit.sample.n)
+    return (fit.likelihood and fit.likelihood.n) or float(fit.cases.n) or math.nan
 
 
 def require_error(fit: Fit) -> None:
@@ -180,7 +180,7 @@ def bic_prime(fit: Fit) -> float:
 
 @criterion("HQIC", "Hannan and Quinn's criterion, −2ℓ + 2k ln ln n.", default=NEVER)
 def hqic(fit: Fit) -> float:
-    return float(-2 * log_likelihood(fit) + 2 * fit.k * np.log(np.log(fit.sample.n)))
+    return float(-2 * log_likelihood(fit) + 2 * fit.k * np.log(np.log(sample_size(fit))))
 
 
 @criterion(

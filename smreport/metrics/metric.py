@@ -47,6 +47,9 @@ NESTS_NULL = Need(
 )
 
 
+UNPREDICTED = Need(lambda fit: not fit.predictions)
+
+
 def has(kind: type, otherwise: str) -> Need:
     return Need(lambda fit: fit.find(kind), otherwise)
 
@@ -66,23 +69,26 @@ GAUSSIAN = Need(
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """One number about a fit. `function` takes what `reads` names: a Fit or its Predictions.
+    """One number about a fit. `function` takes what `reads` names: a Fit, its Predictions, or its
+    cases, which are Predictions that it may read only the response and the weights of.
 
-    `default` and `in_tables` say when it is shown unasked. `compares` says which models it can
-    tell apart: any of one response, those whose likelihoods are comparable, or one family's.
+    `default` and `in_tables` say when it is shown unasked, and `leads` when it opens the reading
+    in place of R² or RMSE. `compares` says which models it can tell apart: any of one response,
+    those whose likelihoods are comparable, or one family's.
     """
 
     key: str
     label: str
     definition: str
     function: Callable[[Any], Any]
-    reads: Literal["fit", "predictions"] = "fit"
+    reads: Literal["fit", "predictions", "cases"] = "fit"
     group: str = "Other"
     better: Literal["higher", "lower"] | None = None
     form: Form = "statistic"
     needs: tuple[Need, ...] = ()
     default: Need = ALWAYS
     in_tables: Need = NEVER
+    leads: Need = NEVER
     compares: Literal["response", "likelihood", "family"] = "family"
     resamples: bool = False  # the function takes many resamples at once
     relabel: tuple[Need, str] | None = None
@@ -105,7 +111,7 @@ class Metric:
             if self.elsewhere and fit.predictions and fit.sample.unseen:
                 value = float(self.elsewhere(fit.sample))
             else:
-                value = float(self.function(fit if self.reads == "fit" else fit.sample))
+                value = float(self.function(fit if self.reads == "fit" else fit.cases))
         except Undefined as why:
             return math.nan, str(why)
         return (

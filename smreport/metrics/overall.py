@@ -22,6 +22,7 @@ from smreport.metrics.metric import (
     NEVER,
     NULL,
     NUMERIC,
+    UNPREDICTED,
     Need,
     Undefined,
     declare,
@@ -34,7 +35,7 @@ explained = partial(declare, group="Explained variation", better="higher", form=
 deviances = partial(declare, group="Deviance", needs=(has(Deviance, "the model is not a GLM"),))
 test = partial(declare, group="Test against the intercept-only model")
 
-COUNTED = Need(lambda fit: math.isfinite(fit.k), "a penalised fit has no parameter count")
+COUNTED = Need(lambda fit: math.isfinite(fit.k), "the fit has no parameter count")
 NOT_GAUSSIAN = Need(lambda fit: not GAUSSIAN.met(fit))
 ROBUST = Need(lambda fit: fit.errors.robust_to)
 MIXED = has(Variances, "the model has no random effects")
@@ -44,7 +45,8 @@ _LR = (LIKELIHOOD, NULL, NESTS_NULL)
 @size(
     "N",
     "The number of observations, n, counting frequency weights and binomial trials.",
-    reads="predictions",
+    reads="cases",
+    needs=(Need(lambda fit: len(fit.cases.observed), "its adapter does not count the rows"),),
     in_tables=ALWAYS,
 )
 def n(p: Predictions) -> float:
@@ -54,9 +56,10 @@ def n(p: Predictions) -> float:
 @size(
     "Events",
     "The number of trials that had the outcome.",
-    reads="predictions",
-    needs=(BINARY,),
-    default=NEVER,
+    reads="cases",
+    needs=(Need(lambda fit: fit.cases.is_binary, BINARY.otherwise),),
+    default=UNPREDICTED,
+    in_tables=UNPREDICTED,
 )
 def events(p: Predictions) -> float:
     return p.events

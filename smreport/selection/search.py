@@ -31,6 +31,7 @@ from smreport.validation.splits import MOST_REFITS
 def criterion_for(full: Fit, asked: str | None) -> str:
     """BIC, unless the data are overdispersed. It refuses a model that cannot be searched."""
     design, likelihood = require(full.design, "select"), require(full.likelihood, "select")
+    require(full.predictions, "select")
     if likelihood.kind == "restricted":
         raise UnsupportedModelError(
             "REML likelihoods cannot compare different fixed effects. Refit with reml=False."

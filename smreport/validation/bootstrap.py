@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from smreport.core.arrays import Array, Index, floats
+from smreport.core.capabilities import require
 from smreport.core.dependence import Dependence, group_codes
 from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
@@ -78,7 +79,7 @@ def intervals(
     seed: int,
 ) -> Intervals:
     """`labels` are the user's `groups`; without them, the fit's own are resampled."""
-    p, dependence = fit.sample, fit.dependence
+    p, dependence = require(fit.predictions, "ci="), fit.dependence
     if labels is not None:
         dependence = Dependence((group_codes(fit.used.column(labels, "groups")),))
     if dependence.units < 2:

@@ -16,7 +16,7 @@ from smreport.core.notes import Note, Topic
 from smreport.metrics import Selection
 from smreport.validation.accuracy import Accuracy, merged
 from smreport.validation.held_out import for_other_rows, like_for_like, notes_on_predictions
-from smreport.validation.out_of_fold import Columns, Forecaster, NotValidated
+from smreport.validation.out_of_fold import Columns, Forecaster, NotValidated, require_folds
 from smreport.validation.splits import FoldRequest, plan
 
 
@@ -30,6 +30,8 @@ class Validated:
     def __init__(
         self, members: Sequence[Member], request: FoldRequest, selection: Selection = None
     ) -> None:
+        for member in members:
+            require_folds(member)
         self.members, self.plan = members, plan(members, request)
         self.metrics = for_other_rows(selection, [member.fit for member in members])
         splits, self.size = self.plan.splits, len(members[0].fit.sample.observed)

@@ -32,9 +32,9 @@ def out_of_sample(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
     """Metrics of the fitting itself, such as AIC, are left out, or undefined if asked for."""
     chosen = choose(selection, fits)
     if selection is None:
-        return [metric for metric in chosen if metric.reads == "predictions"]
+        return [metric for metric in chosen if metric.reads != "fit"]
     return [
-        m if m.reads == "predictions" or m.elsewhere else replace(m, needs=(IN_SAMPLE_ONLY,))
+        m if m.reads != "fit" or m.elsewhere else replace(m, needs=(IN_SAMPLE_ONLY,))
         for m in chosen
     ]
 
@@ -91,6 +91,7 @@ def _dependence(fit: Fit, rows: Rows) -> Dependence:
 
 def on_new_data(member: Member, new: NewData, metrics: Sequence[Metric]) -> Fit:
     fit = member.as_fitted
+    require(fit.predictions, "data=")
     predictor = require(fit.predictor, "data=")()
     sample, rows = predict(
         predictor, new, has_formula=bool(fit.specification.formula or predictor.data)

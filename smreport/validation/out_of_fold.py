@@ -8,7 +8,7 @@ import numpy as np
 
 from smreport.comparison.sets import Member
 from smreport.core.arrays import Array, is_whole
-from smreport.core.capabilities import require
+from smreport.core.capabilities import Absent, require
 from smreport.core.folds import Folds, LeastSquaresFolds, Split
 from smreport.core.predictions import Predictions
 from smreport.errors import DataError, OptionError, UnsupportedModelError
@@ -31,6 +31,12 @@ class NotValidated(UnsupportedModelError, DataError):
 
     def __str__(self) -> str:
         return f"Model {self.name!r}: {self.reason}"
+
+
+def require_folds(member: Member) -> None:
+    for needed in (member.as_fitted.predictions, member.as_fitted.refitter):
+        if isinstance(needed, Absent):
+            raise NotValidated(member.name, needed.refusal("Cross-validation"))
 
 
 @dataclass(frozen=True, eq=False)
