@@ -31,7 +31,8 @@ def read_beta(source: Source) -> Fit:
         read=read_beta,
         combine=link.inverse,
         link=link,
-        density=partial(means.beta_density, link, precision_link) if names == ["const"] else None,
+        density=partial(means.beta, "logpdf", link, precision_link),
+        cdf=partial(means.beta, "cdf", link, precision_link),
         null_k=2,
         options={"link": theirs.link, "link_precision": theirs.link_precision},
     )

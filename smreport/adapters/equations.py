@@ -1,8 +1,9 @@
 """Builds the Fit of a model with several equations, using statsmodels' own likelihood."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -10,17 +11,21 @@ import numpy as np
 
 from smreport.adapters.ascent import LikelihoodRefitter, at_maximum
 from smreport.adapters.covariance import covariance_options
+from smreport.adapters.equation_residuals import Predictors
 from smreport.adapters.quiet import quietly
 from smreport.adapters.second_design import joined
 from smreport.adapters.source import Reader, Source, data_changed
-from smreport.core.arrays import Array, Mask, floats, is_whole
+from smreport.core.arrays import Array, Mask, Matrix, floats, is_whole, product
 from smreport.core.basis import Basis
-from smreport.core.capabilities import Absent, Likelihood, Slopes
+from smreport.core.capabilities import CountErrors, Likelihood, Slopes
 from smreport.core.coefficients import Coefficients, Role
 from smreport.core.fit import Fit, Flaws
 from smreport.core.glm import Link
+from smreport.core.lazy import once
+from smreport.core.means import Counts
 from smreport.core.predictions import Outcome, Predictions
 from smreport.core.predictor import Linear, Mean, Predictor, Response
+from smreport.core.score_residuals import LikelihoodResiduals
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,8 @@ class Equations:
     response: Callable[[], Response] | None = None
     boundary: str | None = None
     value: float | None = None
+    law: tuple[Counts, int] | None = None  # of the counts above that limit, in the last equations
+    cdf: Callable[..., Array] | None = None  # of a continuous response, with `density`'s arguments
 
 
 def _diverging(source: Source, main: Mask, value: float) -> Mask:
@@ -89,6 +96,30 @@ def _linears(equations: Iterable[tuple[Equation, slice]], size: int) -> list[Lin
         else:
             linears += [Linear(slice(at, at + 1), None) for at in range(part.start, part.stop)]
     return linears
+
+
+def _evaluated(
+    equations: Iterable[tuple[Equation, slice]],
+    designs: Mapping[str, Matrix],
+    params: Array,
+    offset: Array | None,
+) -> tuple[list[Matrix], list[Array]]:
+    """The columns and the values of every linear predictor."""
+    ones, columns, values = np.ones((len(designs["exog"]), 1)), list[Matrix](), list[Array]()
+    for equation, part in equations:
+        if equation.design:
+            columns.append(designs[equation.design])
+            values.append(
+                product(columns[-1], params[part], offset if equation.role == "main" else None)
+            )
+        else:
+            columns += [ones] * len(params[part])
+            values += [value * ones[:, 0] for value in params[part]]
+    return columns, values
+
+
+def _on_rows(cdf: Any, predictors: Sequence[Array], y: Array, rows: slice) -> Array:
+    return floats(cdf(y, *(own[rows] for own in predictors)))
 
 
 def _own_likelihood(source: Source) -> float:
@@ -125,6 +156,8 @@ def read_equations(source: Source, model: Equations) -> Fit:
     def sample(y: Array, predicted: Array, *_: object) -> Predictions:
         return Predictions(y, y, model.outcome).predicting(predicted)
 
+    predictions = sample(source.y, mean(params, matrix, offset))
+
     def coefficients() -> list[Coefficients]:
         errors = np.sqrt(source.covariance().diagonal())
         return [
@@ -144,6 +177,7 @@ def read_equations(source: Source, model: Equations) -> Fit:
         ]
 
     def predictor() -> Predictor:
+        has_all = not second or second.in_mean or list(second.names) == ["const"]  # of the columns
         found = source.predictor(
             mean,
             source.covariance(),
@@ -151,7 +185,9 @@ def read_equations(source: Source, model: Equations) -> Fit:
             matrix=matrix,
             response=model.response or source.read_response,
             sampler=sample,
-            density=model.density and Mean(_linears(placed, size), model.density),
+            density=Mean(_linears(placed, size), model.density)
+            if model.density and has_all
+            else None,
             outcomes=model.outcomes,
         )
         return joined(found, second.names, source.rows) if second and second.in_mean else found
@@ -168,6 +204,24 @@ def read_equations(source: Source, model: Equations) -> Fit:
             categories=len(model.outcomes),
         )
 
+    @once
+    def predictors() -> Predictors:
+        designs = {"exog": source.matrix, **seconds}
+        return Predictors(predictions, source.matrix, *_evaluated(placed, designs, params, offset))
+
+    def residuals() -> LikelihoodResiduals:
+        found = predictors()
+        if model.density is None:
+            return found.of_categories(mean)
+        if model.law:
+            return found.of_density(model.density, found.law(*model.law).cdf)
+        return found.of_density(model.density, partial(_on_rows, model.cdf, found.values))
+
+    def count_errors() -> Iterator[CountErrors]:
+        if (law := model.law) and is_whole(source.y):
+            pearson = once(lambda: predictors().law(*law).pearson(source.y))
+            yield CountErrors(pearson, basis.rank, has_dispersion=bool(law[0].power))
+
     def slopes() -> Slopes:
         return Slopes(params[main].reshape(on_main, size), source.covariance()[main][:, main])
 
@@ -182,14 +236,13 @@ def read_equations(source: Source, model: Equations) -> Fit:
         k=k,
         df_resid=float(len(source.y) - k),
         flaws=Flaws(at_maximum(raw), separated, source.named(basis.aliased)),
-        predictions=sample(source.y, mean(params, matrix, offset)),
+        predictions=predictions,
         likelihood=Likelihood(
             kind, lambda: value, null, model.null_k, "none" if discrete else "counted"
         ),
         design=replace(design, rest=lambda: np.hstack([*seconds.values()])) if second else design,
         predictor=predictor,
         refitter=refitter,
-        residuals=Absent(
-            "the checks are defined for models with one linear predictor and a GLM family"
-        ),
+        residuals=once(residuals),
+        extras=list(count_errors()),
     )

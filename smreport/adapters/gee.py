@@ -20,9 +20,10 @@ from smreport.core.capabilities import Absent, Errors, Likelihood, WorkingModel
 from smreport.core.coefficients import Coefficients
 from smreport.core.dependence import Dependence
 from smreport.core.fit import Fit, Flaws
+from smreport.core.glm_residuals import GlmResiduals
+from smreport.core.lazy import once
 from smreport.core.notes import Note, Topic
 
-GROUPED = Absent("its rows are correlated within groups")
 CONSTRAINED = Absent("a constrained result does not record how to fit it again")
 
 
@@ -114,6 +115,11 @@ def read_gee(source: Source) -> Fit:
     if dispersion == 1 and not (family.has_scale or glm.sample.is_binary):
         dispersion = family.pearson(glm.sample) / (len(source.y) - k)  # statsmodels assumes 1
         notes.append(Note(Topic.QIC_DISPERSION, (dispersion,), ("qic",)))
+
+    def residuals() -> GlmResiduals:
+        is_plain_binary = glm.sample.is_binary and family.outcome == "binary"
+        return GlmResiduals(glm, source.matrix, len(source.y) - k, 1 if is_plain_binary else None)
+
     return source.fit(
         uses=PER_ROW,
         estimator=f"GEE ({family.name}, {link.name})",
@@ -131,6 +137,6 @@ def read_gee(source: Source) -> Fit:
         dependence=Dependence((theirs.groups,), in_model=True),
         predictor=lambda: model.predictor(source, covariance),
         refitter=CONSTRAINED if constrained else lambda: _refitter(source),
-        residuals=GROUPED,
+        residuals=CONSTRAINED if constrained else once(residuals),
         extras=[WorkingModel(family.deviance(glm.sample), np.trace(rotated), dispersion)],
     )

@@ -8,7 +8,7 @@ import numpy as np
 from statsmodels.regression.mixed_linear_model import MixedLM
 
 from smreport.adapters.distributions import IDENTITY
-from smreport.adapters.gee import GROUPED, check_groups
+from smreport.adapters.gee import check_groups
 from smreport.adapters.mixed_refitting import MixedRefitter, random_effects, theta_of
 from smreport.adapters.penalised import reads
 from smreport.adapters.quiet import quietly
@@ -18,11 +18,15 @@ from smreport.core.basis import Basis
 from smreport.core.capabilities import Absent, Errors, Likelihood, Variances
 from smreport.core.coefficients import Coefficients
 from smreport.core.dependence import Dependence
+from smreport.core.families import Gaussian
 from smreport.core.fit import Fit, Flaws
-from smreport.core.mixed import MixedLikelihood, RandomEffects
+from smreport.core.glm import Glm
+from smreport.core.lazy import once
+from smreport.core.mixed import Covariance, MixedLikelihood, RandomEffects
 from smreport.core.notes import Note, Topic
 from smreport.core.predictions import Predictions
 from smreport.core.predictor import Mean
+from smreport.core.swept_residuals import MixedResiduals
 from smreport.core.terms import Term
 
 NEGLIGIBLE = 1e-2  # a variance under this share of the error's may really be zero
@@ -46,6 +50,12 @@ def _on_boundary(source: Source, random: RandomEffects, theta: Array) -> Mask:
     return zero
 
 
+def _random_names(source: Source) -> list[str]:
+    given, columns = enumerate(source.model.data.exog_re_names or ()), source.model.exog_re
+    names = ["Intercept" if (columns[:, at] == 1).all() else str(name) for at, name in given]
+    return source.labels.setdefault("random", names)
+
+
 def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array) -> Coefficients:
     """statsmodels' standard errors are of ratios to the error variance, as if that were known."""
     raw, model = source.raw, source.model
@@ -62,9 +72,7 @@ def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array
     variance = np.sum(slopes @ covariance * slopes, axis=1) + values**2 * 2 * scale**2 / df
     std_error = np.where(values == 0, np.nan, np.sqrt(variance))
 
-    given = enumerate(model.data.exog_re_names or ())
-    names = ["Intercept" if (model.exog_re[:, i] == 1).all() else str(name) for i, name in given]
-    names = source.labels.setdefault("random", names)
+    names = _random_names(source)
     place = {(int(j), int(i)): number for number, (i, j) in enumerate(zip(*lower, strict=True))}
     fixed = {term.name: term for term in source.terms.columns}
 
@@ -108,7 +116,8 @@ def read_mixed(source: Source) -> Fit:
     zero = _on_boundary(source, random, theta)
     theta = theta * ~zero
     fixed = product(source.matrix, source.params[:size])
-    sample = Predictions(source.y, fixed + random.predict(theta, source.y - fixed))
+    among_rows = Covariance(random, theta)
+    sample = Predictions(source.y, fixed + random.spread(among_rows.effects(source.y - fixed)))
     random_variance = raw.scale * np.mean(np.sum((random.matrix @ random.root(theta)) ** 2, axis=1))
     refitter = MixedRefitter.of_mixed(source, read_mixed, random, theta)
     random_k, covariance = int(refitter.free.sum()), source.covariance()
@@ -123,6 +132,11 @@ def read_mixed(source: Source) -> Fit:
     def structure() -> Array:
         """Z Z' y, which two models share only if their groups and random effects are the same."""
         return random.spread(random.products(source.y[:, None])[:, :, 0])
+
+    def residuals() -> MixedResiduals:
+        glm, df_resid = Glm(Gaussian(), IDENTITY, sample, fixed), len(source.y) - basis.rank
+        names = [*_random_names(source), *model.exog_vc.names]
+        return MixedResiduals(glm, source.matrix, df_resid, None, among_rows, names)
 
     likelihood: Likelihood | Absent = Likelihood(
         "restricted" if raw.reml else "density",
@@ -153,6 +167,6 @@ def read_mixed(source: Source) -> Fit:
         dependence=Dependence((np.asarray(model.groups),), in_model=True),
         predictor=lambda: source.predictor(mean, covariance, notes=unseen),
         refitter=lambda: refitter,
-        residuals=GROUPED,
+        residuals=once(residuals),
         extras=[Variances(float(np.var(fixed, ddof=1)), random_variance, float(raw.scale))],
     )

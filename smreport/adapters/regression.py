@@ -27,11 +27,11 @@ from smreport.core.families import Family
 from smreport.core.fit import Fit, Flaws
 from smreport.core.folds import Folds, GlmFolds, LeastSquaresFolds
 from smreport.core.glm import Glm, Link
+from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.lazy import once
 from smreport.core.notes import Note, Topic
 from smreport.core.predictions import Predictions
 from smreport.core.predictor import Mean, Predictor
-from smreport.core.residuals import Residuals
 from smreport.core.rows import Dropped
 from smreport.errors import DataError, UnsoundFitError, counted, listed
 
@@ -210,7 +210,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
         predictor=lambda: model.predictor(source, covariance(), matrix=matrix(), offset=glm.offset),
         refitter=refitter,
         residuals=once(
-            lambda: Residuals(
+            lambda: GlmResiduals(
                 glm, design.matrix(), df_resid, None if is_quasi else model.fixed_scale
             )
         ),

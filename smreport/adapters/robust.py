@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import stats
 from statsmodels.regression.quantile_regression import QuantReg
 from statsmodels.robust.robust_linear_model import RLM
 
@@ -15,9 +16,13 @@ from smreport.core.arrays import Array, floats, product
 from smreport.core.basis import Basis
 from smreport.core.capabilities import Absent, Errors
 from smreport.core.coefficients import Coefficients
+from smreport.core.families import Gaussian
 from smreport.core.fit import Fit, Flaws
+from smreport.core.glm import Glm
+from smreport.core.lazy import once
 from smreport.core.predictions import Predictions
 from smreport.core.predictor import Mean
+from smreport.core.swept_residuals import RobustResiduals
 
 
 def _read(
@@ -27,8 +32,10 @@ def _read(
     covariance: Array,
     history: list[Any],
     refitter: Callable[[], ModelRefitter],
+    pulled_in: Callable[[Array], tuple[Array, float]],
     quantile: float | None = None,
 ) -> Fit:
+    """`pulled_in` gives the residuals as they bear on the estimates, and their robust scale."""
     basis = Basis(source.matrix)
     df_resid, std_error = float(len(source.y) - basis.rank), np.sqrt(covariance.diagonal())
     df = source.inference_df(df_resid)
@@ -38,7 +45,12 @@ def _read(
     def sample(y: Array, predicted: Array, *_: object) -> Predictions:
         return Predictions(y, predicted, quantile=quantile)
 
-    mean = Mean.through(IDENTITY, source.size)
+    def residuals() -> RobustResiduals:
+        bounded, scale = pulled_in(source.y - fitted)
+        glm = Glm(Gaussian(), IDENTITY, Predictions(fitted + bounded, fitted), fitted)
+        return RobustResiduals(glm, source.matrix, df_resid, None, (source.y - fitted) / scale)
+
+    mean, fitted = Mean.through(IDENTITY, source.size), product(source.matrix, source.params)
     return source.fit(
         estimator=estimator,
         coefficients=lambda: [
@@ -49,11 +61,11 @@ def _read(
         errors=Errors(errors),
         likelihood=Absent("it has no likelihood"),
         flaws=Flaws(converged, aliased=source.named(basis.aliased)),
-        predictions=sample(source.y, product(source.matrix, source.params)),
+        predictions=sample(source.y, fitted),
         design=source.design(basis, estimator, lambda: source.slopes(covariance)),
         predictor=lambda: source.predictor(mean, covariance, sampler=sample),
         refitter=refitter,
-        residuals=Absent("the checks test assumptions that a robust or quantile fit does not make"),
+        residuals=once(residuals),
     )
 
 
@@ -73,8 +85,12 @@ def read_rlm(source: Source) -> Fit:
             source, read_rlm, {}, options={"M": norm}, fit_options=options, start=start
         )
 
+    def pulled_in(errors: Array) -> tuple[Array, float]:
+        scaled = errors / raw.scale
+        return raw.scale * norm.psi(scaled) / np.mean(norm.psi_deriv(scaled)), raw.scale
+
     name, errors = f"Robust ({type(norm).__name__})", f"Huber {raw.fit_options['cov']}"
-    fit = _read(source, name, errors, floats(raw.bcov_scaled), history, refitter)
+    fit = _read(source, name, errors, floats(raw.bcov_scaled), history, refitter, pulled_in)
     pull = floats(norm.psi(fit.sample.errors / raw.scale))
     is_rounding = not raw.scale > 1e-9 * np.abs(source.y).max()  # most rows are fitted exactly
     imbalance = np.sum(Basis(source.matrix).effects(pull) ** 2)
@@ -90,6 +106,11 @@ def read_quantile(source: Source) -> Fit:
     matrix = floats(source.matrix)
     iid = raw.sparsity**2 * q * (1 - q) * np.linalg.pinv(matrix.T @ matrix)
     vcov = "iid" if q != 0.5 and np.allclose(covariance, iid, rtol=1e-9, atol=0) else "robust"
+
+    def pulled_in(errors: Array) -> tuple[Array, float]:
+        sides = np.where(np.abs(errors) < 1e-5 * raw.sparsity, 0, q - (errors < 0))
+        return raw.sparsity * sides, stats.median_abs_deviation(errors, scale="normal")
+
     fit = _read(
         source,
         f"Quantile (τ = {q:g})",
@@ -97,6 +118,7 @@ def read_quantile(source: Source) -> Fit:
         covariance,
         raw.history["params"],
         lambda: ModelRefitter.of(source, read_quantile, {}, fit_options={"q": q, "vcov": vcov}),
+        pulled_in,
         q,
     )
     errors = fit.sample.errors

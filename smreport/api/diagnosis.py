@@ -14,7 +14,8 @@ from smreport.diagnostics.catalogue import rows_named, run_checks
 from smreport.diagnostics.check import Check, Diagnosed, Finding, Verdict
 from smreport.diagnostics.collinearity import Inflation, inflation
 from smreport.document.parts import Section
-from smreport.plots import residuals
+from smreport.plots import diagnostic
+from smreport.plots.subject import Subject
 
 
 class Diagnosis(Output):
@@ -53,13 +54,11 @@ class Diagnosis(Output):
     @verb
     def observations(self) -> pd.DataFrame:
         """A row for each observation, under the user's own index."""
-        columns = {
-            "leverage": self._residuals.leverage,
-            "cooks_distance": self._residuals.cooks_distance,
-            "studentized_residual": self._residuals.studentized,
-            "fitted": self._fit.sample.predicted,
-            "residual": self._fit.sample.errors,
-        }
+        columns, p = self._residuals.influence(), self._fit.predictions
+        if p and p.outcome != "categorical":
+            columns |= {"fitted": p.predicted, "residual": p.errors}
+        if "studentized_residual" not in columns:
+            columns["normal_score"] = self._residuals.normal_scores(self._seed)
         return pd.DataFrame(columns, self._fit.used.index, copy=True)
 
     @property
@@ -71,10 +70,10 @@ class Diagnosis(Output):
 
     @verb
     def plot(self, kind: str | None = None) -> Any:
-        """A matplotlib Figure of the six plots that suit the model, or of the one named."""
+        """A matplotlib Figure of the plots that suit the model, or of the one named."""
         response, named = self._presentation.labels.response(self._fit), rows_named(self._findings)
-        return residuals.draw(
-            residuals.Subject(self._fit, self._residuals, response, self._seed, named), kind
+        return diagnostic.draw(
+            Subject(self._fit, self._residuals, response, self._seed, named), kind
         )
 
     def _compose(self) -> list[Section]:

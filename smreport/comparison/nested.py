@@ -129,6 +129,8 @@ def _is_reliable(kind: Kind, reduced: Member, full: Member) -> bool:
     df, is_wald = many.k - few.k, kind in (Kind.WALD, Kind.WALD_F)
     if not is_wald and few.dependence and not few.dependence.in_model:
         return False  # only the smaller fit allows for what both have
+    if kind in (Kind.RATIO, Kind.BOUNDARY) and evidence.overdispersion(many):
+        return False
     if is_wald or many.find(Variances) is not None:
         added = full.leverage.copy()
         added[full.order] -= reduced.leverage[reduced.order]

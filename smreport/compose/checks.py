@@ -15,7 +15,8 @@ from smreport.diagnostics.check import Check, Diagnosed, Finding, Verdict
 from smreport.document.parts import BLANK, DASH, Cell, Figure, Row, Tabular
 from smreport.document.text import Advice
 from smreport.errors import listed
-from smreport.plots import residuals
+from smreport.plots import diagnostic
+from smreport.plots.subject import Subject
 
 
 def _verdict(finding: Finding) -> Cell:
@@ -120,15 +121,15 @@ def checks_figure(
     seed: int,
     name: str | None,
 ) -> Figure:
-    subject = residuals.Subject(
+    subject = Subject(
         *diagnosed, presentation.labels.response(diagnosed.fit), seed, rows_named(findings)
     )
-    plots = [residuals.PLOTS[kind] for kind in residuals.suitable(subject)]
+    plots = diagnostic.suitable(subject).values()
     caption = " ".join(
-        f"({letter}) {plot.caption(subject)}" for letter, plot in zip("abcdef", plots, strict=True)
+        f"({letter}) {plot.caption(subject)}" for letter, plot in zip("abcdef", plots, strict=False)
     )
     title = "Diagnostic plots" + (f" of {model_names([name])}" if name else "")
     if subject.is_dense:
         caption += " Shading shows the density of the points."
     alt = f"{title}: {listed(plot.title for plot in plots)}."
-    return Figure(partial(residuals.draw, subject, None), f"{title}. {caption}", alt)
+    return Figure(partial(diagnostic.draw, subject, None), f"{title}. {caption}", alt)

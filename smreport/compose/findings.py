@@ -4,6 +4,7 @@ from typing import Any
 
 from smreport.compose.presentation import Presentation
 from smreport.core.fit import Fit
+from smreport.core.glm import Glm
 from smreport.diagnostics.check import Cause, Finding, Verdict
 from smreport.errors import listed
 
@@ -12,6 +13,8 @@ _CAUSES = {
     Cause.TOO_FEW_ROWS: "There are too few rows.",
     Cause.TOO_FEW_CLUSTERS: "There are too few clusters.",
     Cause.TOO_FEW_VALUES: "The predictors take too few values to show it.",
+    Cause.RARE_CATEGORY: "A category has too few rows for so many predictors.",
+    Cause.NO_VARIANCE: "Their variance is estimated at zero.",
     Cause.NO_PREDICTOR: "The model has only an intercept.",
     Cause.ONE_PREDICTOR: "It takes two freely estimated predictors.",
     Cause.NO_AMOUNTS: "No numeric predictor enters as a straight line.",
@@ -25,6 +28,7 @@ _CAUSES = {
     Cause.SMALL: ": detectable, but too little to matter.",
     Cause.UNKNOWN_ORDER: ", but the rows are not known to be in time order and may just be sorted.",
     Cause.WITHIN_ROBUST_ERRORS: ", though within the robust standard errors.",
+    Cause.RESISTED: ". The robust fit gives such rows little weight.",
     Cause.BY_DESIGN: ", as is to be expected with such values of the predictors.",
 }
 _FOUND = {
@@ -35,6 +39,10 @@ _FOUND = {
     "its mean",
     "durbin_watson": "Neighbouring residuals correlate at {effect:.2f}",
     "normality": "The residuals have skewness {effect:.2f} and excess kurtosis {kurtosis:.2f}",
+    "random_effects": "The random effects of {terms} have skewness {effect:.2f} and excess "
+    "kurtosis "
+    "{kurtosis:.2f}",
+    "proportional_odds": "The effect of {terms} differs between the thresholds",
     "overdispersion": "The variance is {effect:.2f} times what the model assumes",
     "excess_zeros": "There are {observed:,.0f} zeros where the model expects {expected:,.1f}",
     "calibration": "Predicted and observed risks differ by {points:.2g} percentage points "
@@ -53,12 +61,22 @@ _ADVICE = {
     "breusch_pagan": 'Use robust errors (cov_type="HC3"), weights, or a log response.',
     "durbin_watson": "Use HAC errors with enough lags or, in a panel, cluster by unit.",
     "normality": "Prediction intervals and small-sample tests suffer; try a transform or a GLM.",
+    "random_effects": "The fixed effects withstand this; look for outlying groups, or for a "
+    "missing predictor of the groups.",
+    "proportional_odds": "Fit a multinomial logit, or a binary model for each threshold.",
     "excess_zeros": "Try a zero-inflated or hurdle model.",
     "calibration": "Add a non-linear term or an interaction, or try another link.",
     "separation": "Merge sparse levels, drop the term or use a penalised fit.",
     "collinearity": "Drop or combine predictors, if their separate effects matter.",
     "outliers": "Check {rows}, and report the fit with and without.",
     "influence": "Check {rows}, and say how far the conclusions depend on so few rows.",
+}
+
+
+# For a model that offers no choice of standard errors.
+_OTHER_ADVICE = {
+    "breusch_pagan": "Try a log response, or a model with robust standard errors.",
+    "durbin_watson": "Add a trend, or use a model whose errors are clustered by unit.",
 }
 
 
@@ -102,7 +120,7 @@ def found(key: str, finding: Finding, fit: Fit, presentation: Presentation) -> s
     ending = _CAUSES[finding.cause] if finding.cause else "."
     if finding.verdict is Verdict.NOT_RUN:
         return ending
-    if finding.verdict is Verdict.HANDLED:
+    if finding.verdict is Verdict.HANDLED and not finding.cause:
         ending = ". The fit's standard errors allow for this."
     return _filled(_template(key, finding), finding, fit, presentation) + ending
 
@@ -111,9 +129,13 @@ def remedy(key: str, finding: Finding, fit: Fit, presentation: Presentation) -> 
     if finding.verdict is not Verdict.PROBLEM:
         return ""
     if key != "overdispersion":
-        return _filled(_ADVICE[key], finding, fit, presentation)
-    if finding.effect < 1:
+        advice = _ADVICE if fit.find(Glm) else _ADVICE | _OTHER_ADVICE
+        return _filled(advice[key], finding, fit, presentation)
+    if not (finding.values["is_glm"] or finding.values["has_alpha"]):
+        law = "negative binomial" if finding.effect > 1 else "generalised Poisson"
+        return f'Give the counts a {law} distribution, or use cov_type="HC0".'
+    if finding.effect < 1 and finding.values["is_glm"]:
         return 'The standard errors are too large. Estimate the dispersion, as scale="X2" does.'
-    if finding.values["is_negative_binomial"]:
+    if finding.values["has_alpha"]:
         return "Estimate α if it is fixed, or look for outliers or a missing predictor."
     return 'Use scale="X2"' + ", or fit a negative binomial" * (fit.outcome == "count") + "."

@@ -119,6 +119,14 @@ class Deviance(NamedTuple):
     dispersion: float | None = None
 
 
+class CountErrors(NamedTuple):
+    """Pearson's residuals of a count model that is no GLM, on which it `spent` some parameters."""
+
+    pearson: Callable[[], Array]
+    spent: float
+    has_dispersion: bool
+
+
 class Variances(NamedTuple):
     """What each part of a mixed model adds to the variance of a row, on average."""
 

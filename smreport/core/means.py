@@ -1,7 +1,7 @@
 """The means, probabilities and log densities of models with several linear predictors."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special, stats
@@ -65,9 +65,11 @@ def inflated_density(
     return np.where(y > 0, counted, np.logaddexp(np.log(cdf(zero)), counted))
 
 
-def beta_density(link: Link, precision_link: Link, y: Array, linear: Array, spread: Array) -> Array:
-    mean, precision = link.inverse(linear), precision_link.inverse(spread)
-    return floats(stats.beta.logpdf(y, mean * precision, (1 - mean) * precision))
+def beta(
+    function: Literal["logpdf", "cdf"], link: Link, precision_link: Link, y: Array, *linear: Array
+) -> Array:
+    mean, precision = link.inverse(linear[0]), precision_link.inverse(linear[1])
+    return floats(getattr(stats.beta, function)(y, mean * precision, (1 - mean) * precision))
 
 
 def hurdle(zero: Counts, counts: Counts, *predictors: Array) -> Array:

@@ -53,12 +53,44 @@ class RandomEffects:
         """Z b, from a line of effects for each group."""
         return floats(np.einsum("ij,ij->i", self.matrix, effects[self.groups]))
 
-    def predict(self, theta: Array, residuals: Array) -> Array:
-        """Each row's predicted random effect. It needs no inverse of a singular covariance."""
-        root = self.root(theta)
-        inner = np.eye(len(root)) + root.T @ self.gram @ root
-        effects = root @ np.linalg.solve(inner, root.T @ self.products(residuals[:, None]))
-        return self.spread(effects[:, :, 0])
+
+class Covariance:
+    """Of the rows, over the error variance: I + Z G Z' in each group, held by its eigensystem."""
+
+    def __init__(self, random: RandomEffects, theta: Array) -> None:
+        self.random, self.root = random, random.root(theta)
+        sizes, directions = np.linalg.eigh(self.root.T @ random.gram @ self.root)
+        self.sizes, self.axes = np.maximum(sizes, 1e-12), self.root @ directions
+
+    def _inner(self, exponent: float) -> Array:
+        """For each group, the A that makes that power of the covariance I + Z A Z'."""
+        factors = np.expm1(exponent * np.log1p(self.sizes)) / self.sizes
+        return floats((self.axes * factors[:, None, :]) @ self.axes.swapaxes(1, 2))
+
+    def power(self, columns: Array, exponent: float) -> Array:
+        """That power of the covariance, times the columns."""
+        effects = self._inner(exponent) @ self.random.products(columns)
+        moves = [self.random.spread(effects[:, :, place]) for place in range(columns.shape[1])]
+        return floats(columns + np.transpose(moves))
+
+    @lazy
+    def leverage(self) -> Array:
+        """What each row's response adds to its own prediction through the random effects."""
+        inner, random = -self._inner(-1), self.random
+        return floats(sum(z * random.spread(inner[:, at]) for at, z in enumerate(random.matrix.T)))
+
+    def effects(self, residuals: Array) -> Array:
+        """Each group's predicted random effects. They need no inverse of a singular G."""
+        return floats(-self._inner(-1) @ self.random.products(residuals[:, None]))[:, :, 0]
+
+    def standardized_effects(self, residuals: Array) -> list[Array]:
+        """For each random effect or component, over their own SDs at an error variance of 1."""
+        shrinkage = self.sizes / (1 + self.sizes)
+        variances = np.einsum("gij,gj->gi", self.axes**2, shrinkage)
+        scaled, random = self.effects(residuals) / np.sqrt(variances), self.random
+        owners = np.append(np.arange(random.correlated), random.correlated + random.component)
+        informed = variances > 1e-9 * np.sum(self.root**2, axis=1)
+        return [scaled[informed & (owners == owner)] for owner in np.unique(owners)]
 
 
 class Profile(NamedTuple):

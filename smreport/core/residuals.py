@@ -1,96 +1,41 @@
-"""Leverage, Cook's distance and residuals for each row, in closed form and as R defines them."""
+"""What the checks and plots need of a model's errors. Subclasses offer more."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from smreport.core.arrays import Array, Mask, Matrix, floats, is_whole, weighted
-from smreport.core.basis import Basis
-from smreport.core.glm import Glm
-from smreport.core.lazy import lazy
+from smreport.core.arrays import Array, Matrix, floats
 
 
-@dataclass(frozen=True, eq=False)
 class Residuals:
-    """With frequency weights, each value is that of one of the row's copies."""
-
-    glm: Glm
-    matrix: Matrix
-    df_resid: float
-    fixed_dispersion: float | None  # None where it is estimated
-
-    @lazy
-    def basis(self) -> Basis:
-        """Of the design under the working weights."""
-        return Basis(self.matrix, self.glm.working[0])
-
-    @lazy
-    def leverage(self) -> Array:
-        frequency = self.glm.sample.frequency
-        leverage = self.basis.leverage / (1 if frequency is None else frequency)
-        return np.where(leverage > 1 - 1e-9, 1.0, leverage)
-
-    @lazy
-    def decides_own_fit(self) -> Mask:
-        return np.asarray(self.leverage == 1)
-
-    @lazy
-    def _spare(self) -> Array:
-        exact = self.glm.sample.is_exact(self.df_resid)
-        return np.where(self.decides_own_fit | exact, np.nan, 1 - self.leverage)
-
-    @lazy
-    def pearson(self) -> Array:
-        p = self.glm.sample
-        if self.glm.is_least_squares and p.precision is None:
-            return p.errors
-        return p.errors * np.sqrt(weighted(1 / self.glm.family.variance(p.predicted), p.precision))
-
-    @lazy
-    def dispersion(self) -> float:
-        chi2 = self.glm.sample.sum(self.pearson, self.pearson)
-        return self.fixed_dispersion or float(np.divide(chi2, self.df_resid))
-
-    @lazy
-    def standardized(self) -> Array:
-        return self.pearson / np.sqrt(self.dispersion * self._spare)
-
-    @lazy
-    def cooks_distance(self) -> Array:
-        return self.standardized**2 * self.leverage / (self._spare * self.basis.rank)
-
     @property
-    def _deviances(self) -> Array:
-        p = self.glm.sample
-        each = self.glm.family.unit_deviance(p.observed, p.predicted)
-        return np.maximum(weighted(each, p.precision), 0)
-
-    @lazy
-    def studentized(self) -> Array:
-        p, squares = self.glm.sample, self._deviances
-        deleted = squares + self.leverage * self.pearson**2 / self._spare
-        if self.fixed_dispersion:
-            return np.sign(p.errors) * np.sqrt(deleted / self.fixed_dispersion)
-        others = np.maximum(p.sum(squares) - squares / self._spare, 0)
-        return floats(np.sign(p.errors) * np.sqrt(deleted / others * (self.df_resid - 1 or np.nan)))
-
-    @property
-    def has_counts(self) -> bool:
-        """Whether each row has a fitted distribution of whole numbers."""
-        p = self.glm.sample
-        if self.glm.family.has_scale or self.fixed_dispersion != 1:
-            return False
-        return p.outcome == "binary" or (p.precision is None and is_whole(p.observed))
+    def name(self) -> str:
+        """Of the normal scores."""
+        return "Standardised residual"
 
     def normal_scores(self, seed: int) -> Array:
         """Residuals that are standard normal under the model; randomised for discrete responses."""
-        p = self.glm.sample
-        if self.glm.is_least_squares:
-            return self.standardized
-        if not self.has_counts:
-            return np.sign(p.errors) * np.sqrt(self._deviances / (self.dispersion * self._spare))
-        counts, fitted = np.rint(weighted(p.observed, p.trials)), self.glm.family.distribution(p)
-        share = np.random.default_rng(seed).random(len(counts))
-        below = fitted.cdf(counts) - share * fitted.pmf(counts)
-        return floats(special.ndtri(np.clip(below, 1e-15, 1 - 1e-15)))
+        raise NotImplementedError
+
+    def swept(self, columns: Matrix) -> Matrix:
+        """As they enter the least squares that gives the estimates."""
+        return columns
+
+    def influence(self) -> dict[str, Array]:
+        """The measures that each row has, by their names in `Diagnosis.observations`."""
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class PlainResiduals(Residuals):
+    standardized: Array
+
+    def normal_scores(self, seed: int) -> Array:
+        return self.standardized
+
+
+def quantile_residuals(below: Array, upto: Array, seed: int) -> Array:
+    """Dunn and Smyth's, from the fitted chances of a lower value and of none higher."""
+    share = np.random.default_rng(seed).random(len(upto))
+    return floats(special.ndtri(np.clip(upto - share * (upto - below), 1e-15, 1 - 1e-15)))

@@ -9,10 +9,10 @@ from scipy import special
 from smreport.core import thresholds
 from smreport.core.arrays import Array, floats, pick, row_blocks, weighted
 from smreport.core.fit import Fit
-from smreport.core.residuals import Residuals
+from smreport.core.glm_residuals import GlmResiduals
+from smreport.diagnostics.check import Cause
 
-# The added columns on some rows, given the design's.
-Added = Callable[[slice, Array], Array]
+Added = Callable[[slice], Array]  # the added columns on some rows
 
 
 class ScoreTest(NamedTuple):
@@ -26,6 +26,19 @@ def lacks_clusters(fit: Fit) -> bool:
     return bool(fit.dependence.clusters) and fit.dependence.units < thresholds.FEWEST_CLUSTERS
 
 
+def obstacle(fit: Fit) -> Cause | None:
+    """To any score test."""
+    if fit.is_exact:
+        return Cause.EXACT_FIT
+    if fit.flaws.separated:
+        return Cause.SEPARATED
+    return Cause.TOO_FEW_CLUSTERS if lacks_clusters(fit) else None
+
+
+def needs_sandwich(fit: Fit) -> bool:
+    return bool(fit.errors.robust_to or fit.dependence)
+
+
 class Scores:
     """Of the added columns once the design is partialled out, in two passes over its rows.
 
@@ -33,21 +46,23 @@ class Scores:
     made small by the very columns that it tests.
     """
 
-    def __init__(self, fit: Fit, residuals: Residuals, added: Added) -> None:
-        basis, (weights, working) = residuals.basis, residuals.glm.working
-        self.df_resid = fit.df_resid
+    def __init__(self, fit: Fit, residuals: GlmResiduals, added: Added) -> None:
+        basis, (weights, working) = residuals.basis, residuals.working
+        if residuals.is_swept:
+            added = floats(residuals.swept(added(slice(None)))).__getitem__
+        self.df_resid = residuals.df_resid
         pull = weighted(working, weights)
-        is_robust = fit.errors.robust_to
+        is_robust = needs_sandwich(fit)
         products, self.sizes = np.zeros(1), np.zeros(1)
         for rows, block in row_blocks(basis.matrix):
-            columns = added(rows, block)
+            columns = added(rows)
             scaled = weighted(columns.T, pick(weights, rows))
             products = products + scaled @ block
             self.sizes = self.sizes + np.einsum("ij,ji->i", scaled, columns)
         slopes = basis.transform @ (products @ basis.transform).T
         self.gram, self.score, parts = np.zeros(1), np.zeros(1), []
         for rows, block in row_blocks(basis.matrix):
-            left = added(rows, block) - block @ slopes
+            left = added(rows) - block @ slopes
             self.gram = self.gram + weighted(left.T, pick(weights, rows)) @ left
             self.score = self.score + pull[rows] @ left
             parts += [left] if is_robust else []
@@ -85,7 +100,7 @@ class Scores:
         grams, scores = self.gram.diagonal()[both], self.score[both]
         if (grams <= 1e-12 * self.sizes[both]).any():
             return None
-        (weights, working), left = self.residuals.glm.working, self.left[:, fitted]
+        (weights, working), left = self.residuals.working, self.left[:, fitted]
         copies = np.ones(len(left)) if self.frequency is None else self.frequency
         each = weighted(1 / copies, weights)
         room = np.maximum(1 - self.residuals.leverage - each * left**2 / grams[1], 1e-9)

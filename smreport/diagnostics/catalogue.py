@@ -2,15 +2,26 @@
 
 from collections.abc import Sequence
 
-from smreport.diagnostics import collinearity, discrete, linear, rows, serial, shape
+from smreport.diagnostics import (
+    collinearity,
+    discrete,
+    likelihood,
+    linear,
+    random_effects,
+    rows,
+    serial,
+    shape,
+)
 from smreport.diagnostics.check import Check, Diagnosed, Finding
 
 CHECKS = (
     shape.reset,
     shape.curvature,
+    likelihood.proportional_odds,
     linear.breusch_pagan,
     serial.durbin_watson,
     linear.normality,
+    random_effects.random_effects,
     discrete.overdispersion,
     discrete.excess_zeros,
     discrete.calibration,
@@ -23,7 +34,8 @@ Findings = Sequence[tuple[Check, Finding]]
 
 
 def run_checks(diagnosed: Diagnosed) -> Findings:
-    return [(check, check.run(*diagnosed)) for check in CHECKS if check.suits(*diagnosed)]
+    offered = (check for check in CHECKS if isinstance(diagnosed.residuals, check.on))
+    return [(check, check.run(*diagnosed)) for check in offered if check.suits(*diagnosed)]
 
 
 def rows_named(findings: Findings) -> list[int]:

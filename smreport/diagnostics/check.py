@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
 from smreport.core import thresholds
 from smreport.core.capabilities import require
+from smreport.core.dependence import Dependence
 from smreport.core.fit import Fit
+from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.residuals import Residuals
+from smreport.core.swept_residuals import MixedResiduals
 
 
 class Verdict(StrEnum):
@@ -27,6 +30,8 @@ class Cause(Enum):
     TOO_FEW_ROWS = auto()
     TOO_FEW_CLUSTERS = auto()
     TOO_FEW_VALUES = auto()
+    RARE_CATEGORY = auto()
+    NO_VARIANCE = auto()
     NO_PREDICTOR = auto()
     ONE_PREDICTOR = auto()
     NO_AMOUNTS = auto()
@@ -39,6 +44,7 @@ class Cause(Enum):
     UNKNOWN_ORDER = auto()
     BY_DESIGN = auto()
     WITHIN_ROBUST_ERRORS = auto()
+    RESISTED = auto()
 
 
 @dataclass(frozen=True)
@@ -60,25 +66,33 @@ class Diagnosed(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fit) -> "Diagnosed":
-        return cls(fit, require(fit.residuals, "diagnose")())
+        residuals = require(fit.residuals, "diagnose")()
+        if isinstance(residuals, MixedResiduals):  # whitening leaves its rows independent
+            fit = replace(fit, dependence=Dependence())
+        return cls(fit, residuals)
 
 
-Run = Callable[[Fit, Residuals], Finding]
+Run = Callable[[Fit, Any], Finding]
+Suits = Callable[[Fit, Any], object]
+Kinds = type[Residuals] | tuple[type[Residuals], ...]
 
 
 @dataclass(frozen=True)
 class Check:
+    """It is run `on` those kinds of Residuals, if it `suits` the model."""
+
     key: str
     label: str
     definition: str
-    suits: Callable[[Fit, Residuals], object]
+    suits: Suits
+    on: Kinds
     run: Run
 
 
 def check(
-    label: str, definition: str, suits: Callable[[Fit, Residuals], object] = lambda *_: True
+    label: str, definition: str, suits: Suits = lambda *_: True, *, on: Kinds = GlmResiduals
 ) -> Callable[[Run], Check]:
-    return lambda run: Check(run.__name__, label, definition, suits, run)
+    return lambda run: Check(run.__name__, label, definition, suits, on, run)
 
 
 def not_run(cause: Cause) -> Finding:

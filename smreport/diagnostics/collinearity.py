@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.core import thresholds
+from smreport.core.arrays import floats
 from smreport.core.fit import Fit
+from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.residuals import Residuals
+from smreport.core.score_residuals import ScoreResiduals
 from smreport.core.terms import Factor, Terms
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, not_run
 
@@ -52,14 +55,16 @@ def _related(terms: Terms, places: list[int]) -> dict[Factor, list[int]]:
 
 def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
     """How much less room each variable's columns take up once the others are partialled out."""
-    assert fit.design
+    if not (fit.design and isinstance(residuals, GlmResiduals | ScoreResiduals)):
+        return []
     basis, terms = residuals.basis, fit.design.terms()
     if not terms.columns:
         return []
     columns = basis.coordinates / basis.norms
-    constant = basis.effects(np.ones(len(basis.matrix)))
+    ones = np.ones((len(basis.matrix), 1))
+    constant = basis.effects(floats(residuals.swept(ones))[:, 0])
     aliased, kept = basis.aliased, np.ones(len(terms.columns), bool)
-    if fit.design.has_constant():
+    if fit.design.has_constant() and constant @ constant > 1e-9:  # unless it was swept away
         # Centre the columns, and drop one of those that add up to the constant.
         kept[np.abs(basis.transform @ constant * basis.norms).argmax()] = False
         columns = columns - np.outer(constant, constant @ columns) / (constant @ constant)
@@ -83,6 +88,7 @@ def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
     "Collinearity",
     "The largest variance inflation factor. A variable's levels, powers and interactions are taken "
     "together, as GVIF^(1/df).",
+    on=(GlmResiduals, ScoreResiduals),
 )
 def collinearity(fit: Fit, residuals: Residuals) -> Finding:
     variables = inflation(fit, residuals)

@@ -7,23 +7,27 @@ from scipy import special
 
 from smreport.core import thresholds
 from smreport.core.arrays import Array, Index, floats, weighted
+from smreport.core.capabilities import CountErrors
 from smreport.core.families import NegativeBinomial
 from smreport.core.fit import Fit
+from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.predictions import Predictions
 from smreport.core.residuals import Residuals
+from smreport.core.score_residuals import LikelihoodResiduals
 from smreport.diagnostics.added import Scores, lacks_clusters, robust_variance
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.metrics import evidence
 
 
-def is_count(fit: Fit, _: Residuals) -> bool:
+def is_count(fit: Fit, _: GlmResiduals) -> bool:
     return fit.outcome == "count" and not fit.sample.is_binary
 
 
-def has_risks(fit: Fit, _: Residuals) -> bool:
+def has_risks(fit: Fit, _: GlmResiduals) -> bool:
     return fit.outcome == "binary"
 
 
-def _dispersion_p(fit: Fit, residuals: Residuals, ratio: float) -> float:
+def _dispersion_p(fit: Fit, residuals: GlmResiduals, ratio: float) -> float:
     """Two-sided. With small means χ² is far more variable than its usual reference."""
     p, df = fit.sample, fit.df_resid
     if residuals.has_counts:
@@ -43,19 +47,32 @@ def _dispersion_p(fit: Fit, residuals: Residuals, ratio: float) -> float:
     "Dispersion",
     "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
     lambda fit, residuals: is_count(fit, residuals) or fit.sample.trials is not None,
+    on=(GlmResiduals, LikelihoodResiduals),
 )
-def overdispersion(fit: Fit, residuals: Residuals) -> Finding:
+def overdispersion(fit: Fit, residuals: GlmResiduals | LikelihoodResiduals) -> Finding:
     if fit.df_resid <= 0:
         return not_run(Cause.TOO_FEW_ROWS)
-    ratio = fit.sample.sum(residuals.pearson, residuals.pearson) / fit.df_resid
-    relative = ratio / (residuals.fixed_dispersion or 1)
+    if isinstance(residuals, GlmResiduals):
+        ratio = fit.sample.sum(residuals.pearson, residuals.pearson) / fit.df_resid
+        relative = ratio / (residuals.fixed_dispersion or 1)
+        p_value, is_estimated = (
+            _dispersion_p(fit, residuals, relative),
+            not residuals.fixed_dispersion,
+        )
+        has_alpha = isinstance(residuals.glm.family, NegativeBinomial)
+    elif errors := fit.find(CountErrors):
+        ratio, p_value = evidence.dispersion_test(errors)
+        relative, is_estimated, has_alpha = ratio, False, errors.has_dispersion
+    else:
+        return not_run(Cause.UNDEFINED)
     return judge(
         ratio,
-        _dispersion_p(fit, residuals, relative),
+        p_value,
         relative,
         large=max(relative, np.divide(1, relative)) >= thresholds.OVERDISPERSION,
-        handled=residuals.fixed_dispersion is None or fit.errors.robust_to,
-        is_negative_binomial=isinstance(residuals.glm.family, NegativeBinomial),
+        handled=is_estimated or fit.errors.robust_to,
+        has_alpha=has_alpha,
+        is_glm=isinstance(residuals, GlmResiduals),
     )
 
 
@@ -64,7 +81,7 @@ def overdispersion(fit: Fit, residuals: Residuals) -> Finding:
     "Observed over expected zeros, with a one-sided score test that allows for the fitted mean.",
     is_count,
 )
-def excess_zeros(fit: Fit, residuals: Residuals) -> Finding:
+def excess_zeros(fit: Fit, residuals: GlmResiduals) -> Finding:
     p, glm = fit.sample, residuals.glm
     if not residuals.has_counts or lacks_clusters(fit):
         return not_run(Cause.TOO_FEW_CLUSTERS if residuals.has_counts else Cause.NO_DISTRIBUTION)
@@ -118,7 +135,7 @@ def risk_groups(p: Predictions) -> RiskGroups:
     "score test of those groups.",
     has_risks,
 )
-def calibration(fit: Fit, residuals: Residuals) -> Finding:
+def calibration(fit: Fit, residuals: GlmResiduals) -> Finding:
     p = fit.sample
     if fit.flaws.separated or lacks_clusters(fit):
         return not_run(Cause.SEPARATED if fit.flaws.separated else Cause.TOO_FEW_CLUSTERS)
@@ -131,7 +148,7 @@ def calibration(fit: Fit, residuals: Residuals) -> Finding:
         statistic /= max(p.sum(residuals.pearson, residuals.pearson) / fit.df_resid, 1)
     if fit.dependence:
         group = _tenths(p)
-        found = Scores(fit, residuals, lambda rows, _: np.eye(10)[group[rows]]).test(range(10))
+        found = Scores(fit, residuals, lambda rows: np.eye(10)[group[rows]]).test(range(10))
         statistic, df = (found.statistic * found.df, found.df) if found else (np.nan, df)
     gap = float(np.average(np.abs(gaps), weights=trials))
     large = gap >= thresholds.MISCALIBRATION * min(p.level, 1 - p.level)
@@ -141,7 +158,8 @@ def calibration(fit: Fit, residuals: Residuals) -> Finding:
 @check(
     "Separation",
     "The number of coefficients that the likelihood sends to infinity.",
-    lambda fit, residuals: has_risks(fit, residuals) or fit.flaws.separated,
+    lambda fit, _: fit.outcome in ("binary", "categorical") or fit.flaws.separated,
+    on=Residuals,
 )
 def separation(fit: Fit, _: Residuals) -> Finding:
     names = fit.flaws.separated

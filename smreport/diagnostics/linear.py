@@ -1,22 +1,27 @@
 """Checks of the spread and the distribution of a linear model's errors."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special, stats
 
 from smreport.core import thresholds
-from smreport.core.arrays import floats, weighted
+from smreport.core.arrays import Array, floats, weighted
 from smreport.core.basis import Basis
 from smreport.core.fit import Fit
+from smreport.core.glm_residuals import GlmResiduals
+from smreport.core.predictions import Predictions
 from smreport.core.residuals import Residuals
+from smreport.core.swept_residuals import RobustResiduals
 from smreport.diagnostics.added import lacks_clusters, robust_variance
 from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
 
 
-def is_linear(_: Fit, residuals: Residuals) -> bool:
+def is_linear(_: Fit, residuals: GlmResiduals) -> bool:
     return residuals.glm.is_least_squares
 
 
-def has_amounts(fit: Fit, residuals: Residuals) -> bool:
+def has_amounts(fit: Fit, residuals: GlmResiduals) -> bool:
     return is_linear(fit, residuals) and not fit.sample.is_binary
 
 
@@ -24,19 +29,20 @@ def has_amounts(fit: Fit, residuals: Residuals) -> bool:
     "Heteroscedasticity",
     "The studentised Breusch–Pagan χ²: n·R² of the squared residuals on the predictors. For "
     "dependent rows or many predictors, a robust score test of those on the fitted values.",
-    is_linear,
+    lambda fit, residuals: is_linear(fit, residuals) and not fit.sample.quantile,
 )
-def breusch_pagan(fit: Fit, residuals: Residuals) -> Finding:
+def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> Finding:
     p = fit.sample
     assert fit.design
     if fit.is_exact or lacks_clusters(fit):
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_CLUSTERS)
-    basis = residuals.basis if p.precision is None else Basis(residuals.matrix, p.frequency)
+    is_plain = p.precision is None and not residuals.is_swept
+    basis = residuals.basis if is_plain else Basis(residuals.matrix, p.frequency)
     if not fit.design.has_constant():
         basis = Basis(np.column_stack([np.ones(len(basis.matrix)), basis.matrix]), p.frequency)
     if basis.rank < 2:
         return not_run(Cause.NO_PREDICTOR)
-    squares = residuals.pearson**2
+    squares = residuals.decorrelated**2
     relative = squares / p.mean(squares) - 1
     if np.abs(relative).max() < 1e-9:
         return not_run(Cause.UNDEFINED)
@@ -54,26 +60,54 @@ def breusch_pagan(fit: Fit, residuals: Residuals) -> Finding:
     return judge(statistic, special.chdtrc(df, statistic), spread, large=large, handled=handled)
 
 
-@check(
-    "Non-normality",
-    "Shapiro and Wilk's W for the residuals; Jarque and Bera's χ² above 5,000 rows.",
-    has_amounts,
-)
-def normality(fit: Fit, residuals: Residuals) -> Finding:
-    p = fit.sample
-    if fit.is_exact or fit.df_resid < 3:
-        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
-    centred = residuals.pearson - p.mean(residuals.pearson)
+class Departure(NamedTuple):
+    statistic: float
+    p_value: float
+    skewness: float
+    kurtosis: float
+
+    @property
+    def is_large(self) -> bool:
+        is_skewed = abs(self.skewness) >= thresholds.SKEWNESS
+        return is_skewed or abs(self.kurtosis) >= thresholds.EXCESS_KURTOSIS
+
+
+def departure_from_normal(values: Array, frequency: Array | None = None) -> Departure:
+    p = Predictions(values, values, frequency=frequency)
+    centred = values - p.mean(values)
     scores = centred / np.sqrt(p.mean(centred, centred))
     squares = scores * scores
     skewness, kurtosis = p.mean(squares, scores), p.mean(squares, squares) - 3
     if p.count <= 5000:
-        copies = 1 if p.frequency is None else np.ceil(p.frequency).astype(np.intp)
+        copies = 1 if frequency is None else np.ceil(frequency).astype(np.intp)
         statistic, p_value = floats(stats.shapiro(np.repeat(scores, copies)[:5000]))
     else:
         statistic = p.count * (skewness**2 / 6 + kurtosis**2 / 24)
         p_value = special.chdtrc(2, statistic)
-    large = abs(skewness) >= thresholds.SKEWNESS or abs(kurtosis) >= thresholds.EXCESS_KURTOSIS
+    return Departure(statistic, p_value, skewness, kurtosis)
+
+
+def _assumes_normal_scores(fit: Fit, residuals: Residuals) -> bool:
+    if isinstance(residuals, GlmResiduals):
+        return has_amounts(fit, residuals) and not isinstance(residuals, RobustResiduals)
+    return fit.outcome == "continuous" and bool(fit.likelihood)
+
+
+@check(
+    "Non-normality",
+    "Shapiro and Wilk's W for the residuals; Jarque and Bera's χ² above 5,000 rows.",
+    _assumes_normal_scores,
+    on=Residuals,
+)
+def normality(fit: Fit, residuals: Residuals) -> Finding:
+    if fit.is_exact or fit.df_resid < 3:
+        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
+    errors = (
+        residuals.decorrelated
+        if isinstance(residuals, GlmResiduals)
+        else residuals.normal_scores(0)
+    )
+    found = departure_from_normal(errors, fit.sample.frequency)
     return judge(
-        statistic, p_value, skewness, large=large, handled=fit.errors.robust_to, kurtosis=kurtosis
+        *found[:3], large=found.is_large, handled=fit.errors.robust_to, kurtosis=found.kurtosis
     )

@@ -1,13 +1,17 @@
 """Checks for single rows that are far from the fit, or that decide it."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
 from smreport.core import thresholds
-from smreport.core.arrays import Index, floats, is_binary
+from smreport.core.arrays import Array, Index, floats, is_binary
 from smreport.core.basis import Basis
 from smreport.core.fit import Fit
-from smreport.core.residuals import Residuals
+from smreport.core.glm_residuals import GlmResiduals
+from smreport.core.score_residuals import ScoreResiduals
+from smreport.core.swept_residuals import RobustResiduals
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import has_amounts
 from smreport.metrics import evidence
@@ -18,10 +22,11 @@ MOST_NAMED = 3
 @check(
     "Outliers",
     "The largest studentised residual, with a Bonferroni-corrected p-value.",
-    has_amounts,
+    lambda fit, own: has_amounts(fit, own) and own.influence() and not fit.sample.quantile,
 )
-def outliers(fit: Fit, residuals: Residuals) -> Finding:
-    sizes = np.nan_to_num(np.abs(residuals.studentized), nan=-1, posinf=np.inf)
+def outliers(fit: Fit, residuals: GlmResiduals) -> Finding:
+    studentized = residuals.influence()["studentized_residual"]
+    sizes = np.nan_to_num(np.abs(studentized), nan=-1, posinf=np.inf)
     if fit.is_exact or sizes.max() < 0:
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
     if fit.errors.robust_to:
@@ -29,25 +34,29 @@ def outliers(fit: Fit, residuals: Residuals) -> Finding:
     tails, df = 2 * fit.sample.count, fit.df_resid - 1
     beyond = np.flatnonzero(sizes > -special.stdtrit(df, thresholds.SIGNIFICANCE / tails))
     beyond, worst = beyond[np.argsort(-sizes[beyond])], sizes.argmax()
-    share = np.sum(residuals.standardized[beyond if len(beyond) else worst] ** 2) / fit.df_resid
-    return judge(
-        residuals.studentized[worst],
+    squares = residuals.normal_scores(0) ** 2
+    is_robust = isinstance(residuals, RobustResiduals)
+    shares = squares / (np.nansum(squares) if is_robust else fit.df_resid)
+    found = judge(
+        studentized[worst],
         min(tails * special.stdtr(df, -sizes[worst]), 1),
-        min(share, 1),
-        large=residuals.standardized[worst] ** 2 / fit.df_resid >= thresholds.OUTLIER_SHARE,
+        min(shares[beyond if len(beyond) else worst].sum(), 1),
+        large=shares[worst] >= thresholds.OUTLIER_SHARE,
+        handled=is_robust,
         rows=tuple(beyond[:MOST_NAMED].tolist()),
         count=len(beyond),
     )
+    return replace(found, cause=Cause.RESISTED) if found.verdict is Verdict.HANDLED else found
 
 
-def _chance_of(fit: Fit, residuals: Residuals, row: int, spread: float) -> float:
+def _chance_of(fit: Fit, residuals: GlmResiduals, row: int, spread: float) -> float:
     """That some row would be as influential as this one, with these leverages, in a sound model."""
-    odds = residuals.leverage / (1 - residuals.leverage)
+    odds = residuals.own_leverage / (1 - residuals.leverage)
     needed = abs(residuals.studentized[row]) * np.sqrt(odds[row] / spread / odds[np.isfinite(odds)])
     return float(min(2 * special.stdtr(max(fit.df_resid - 1, 1), -needed).sum(), 1))
 
 
-def _robust_distance(fit: Fit, residuals: Residuals, row: int) -> float:
+def _robust_distance(fit: Fit, residuals: GlmResiduals, row: int) -> float:
     """Cook's distance under the fit's own covariance."""
     assert fit.design
     basis, leverage = residuals.basis, residuals.leverage[row]
@@ -63,19 +72,37 @@ def _robust_distance(fit: Fit, residuals: Residuals, row: int) -> float:
     return float(shift @ np.linalg.pinv(covariance, hermitian=True) @ shift / basis.rank)
 
 
-def _is_alone_in_a_level(residuals: Residuals, rows: Index) -> bool:
+def _is_alone_in_a_level(residuals: GlmResiduals, rows: Index) -> bool:
     dummies = [c for c in floats(residuals.matrix).T if is_binary(c)]
     return len(dummies) > 1 and bool(
         (Basis(np.column_stack(dummies)).leverage[rows] > 1 - 1e-9).all()
     )
 
 
+def _influence_by_scores(distance: Array) -> Finding:
+    largest, heavy = float(distance.max()), np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
+    named = heavy[np.argsort(-distance[heavy])][:MOST_NAMED].tolist() or [int(distance.argmax())]
+    return Finding(
+        Verdict.PROBLEM if heavy.size else Verdict.OK,
+        largest,
+        effect=largest,
+        rows=tuple(named),
+        values={"count": len(heavy), "is_alone": False},
+    )
+
+
 @check(
     "Influence",
-    "The largest Cook's distance, and the chance of one so large with these leverages. A leverage "
-    "of 1 is flagged too.",
+    "The largest Cook's distance. In a linear model or GLM, with the chance of one so large with "
+    "these leverages; a leverage of 1 is flagged too.",
+    lambda _, residuals: residuals.influence(),
+    on=(GlmResiduals, ScoreResiduals),
 )
-def influence(fit: Fit, residuals: Residuals) -> Finding:
+def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> Finding:
+    if isinstance(residuals, ScoreResiduals):
+        if fit.flaws.separated:
+            return not_run(Cause.SEPARATED)
+        return _influence_by_scores(residuals.cooks_distance / (evidence.overdispersion(fit) or 1))
     if fit.is_exact or residuals.decides_own_fit.all():
         return not_run(Cause.EXACT_FIT)
     spread = evidence.overdispersion(fit) or 1  # which is another check's finding

@@ -12,7 +12,7 @@ from smreport.core import thresholds
 from smreport.core.arrays import Array, Mask, floats
 from smreport.core.basis import Basis
 from smreport.core.fit import Fit
-from smreport.core.residuals import Residuals
+from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.rows import Columns
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import is_linear
@@ -81,8 +81,8 @@ def _moments(basis: Basis) -> tuple[float, float]:
     return mean, 2 * (second - first * mean) / ((n - rank) * (n - rank + 2))
 
 
-def _in_series(residuals: Residuals) -> tuple[float, float, float]:
-    errors, steps = residuals.pearson, np.diff(residuals.pearson)
+def _in_series(residuals: GlmResiduals) -> tuple[float, float, float]:
+    errors, steps = residuals.decorrelated, np.diff(residuals.decorrelated)
     statistic = float(steps @ steps / (errors @ errors))
     (mean, variance) = _moments(residuals.basis)
     return (
@@ -92,9 +92,9 @@ def _in_series(residuals: Residuals) -> tuple[float, float, float]:
     )
 
 
-def _in_panel(residuals: Residuals, follows: Mask) -> tuple[float, float, float]:
+def _in_panel(residuals: GlmResiduals, follows: Mask) -> tuple[float, float, float]:
     """Wooldridge's test. Fixed effects alone make residuals correlate at −1/(T − 1)."""
-    errors, units = residuals.pearson, np.append(0, np.cumsum(~follows))
+    errors, units = residuals.decorrelated, np.append(0, np.cumsum(~follows))
     sizes = np.bincount(units)
     is_demeaned = residuals.basis.spans(np.cos(np.arange(len(sizes)) ** 2.0)[units])
     before, after, unit = errors[:-1][follows], errors[1:][follows], units[1:][follows]
@@ -123,7 +123,7 @@ def _is_allowed_for(fit: Fit, follows: Mask) -> bool:
     "Wooldridge's F for the residuals within units.",
     is_linear,
 )
-def durbin_watson(fit: Fit, residuals: Residuals) -> Finding:
+def durbin_watson(fit: Fit, residuals: GlmResiduals) -> Finding:
     if fit.is_exact or fit.df_resid < 3:
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
     if fit.sample.frequency is not None:

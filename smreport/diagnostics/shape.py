@@ -4,19 +4,14 @@ import numpy as np
 from scipy import stats
 
 from smreport.core import thresholds
-from smreport.core.arrays import Array, floats
+from smreport.core.arrays import Array, Matrix, floats
 from smreport.core.fit import Fit
-from smreport.core.residuals import Residuals
-from smreport.diagnostics.added import Scores, ScoreTest, lacks_clusters
+from smreport.core.glm_residuals import GlmResiduals
+from smreport.core.score_residuals import ScoreResiduals
+from smreport.core.terms import Factor, Terms
+from smreport.diagnostics.added import Scores, ScoreTest, needs_sandwich, obstacle
 from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
-
-
-def _obstacle(fit: Fit) -> Cause | None:
-    if fit.is_exact:
-        return Cause.EXACT_FIT
-    if fit.flaws.separated:
-        return Cause.SEPARATED
-    return Cause.TOO_FEW_CLUSTERS if lacks_clusters(fit) else None
+from smreport.diagnostics.likelihood import each_added
 
 
 @check(
@@ -25,9 +20,9 @@ def _obstacle(fit: Fit) -> Cause | None:
     "errors it is a score test under the fit's own kind of covariance.",
     lambda fit, _: not fit.sample.is_binary,
 )
-def reset(fit: Fit, residuals: Residuals) -> Finding:
+def reset(fit: Fit, residuals: GlmResiduals) -> Finding:
     assert fit.design
-    if cause := _obstacle(fit):
+    if cause := obstacle(fit):
         return not_run(cause)
     glm = residuals.glm
     linear = glm.linear - (0 if glm.offset is None else glm.offset)
@@ -36,7 +31,7 @@ def reset(fit: Fit, residuals: Residuals) -> Finding:
     centred = linear - linear.mean() * fit.design.has_constant()
     centred /= np.abs(centred).max()
 
-    def powers(rows: slice, _: Array) -> Array:
+    def powers(rows: slice) -> Array:
         square = centred[rows] * centred[rows]
         return np.array([square, square * centred[rows]]).T
 
@@ -51,58 +46,70 @@ def _has_three_values(values: Array) -> bool:
     return bool(len(others) and (others != others[0]).any())
 
 
-@check(
-    "Curvature",
-    "For each numeric predictor, the test for adding its square; with robust errors, for adding "
-    "its rank or that rank's square. The clearest is shown, with a Bonferroni-corrected p-value.",
-)
-def curvature(fit: Fit, residuals: Residuals) -> Finding:
-    assert fit.design
-    if cause := _obstacle(fit):
-        return not_run(cause)
-    terms, matrix = fit.design.terms(), residuals.matrix
+def _straight_columns(terms: Terms, matrix: Matrix) -> dict[int, Factor]:
+    """The numeric predictors that have no power or spline to give them a curve."""
     alone = {place: t.factors[0] for place, t in enumerate(terms.columns) if len(t.factors) == 1}
     uses = [name for factor in alone.values() for name in terms.variables[factor.code]]
-    # A variable that has a power or a spline has been allowed its curve.
-    places = [
-        place
+    return {
+        place: factor
         for place, factor in alone.items()
         if not factor.part
         and all(uses.count(name) == 1 for name in terms.variables[factor.code])
         and (_has_three_values(matrix[:99, place]) or _has_three_values(matrix[:, place]))
-    ]
-    if not places:
-        return not_run(Cause.NO_AMOUNTS)
-    centre = (
-        floats(matrix[:: len(matrix) // 1000 + 1, places]).mean(axis=0) * fit.design.has_constant()
-    )
-    # A few extreme rows would carry a square's robust variance, and hide what they show.
-    ranks = (
-        stats.rankdata(matrix[:, places], axis=0) / len(matrix) - 0.5
-        if fit.errors.robust_to and fit.design.has_constant()
-        else None
-    )
+    }
 
-    def squares(rows: slice, block: Array) -> Array:
-        plain = np.square(block[:, places] - centre)
+
+def _ranks(columns: Matrix) -> Array:
+    """A few extreme rows would carry a square's robust variance, and hide what they show."""
+    return floats(stats.rankdata(columns, axis=0) / len(columns) - 0.5)
+
+
+def _squares_in_glm(fit: Fit, residuals: GlmResiduals, places: list[int]) -> list[ScoreTest | None]:
+    assert fit.design
+    matrix, has_constant, size = residuals.matrix, fit.design.has_constant(), len(places)
+    centre = floats(matrix[:: len(matrix) // 1000 + 1, places]).mean(axis=0) * has_constant
+    ranks = _ranks(matrix[:, places]) if needs_sandwich(fit) and has_constant else None
+
+    def squares(rows: slice) -> Array:
+        plain = np.square(matrix[rows][:, places] - centre)
         return floats(plain if ranks is None else np.hstack([ranks[rows] ** 2, ranks[rows], plain]))
 
     def test_of(at: int) -> ScoreTest | None:
         first = scores.test([at])
         if ranks is None or fit.dependence or not first:
             return first
-        second = scores.jackknife(len(places) + at, 2 * len(places) + at)
+        second = scores.jackknife(size + at, 2 * size + at)
         clearer = second if second and second.p_value < first.p_value else first
         return clearer._replace(p_value=min(2 * clearer.p_value, 1))
 
     scores = Scores(fit, residuals, squares)
-    tests = {place: test for at, place in enumerate(places) if (test := test_of(at))}
-    if not tests:
+    return list(map(test_of, range(size)))
+
+
+@check(
+    "Curvature",
+    "For each numeric predictor, the test for adding its square; with robust errors or outside a "
+    "GLM, for adding its rank or that rank's square. The clearest is shown, with a "
+    "Bonferroni-corrected p-value.",
+    on=(GlmResiduals, ScoreResiduals),
+)
+def curvature(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> Finding:
+    assert fit.design
+    if cause := obstacle(fit):
+        return not_run(cause)
+    straight = _straight_columns(fit.design.terms(), residuals.matrix)
+    if not (places := list(straight)):
+        return not_run(Cause.NO_AMOUNTS)
+    if isinstance(residuals, GlmResiduals):
+        found = _squares_in_glm(fit, residuals, places)
+    else:
+        found = each_added(fit, residuals, _ranks(residuals.matrix[:, places]) ** 2)
+    if not (tests := {place: test for place, test in zip(places, found, strict=True) if test}):
         return not_run(Cause.TOO_FEW_VALUES)
     worst = min(tests.values(), key=lambda t: (np.nan_to_num(t.p_value, nan=2), -t.statistic))
     level = thresholds.SIGNIFICANCE / len(tests)
     curved = [
-        (alone[place],)
+        (straight[place],)
         for place, test in tests.items()
         if test is worst or (test.p_value < level and test.share >= thresholds.CURVATURE)
     ]

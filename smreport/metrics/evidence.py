@@ -8,15 +8,29 @@ from scipy import special
 from smreport.core import thresholds
 from smreport.core.arrays import Array, Matrix, floats, weighted
 from smreport.core.basis import Basis
-from smreport.core.capabilities import Deviance, Searched, WorkingModel
+from smreport.core.capabilities import CountErrors, Deviance, Searched, WorkingModel
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
+from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.notes import Topic
 from smreport.metrics.likelihood import QUASI
 
 
+def dispersion_test(errors: CountErrors) -> tuple[float, float]:
+    """Pearson's ĉ and its two-sided p-value, allowing for the heavy tails of small counts."""
+    squares = errors.pearson() ** 2
+    if (df := len(squares) - errors.spent) <= 0:
+        return np.nan, np.nan
+    ratio = float(squares.sum() / df)
+    df /= max(np.var(squares) / max(ratio, 1) ** 2 / 2, 1)
+    return ratio, float(2 * min(special.chdtrc(df, df * ratio), special.chdtr(df, df * ratio)))
+
+
 def overdispersion(fit: Fit) -> float | None:
     """Pearson's ĉ, where it is clearly above the 1 that the likelihood assumes."""
+    if (errors := fit.find(CountErrors)) and not errors.has_dispersion:
+        ratio, p_value = dispersion_test(errors)
+        return _if_it_matters(ratio, is_clear=p_value < thresholds.SIGNIFICANCE)
     glm, deviance, likelihood = fit.find(Glm), fit.find(Deviance), fit.likelihood
     if not (glm and deviance and likelihood and likelihood.kind == "mass" and fit.design):
         return None
@@ -26,6 +40,10 @@ def overdispersion(fit: Fit) -> float | None:
         return None
     ratio = deviance.pearson() / fit.df_resid
     is_clear = special.chdtrc(fit.df_resid, deviance.pearson()) < thresholds.SIGNIFICANCE
+    return _if_it_matters(ratio, is_clear=is_clear)
+
+
+def _if_it_matters(ratio: float, *, is_clear: bool) -> float | None:
     floor = thresholds.SLIGHT_OVERDISPERSION if is_clear else thresholds.OVERDISPERSION
     return ratio if ratio >= floor else None
 
@@ -37,9 +55,10 @@ def ignored_dispersion(fit: Fit) -> float | None:
 
 def _contradicts_likelihood(fit: Fit) -> bool:
     """Whether robust errors are well above those that the likelihood would give."""
-    if not (fit.residuals and fit.design):
+    if not (
+        fit.residuals and fit.design and isinstance(residuals := fit.residuals(), GlmResiduals)
+    ):
         return True
-    residuals = fit.residuals()
     classical = np.sum(residuals.basis.transform**2, axis=1) * (
         overdispersion(fit) or residuals.dispersion
     )

@@ -1,0 +1,76 @@
+"""Chooses the diagnostic plots that suit a model, and lays them out."""
+
+from typing import Any
+
+import numpy as np
+
+from smreport.core.glm_residuals import GlmResiduals
+from smreport.core.score_residuals import LikelihoodResiduals
+from smreport.core.swept_residuals import MixedResiduals
+from smreport.errors import unknown
+from smreport.plots import influence, outcomes, residuals
+from smreport.plots.canvas import (
+    SMALL,
+    new_figure,
+)
+from smreport.plots.subject import Plot, Subject
+
+# In inches. Margins are fixed, because a layout engine would double the time.
+PANEL, GAP, TOP, BOTTOM = 1.64, 0.69, 0.28, 0.42
+
+
+def _last(subject: Subject) -> dict[str, Plot]:
+    own = subject.residuals
+    if isinstance(own, MixedResiduals) and own.random_effects():
+        return {"random_effects": residuals.RANDOM_EFFECTS}
+    has_law = isinstance(own, LikelihoodResiduals) or (
+        isinstance(own, GlmResiduals) and own.has_counts
+    )
+    if subject.fit.outcome == "count" and has_law:
+        return {"rootogram": outcomes.ROOTOGRAM}
+    return {"histogram": residuals.HISTOGRAM}
+
+
+def suitable(subject: Subject) -> dict[str, Plot]:
+    own, errors = subject.residuals, {"residuals": residuals.RESIDUALS, "qq": residuals.QQ}
+    drawn = influence.LEVERAGE if type(own) is GlmResiduals else influence.DISTANCES
+    rows = {"influence": drawn} if own.influence() else {}
+    if subject.fit.outcome == "categorical":
+        return {"calibration": outcomes.CALIBRATION, **errors, **rows}
+    if subject.fit.sample.is_binary:
+        risks = {"calibration": outcomes.CALIBRATION, "roc": outcomes.ROC}
+        return {"observed": outcomes.OBSERVED, **errors, **risks, **rows}
+    spread = {"scale_location": residuals.SCALE_LOCATION}
+    return {"observed": outcomes.OBSERVED, **errors, **spread, **rows, **_last(subject)}
+
+
+def _grid(count: int) -> tuple[Any, list[Any]]:
+    down = -(-count // 2)
+    height = down * (PANEL + GAP) - GAP + TOP + BOTTOM
+    figure = new_figure(6.5, height)
+    margins = {"left": 0.1, "right": 0.98, "bottom": BOTTOM / height, "top": 1 - TOP / height}
+    grid = figure.add_gridspec(down, 2, wspace=0.3, hspace=GAP / PANEL, **margins)
+    return figure, [figure.add_subplot(grid[place]) for place in range(count)]
+
+
+def draw(subject: Subject, kind: str | None) -> Any:
+    """All the plots that suit the model, or the one named."""
+    plots = suitable(subject)
+    if kind is None:
+        figure, grid = _grid(len(plots))
+    else:
+        known = plots | {
+            "scale_location": residuals.SCALE_LOCATION,
+            "histogram": residuals.HISTOGRAM,
+        }
+        if kind not in known:
+            raise unknown("plot for this model", kind, known)
+        figure, plots = new_figure(3.6, 3.0, layout="constrained"), {kind: known[kind]}
+        grid = [figure.subplots()]
+    with np.errstate(all="ignore"):
+        for letter, axes, plot in zip("abcdef", grid, plots.values(), strict=False):
+            plot.draw(axes, subject)
+            axes.locator_params(nbins=5)
+            title = plot.title if kind else f"({letter}) {plot.title}"
+            axes.set_title(title, loc="left", size=SMALL + 0.5, color="black", y=1.02)
+    return figure

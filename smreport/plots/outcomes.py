@@ -1,0 +1,103 @@
+"""Plots of a model's predictions against what happened."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from smreport.core.arrays import Array, floats, weighted
+from smreport.core.glm_residuals import GlmResiduals
+from smreport.core.score_residuals import LikelihoodResiduals
+from smreport.plots.accuracy import calibration
+from smreport.plots.canvas import (
+    ACCENT,
+    GUIDE,
+    INK,
+    guide,
+    label_axes,
+    points,
+    smoother,
+)
+from smreport.plots.subject import Plot, Subject
+
+
+def _observed(axes: Any, subject: Subject) -> None:
+    p = subject.fit.sample
+    points(axes, p.predicted, p.observed)
+    guide(axes, slope=1, through=float(p.predicted.mean()))
+    if p.is_binary:
+        smoother(axes, p.predicted, p.observed)
+    else:
+        subject.annotate(axes, r="pearson_r", ρ="spearman_rho")
+    label_axes(axes, "Predicted", subject.response)
+
+
+def _calibration(axes: Any, subject: Subject) -> None:
+    calibration(axes, subject.fit.sample)
+
+
+def _roc(axes: Any, subject: Subject) -> None:
+    p = subject.fit.sample
+    rates = []
+    for outcome in (1 - p.observed, p.observed):
+        passed = np.cumsum(p.predicted_ties.totals(weighted(outcome, p.weights))[::-1])
+        thinned = passed[np.unique(np.linspace(0, len(passed) - 1, 1000).astype(np.intp))]
+        rates.append(np.append(0, thinned / passed[-1]))
+    axes.plot(*rates, color=INK, linewidth=1.3)
+    guide(axes, slope=1)
+    subject.annotate(axes, AUC="auc")
+    label_axes(axes, "1 − specificity", "Sensitivity")
+
+
+def _expected_counts(subject: Subject, edges: Array) -> Array:
+    """How many rows are expected below each edge."""
+    p, residuals = subject.fit.sample, subject.residuals
+    if isinstance(residuals, LikelihoodResiduals):
+        rows = slice(None, None, len(p.observed) // 4000 + 1)
+        ones = np.ones_like(p.observed[rows])
+        return floats([p.count * residuals.cdf(ones * np.floor(e), rows).mean() for e in edges])
+    assert isinstance(residuals, GlmResiduals)
+    ties = p.predicted_ties  # rows with nearly equal means have nearly equal distributions
+    cell = ties.places * min(ties.size, 2000) // ties.size
+    sizes = floats(np.bincount(cell, p.frequency))
+    means = np.bincount(cell, weighted(p.predicted, p.frequency)) / sizes
+    fitted = residuals.glm.family.distribution(replace(p, predicted=means))
+    return floats(fitted.cdf(edges[:, None]) @ sizes)
+
+
+def _rootogram(axes: Any, subject: Subject) -> None:
+    p = subject.fit.sample
+    top = float(np.quantile(p.observed[:: len(p.observed) // 20_000 + 1], 0.99)) + 1
+    step = np.ceil(top / 30)
+    edges = np.arange(0, top + step, step) - 0.5
+    observed = np.histogram(p.observed, edges, weights=p.frequency)[0]
+    expected = np.sqrt(np.diff(_expected_counts(subject, edges)).clip(0))
+    middles = edges[:-1] + step / 2
+    axes.bar(
+        middles, np.sqrt(observed), 0.85 * step, expected - np.sqrt(observed), color=INK, alpha=0.45
+    )
+    axes.use_sticky_edges = False
+    axes.plot(middles, expected, "o-", color=ACCENT, linewidth=1.1, markersize=2.5)
+    axes.axhline(0, color=GUIDE, linewidth=0.7)
+    label_axes(axes, subject.response, "√frequency")
+
+
+OBSERVED = Plot(
+    "Observed against predicted",
+    lambda s: (
+        "Observed against predicted values, with the identity line"
+        + (" and a smoother." if s.is_smoothed and s.fit.sample.is_binary else ".")
+    ),
+    _observed,
+)
+CALIBRATION = Plot(
+    "Calibration",
+    lambda _: "Observed risk in groups of predicted risk, with 95% intervals.",
+    _calibration,
+)
+ROC = Plot("ROC curve", lambda _: "The ROC curve.", _roc)
+ROOTOGRAM = Plot(
+    "Rootogram",
+    lambda _: "Observed counts hanging from the expected ones; under the model, bars end at zero.",
+    _rootogram,
+)
