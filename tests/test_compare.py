@@ -6,7 +6,23 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from reading import cells, soup, words
 from scipy import special, stats
-from zoo import COUNT, LINEAR, F, L, anes, crime, firms, fitted, glm, ols, quiet, simulated, visits
+from zoo import (
+    COUNT,
+    LINEAR,
+    MIXED,
+    TIGHT,
+    F,
+    L,
+    anes,
+    crime,
+    firms,
+    fitted,
+    glm,
+    ols,
+    quiet,
+    simulated,
+    visits,
+)
 
 import smreport as smr
 from smreport.core import thresholds
@@ -269,3 +285,33 @@ def test_exact_fits_do_not_win():
     exact = ols("murder ~ I(murder / 2)")
     comparison = smr.compare([fitted("ols"), exact])
     assert comparison.best is None and math.isnan(comparison.to_frame().aic.iloc[1])
+
+
+def test_a_random_slope_is_tested_on_its_boundary(r):
+    intercepts = quiet(lambda: smf.mixedlm(MIXED, firms, groups="firm").fit())
+    (test,) = smr.compare([intercepts, fitted("reml")]).tests.itertuples()
+    ratio = r["mixed_checks"]["slope_ratio"]
+    assert (test.test, test.df, test.reliable) == ("LR χ² (boundary)", 2, True)
+    assert test.statistic == pytest.approx(ratio, 1e-4)
+    # Stram and Lee's (1994) mixture.
+    assert test.p_value == pytest.approx(stats.chi2.sf(ratio, [1, 2]).mean(), 1e-2, abs=0)
+
+
+def test_a_random_intercept_is_tested_against_least_squares(r):
+    (test,) = smr.compare([ols(MIXED, firms), fitted("mixed")]).tests.itertuples()
+    ratio = r["mixed_checks"]["intercept_ratio"]
+    assert (test.df, test.statistic) == pytest.approx((1, ratio), 1e-5)
+    assert test.p_value == pytest.approx(stats.chi2.sf(ratio, 1) / 2, 1e-2, abs=0)
+
+
+def test_a_correlation_of_random_effects_is_inside_its_range():
+    apart = smf.mixedlm(MIXED, firms, groups="firm", re_formula="1", vc_formula={"t": "0 + t"})
+    (test,) = smr.compare([quiet(apart.fit), fitted("reml")]).tests.itertuples()
+    assert (test.test, test.df) == ("LR χ²", 1)
+
+
+def test_predictors_of_the_zeros_are_tested_too():
+    plain = quiet(lambda: sm.ZeroInflatedPoisson.from_formula(COUNT, visits).fit(**TIGHT))
+    (test,) = smr.compare([plain, fitted("zip")]).tests.itertuples()
+    assert test.statistic == pytest.approx(2 * (fitted("zip").llf - plain.llf))
+    assert not test.reliable  # these counts are overdispersed

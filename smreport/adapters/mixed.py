@@ -129,10 +129,6 @@ def read_mixed(source: Source) -> Fit:
         )
         return [main, _components(source, random, zero, sample.errors)]
 
-    def structure() -> Array:
-        """Z Z' y, which two models share only if their groups and random effects are the same."""
-        return random.spread(random.products(source.y[:, None])[:, :, 0])
-
     def residuals() -> MixedResiduals:
         glm, df_resid = Glm(Gaussian(), IDENTITY, sample, fixed), len(source.y) - basis.rank
         names = [*_random_names(source), *model.exog_vc.names]
@@ -162,7 +158,12 @@ def read_mixed(source: Source) -> Fit:
         predictions=sample,
         likelihood=likelihood,
         design=source.design(
-            basis, ("mixed", random_k), lambda: source.slopes(covariance), rest=structure
+            basis,
+            "mixed",
+            lambda: source.slopes(covariance),
+            boundary=(Gaussian(), IDENTITY.name),
+            rest=once(lambda: random.pulls(source.y)[:, refitter.free]),
+            variances=int(random.is_variance[refitter.free].sum()),
         ),
         dependence=Dependence((np.asarray(model.groups),), in_model=True),
         predictor=lambda: source.predictor(mean, covariance, notes=unseen),

@@ -10,9 +10,9 @@ from scipy import special
 from smreport.comparison.sets import Member
 from smreport.comparison.sketches import Sketch, contained, sketches_of
 from smreport.core import thresholds
-from smreport.core.arrays import floats
-from smreport.core.basis import wald
-from smreport.core.capabilities import Design, Deviance, Searched, Variances
+from smreport.core.arrays import Array, floats
+from smreport.core.basis import Basis, wald
+from smreport.core.capabilities import Design, Deviance, Searched, Variances, require
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.metrics import METRICS, evidence
@@ -39,8 +39,7 @@ class NestedTest(NamedTuple):
 
 
 def _has_maximum(fit: Fit) -> bool:
-    comparable = fit.likelihood and fit.likelihood.kind != "restricted"
-    return bool(comparable and fit.design and not fit.is_exact)
+    return bool(fit.likelihood and fit.design and not fit.is_exact)
 
 
 def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
@@ -61,21 +60,40 @@ def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
     k = floats([member.fit.k for member in members])
     related = (family[:, None] == family) | (family[:, None] == boundary)
     nested = contained(sketches) & related & (k[:, None] < k)
+    is_plain = np.array([design.rest is None for design in designs])
+    needs_look = ~(is_plain[:, None] & is_plain & (family[:, None] == family))
+    for i, j in zip(*np.nonzero(nested & needs_look), strict=True):
+        nested[i, j] = _can_be_tested(members[i], members[j])
     steps = nested.astype(np.float32)
     pairs = zip(*np.nonzero(nested & (steps @ steps == 0)), strict=True)
-    tested = ((i, j) for i, j in pairs if _can_be_tested(members[i], members[j]))
-    return [_test(members[i], members[j], sketches[i], sketches[j]) for i, j in tested]
+    return [_test(members[i], members[j], sketches[i], sketches[j]) for i, j in pairs]
+
+
+def _rest(member: Member) -> Array:
+    design = require(member.as_fitted.design, "A test")
+    return (
+        np.empty((len(member.fit.cases.observed), 0))
+        if design.rest is None
+        else design.rest()[member.order]
+    )
+
+
+def _holds(outer: Array, inner: Array) -> bool:
+    return not inner.size or bool(outer.size and all(map(Basis(outer).spans, inner.T)))
 
 
 def _can_be_tested(reduced: Member, full: Member) -> bool:
-    few, many = reduced.as_fitted.design, full.as_fitted.design
+    few, many, inner, outer = (
+        reduced.as_fitted.design,
+        full.as_fitted.design,
+        _rest(reduced),
+        _rest(full),
+    )
     assert few and many
-    if few.family != many.family and full.as_fitted.errors.robust_to:
-        return False  # a boundary has no Wald test, and these errors deny the likelihood ratio's
-    if few.rest is None or many.rest is None:
-        return few.rest is many.rest
-    ours, theirs = few.rest()[reduced.order], many.rest()[full.order]
-    return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=1e-9 * np.abs(ours).max())
+    if not full.as_fitted.errors.robust_to:
+        return _holds(outer, inner)
+    # These errors deny the likelihood ratio's test, and Wald's is of the main equation alone.
+    return few.family == many.family and _holds(outer, inner) and _holds(inner, outer)
 
 
 def _wald(design: Design, small: Sketch, large: Sketch) -> float:
@@ -87,7 +105,7 @@ def _wald(design: Design, small: Sketch, large: Sketch) -> float:
 def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> NestedTest:
     few, many = reduced.as_fitted, full.as_fitted
     assert few.design and many.design and few.likelihood and many.likelihood
-    df, df_resid, delta_r2 = many.k - few.k, np.nan, np.nan
+    df, df_resid, delta_r2 = full.fit.k - reduced.fit.k, np.nan, np.nan
     before = few.find(Deviance)
     after = many.find(Deviance)
     is_quasi = many.likelihood.kind == "quasi"
@@ -107,14 +125,20 @@ def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> Nested
             kind, df_resid = Kind.F, many.df_resid
             statistic = gain / df / (after.pearson() / df_resid)
     else:
-        kind = Kind.RATIO if few.design.family == many.design.family else Kind.BOUNDARY
+        is_inside = (few.design.family, few.design.variances) == (
+            many.design.family,
+            many.design.variances,
+        )
+        kind = Kind.RATIO if is_inside else Kind.BOUNDARY
         statistic = max(2 * (many.likelihood.model_value - few.likelihood.model_value), 0)
     p_value = (
         special.chdtrc(df, statistic)
         if np.isnan(df_resid)
         else special.fdtrc(df, df_resid, statistic)
     )
-    if kind is Kind.BOUNDARY:  # α cannot be negative, so half the time it is estimated at zero
+    if (
+        kind is Kind.BOUNDARY
+    ):  # a variance cannot be negative, so half the time it is estimated at zero
         p_value = (p_value + (special.chdtrc(df - 1, statistic) if df > 1 else statistic == 0)) / 2
     if (glm := many.find(Glm)) and glm.is_least_squares:
         delta_r2 = METRICS["r2"].compute(many)[0] - METRICS["r2"].compute(few)[0]
@@ -126,7 +150,7 @@ def _is_reliable(kind: Kind, reduced: Member, full: Member) -> bool:
     few, many = reduced.as_fitted, full.as_fitted
     if not all(fit.flaws.converged and not fit.find(Searched) for fit in (few, many)):
         return False
-    df, is_wald = many.k - few.k, kind in (Kind.WALD, Kind.WALD_F)
+    df, is_wald = full.fit.k - reduced.fit.k, kind in (Kind.WALD, Kind.WALD_F)
     if not is_wald and few.dependence and not few.dependence.in_model:
         return False  # only the smaller fit allows for what both have
     if kind in (Kind.RATIO, Kind.BOUNDARY) and evidence.overdispersion(many):
@@ -134,8 +158,9 @@ def _is_reliable(kind: Kind, reduced: Member, full: Member) -> bool:
     if is_wald or many.find(Variances) is not None:
         added = full.leverage.copy()
         added[full.order] -= reduced.leverage[reduced.order]
-        units = evidence.effective_units(many, added)
-        return units >= df * (
+        adds_slopes = added.sum() > 0.5
+        units = evidence.effective_units(many, added) if adds_slopes else many.dependence.units
+        return units >= (df if adds_slopes else 1) * (
             thresholds.UNITS_PER_RESTRICTION if is_wald else thresholds.GROUPS_PER_RESTRICTION
         )
     is_exact = (deviance := many.find(Deviance)) and deviance.is_gaussian

@@ -26,7 +26,10 @@ def tests_table(rankings: Rankings, presentation: Presentation) -> Tabular:
         best = {name for ranking in rankings.ranked for name in ranking.order[:1]}
         tests = sorted(tests, key=lambda test: not best & {test.reduced, test.full})[:MOST_TESTS]
     if any(test.test is Kind.BOUNDARY for test in tests):
-        notes.append("α = 0 is on the boundary, so that p-value is from a mixture of χ² laws.")
+        notes.append(
+            "A variance or an α of zero is on the boundary, so such a p-value is from an equal "
+            "mixture of χ² laws on df and df − 1."
+        )
     if any(not test.reliable for test in tests):
         notes.append(ROUGH_NOTE)
     if any(math.isnan(test.statistic) for test in tests):

@@ -82,8 +82,9 @@ class Design:
     """The regressors of the main equation.
 
     Models can be nested only if their `family` is equal, or one's is the other's `boundary`: the
-    family that it becomes when its extra parameter is zero. The rest of them, such as a second
-    equation or the random effects, must be the same too; `rest` has a row for each observation.
+    family that it becomes when its extra parameters are zero. The rest of them, such as a second
+    equation or the random effects, must be nested too: `rest` has columns that span it. That part
+    has so many `variances`, which cannot be negative.
     """
 
     matrix: Callable[[], Matrix]
@@ -95,6 +96,7 @@ class Design:
     offset: Array | None = None
     boundary: Hashable = None
     rest: Callable[[], Array] | None = None
+    variances: int = 0
     is_constrained: bool = False
 
 

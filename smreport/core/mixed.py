@@ -49,6 +49,31 @@ class RandomEffects:
     def gram(self) -> Array:
         return self.products(self.matrix)
 
+    def pulls(self, values: Array) -> Array:
+        """A column for each entry of θ: the values times that part of the rows' covariance."""
+        totals, lower = (
+            self.products(values[:, None])[self.groups, :, 0],
+            np.tril_indices(self.correlated),
+        )
+        pairs = [
+            self.matrix[:, i] * totals[:, j] + self.matrix[:, j] * totals[:, i]
+            for i, j in zip(*lower, strict=True)
+        ]
+        shares = (self.matrix * totals)[:, self.correlated :]
+        return np.column_stack(
+            [
+                *pairs,
+                *(shares[:, self.component == c].sum(axis=1) for c in np.unique(self.component)),
+            ]
+        )
+
+    @property
+    def is_variance(self) -> Mask:
+        """For each entry of θ; the others make covariances."""
+        return np.append(
+            np.equal(*np.tril_indices(self.correlated)), np.unique(self.component) >= 0
+        )
+
     def spread(self, effects: Array) -> Array:
         """Z b, from a line of effects for each group."""
         return floats(np.einsum("ij,ij->i", self.matrix, effects[self.groups]))
@@ -123,11 +148,11 @@ class MixedLikelihood:
 
     def maximise(self, theta: Array, free: Mask, penalty: Callable[[Array], float]) -> Array:
         """The best θ. Its entries that are not `free` stay as they are."""
-        random, (rows, columns) = self.random, np.tril_indices(self.random.correlated)
+        random, rows = self.random, np.tril_indices(self.random.correlated)[0]
         sizes = np.mean(random.matrix**2, axis=0)
         shared = np.bincount(random.component, sizes[random.correlated :])
         units = np.append(sizes[rows], shared)[free] ** -0.5
-        is_sd = np.append(rows == columns, shared > 0)[free]
+        is_sd = random.is_variance[free]
 
         def placed(point: Array) -> Array:
             whole = theta.copy()
