@@ -9,20 +9,26 @@ from pathlib import Path
 import numpy as np
 import pytest
 from reading import words
-from zoo import MODELS, fitted, quiet
+from zoo import MODELS, OTHERS, crime, fitted, quiet
 
 import smreport as smr
 from smreport.adapters import ADAPTERS, read
+from smreport.adapters.registry import adapter_for
 from smreport.core.capabilities import require
 
 every_model = pytest.mark.parametrize("name", MODELS)
+every_class = pytest.mark.parametrize("name", MODELS | OTHERS)
+
+
+def model_of(result):
+    return getattr(result, "model", result)
 
 
 def state(result):
     """Every array and cache entry of a result and its model."""
     raw = getattr(result, "_results", result)
-    holders = [vars(raw), vars(raw.model), raw._cache if hasattr(raw, "_cache") else {}]
-    holders += [vars(raw.model.family)] if hasattr(raw.model, "family") else []
+    holders = [vars(raw), vars(model_of(raw)), raw._cache if hasattr(raw, "_cache") else {}]
+    holders += [vars(raw.model.family)] if hasattr(model_of(raw), "family") else []
     return [
         {
             key: value.tobytes() if isinstance(value, np.ndarray) else id(value)
@@ -41,11 +47,12 @@ def attempt(work):
 
 
 def test_every_adapter_has_an_example():
-    built_in = {kind for kind in ADAPTERS if kind.__module__.startswith("statsmodels")}
-    assert built_in == {type(fitted(name).model) for name in MODELS}
+    built_in = {own for kind, own in ADAPTERS.items() if "smreport.adapters" in own.__module__}
+    results = map(fitted, MODELS | OTHERS)
+    assert built_in == {adapter_for(type(r)) or adapter_for(type(r.model)) for r in results}
 
 
-@every_model
+@every_class
 def test_each_metric_is_a_number_or_has_a_reason(name):
     everything = smr.evaluate(fitted(name), list(smr.METRICS))
     notes = " ".join(everything.notes)
@@ -56,10 +63,10 @@ def test_each_metric_is_a_number_or_has_a_reason(name):
     assert all(math.isfinite(value) and value == everything[key] for key, value in usual.items())
 
 
-@every_model
+@every_class
 def test_no_verb_changes_the_result(name):
-    result = quiet(MODELS[name])
-    before, data = state(result), result.model.data.frame
+    result = quiet((MODELS | OTHERS)[name])
+    before, data = state(result), read(result).used.frame
     assert smr.table([result, result]).to_latex()
     assert smr.compare([result, result]).to_frame().shape[0] == 2
     text = words(
@@ -67,7 +74,11 @@ def test_no_verb_changes_the_result(name):
     )
     attempt(lambda: smr.evaluate(result, data=data))
     assert ("Diagnostic checks" in text) == bool(attempt(lambda: smr.diagnose(result)))
-    assert ("Cross-validated accuracy" in text) == bool(read(result).refitter)
+    assert ("Cross-validated accuracy" in text) == bool(
+        read(result).refitter and read(result).predictions
+    )
+    for option in ("joint", "crude", "standardize", "marginal_effects") if name in OTHERS else ():
+        attempt(partial(smr.table, result, **{option: True}))
     assert not re.search(r"\bnan\b", text)
     assert state(result) == before
 
@@ -163,9 +174,10 @@ def test_the_docs_table_of_capabilities_is_true():
         "constrained": "fit_constrained",
         "gls": "GLS(sigma=matrix)",
     }
-    for name in MODELS.keys() - {"lasso_logit", "quasi", "tweedie"}:
+    for name in (MODELS | OTHERS).keys() - {"lasso_logit", "quasi", "tweedie"}:
         result = fitted(name)
-        fit, data = read(result), result.model.data.frame
+        fit = read(result)
+        data = crime if fit.used.frame is None else fit.used.frame
         works = [
             partial(smr.diagnose, result),
             partial(smr.cross_validate, result, folds=2),
@@ -175,4 +187,4 @@ def test_the_docs_table_of_capabilities_is_true():
         ]
         has_aic = math.isfinite(smr.evaluate(result, "aic")["aic"])
         actual = [has_aic, *(attempt(work) is not None for work in works)]
-        assert claimed[special.get(name, type(result.model).__name__)] == actual, name
+        assert claimed[special.get(name, type(model_of(result)).__name__)] == actual, name

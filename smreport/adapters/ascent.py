@@ -9,8 +9,8 @@ from scipy import linalg, optimize
 
 from smreport.adapters.quiet import quietly
 from smreport.adapters.refitting import ModelRefitter
-from smreport.adapters.source import has_converged
-from smreport.core.arrays import Array, Index, floats
+from smreport.adapters.source import Source, has_converged
+from smreport.core.arrays import Array, Index, Mask, floats
 from smreport.core.basis import Basis
 from smreport.core.lazy import lazy
 
@@ -35,6 +35,24 @@ def at_maximum(raw: Any) -> bool:
             return True
         nearby = params + uphill * NEGLIGIBLE_CHI2 / (score @ uphill)
         return not 2 * (raw.model.loglike(nearby) - value) > NEGLIGIBLE_CHI2
+
+
+def diverging_slopes(source: Source, main: Mask, value: float, covariance: Array) -> Mask:
+    """Separation: slopes with so little information that the likelihood never falls along them."""
+    params = source.params
+    reach = np.zeros(len(params))  # how far a unit of each coefficient moves the linear predictor
+    reach[main] = np.resize(np.abs(floats(source.matrix)).max(axis=0), main.sum())
+    spread = np.nan_to_num(np.sqrt(covariance.diagonal()) * reach)
+    if not spread.max(initial=0) > 20:
+        return np.zeros_like(main)
+    direction = covariance[spread.argmax()]
+    moves = np.abs(direction) * reach
+    with quietly():
+        far = [
+            source.model.loglike(params + sign * 10 * direction / moves.max()) for sign in (1, -1)
+        ]
+    one_way = (far[0] > value - 1e-2) != (far[1] > value - 1e-2)
+    return np.asarray((moves > 0.1 * moves.max()) & one_way)
 
 
 @dataclass(frozen=True, eq=False)

@@ -106,8 +106,6 @@ def read_ordered(source: Source) -> Fit:
         response=lambda: _response(source, labels),
     )
     fit = read_equations(source, model)
-    design = fit.design
-    assert design
 
     def coefficients() -> list[Coefficients]:
         """statsmodels stores the first threshold and then the logs of the steps."""
@@ -118,11 +116,4 @@ def read_ordered(source: Source) -> Fit:
         effects, stored = fit.blocks
         return [effects, replace(stored, estimate=estimate, std_error=np.sqrt(variance.diagonal()))]
 
-    with_thresholds = replace(
-        design,
-        matrix=lambda: np.column_stack([source.matrix, np.ones(len(source.y))]),
-        rank=design.rank + 1,
-        has_constant=lambda: True,
-        slopes=lambda: design.slopes().rotated(np.eye(size + 1, size)),
-    )
-    return replace(fit, coefficients=coefficients, design=with_thresholds)
+    return replace(fit, coefficients=coefficients, design=fit.design and fit.design.with_constant())

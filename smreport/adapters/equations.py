@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from smreport.adapters.ascent import LikelihoodRefitter, at_maximum
+from smreport.adapters.ascent import LikelihoodRefitter, at_maximum, diverging_slopes
 from smreport.adapters.covariance import covariance_options
 from smreport.adapters.equation_residuals import Predictors
 from smreport.adapters.quiet import quietly
 from smreport.adapters.second_design import joined
 from smreport.adapters.source import Reader, Source, data_changed
-from smreport.core.arrays import Array, Mask, Matrix, floats, is_whole, product
+from smreport.core.arrays import Array, Matrix, floats, is_whole, product
 from smreport.core.basis import Basis
 from smreport.core.capabilities import CountErrors, Likelihood, Slopes
 from smreport.core.coefficients import Coefficients, Role
@@ -66,24 +66,6 @@ class Equations:
     value: float | None = None
     law: tuple[Counts, int] | None = None  # of the counts above that limit, in the last equations
     cdf: Callable[..., Array] | None = None  # of a continuous response, with `density`'s arguments
-
-
-def _diverging(source: Source, main: Mask, value: float) -> Mask:
-    """Separation: slopes with so little information that the likelihood never falls along them."""
-    params, covariance = source.params, source.covariance()
-    reach = np.zeros(len(params))  # how far a unit of each coefficient moves the linear predictor
-    reach[main] = np.resize(np.abs(floats(source.matrix)).max(axis=0), main.sum())
-    spread = np.nan_to_num(np.sqrt(covariance.diagonal()) * reach)
-    if not spread.max(initial=0) > 20:
-        return np.zeros_like(main)
-    direction = covariance[spread.argmax()]
-    moves = np.abs(direction) * reach
-    with quietly():
-        far = [
-            source.model.loglike(params + sign * 10 * direction / moves.max()) for sign in (1, -1)
-        ]
-    one_way = (far[0] > value - 1e-2) != (far[1] > value - 1e-2)
-    return np.asarray((moves > 0.1 * moves.max()) & one_way)
 
 
 def _linears(equations: Iterable[tuple[Equation, slice]], size: int) -> list[Linear]:
@@ -151,7 +133,7 @@ def read_equations(source: Source, model: Equations) -> Fit:
     )
     offset, basis = source.offset(model.uses), Basis(source.matrix)
     k, discrete = len(params) - on_main * (size - basis.rank), model.outcome != "continuous"
-    diverging = _diverging(source, main, value) if discrete else np.zeros_like(main)
+    diverging = diverging_slopes(source, main & discrete, value, source.covariance())
 
     def sample(y: Array, predicted: Array, *_: object) -> Predictions:
         return Predictions(y, y, model.outcome).predicting(predicted)

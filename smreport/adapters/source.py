@@ -198,7 +198,7 @@ class Source:
         self,
         *,
         uses: Sequence[str] = (),
-        notes: Sequence[Note] = (),
+        notes: Sequence[Note | str] = (),
         details: Mapping[str, str] | None = None,
         **fields: Any,
     ) -> Fit:

@@ -8,21 +8,20 @@ from smreport.adapters import read
 from smreport.api.options import SeedOption
 from smreport.api.output import Output
 from smreport.api.verb import verb
-from smreport.compose.checks import checks_table
+from smreport.compose.checks import checks_table, subject_of
 from smreport.compose.findings import found, remedy
-from smreport.diagnostics.catalogue import rows_named, run_checks
+from smreport.diagnostics.catalogue import run_checks
 from smreport.diagnostics.check import Check, Diagnosed, Finding, Verdict
 from smreport.diagnostics.collinearity import Inflation, inflation
 from smreport.document.parts import Section
 from smreport.plots import diagnostic
-from smreport.plots.subject import Subject
 
 
 class Diagnosis(Output):
     """The checks of one model's assumptions, each row's influence, and the plots."""
 
     def __init__(self, diagnosed: Diagnosed, seed: int) -> None:
-        self._fit, self._residuals = diagnosed
+        self._fit, self._residuals = self._diagnosed = diagnosed
         self._seed, self._findings = seed, run_checks(diagnosed)
 
     def _words(self, check: Check, finding: Finding) -> str:
@@ -71,10 +70,8 @@ class Diagnosis(Output):
     @verb
     def plot(self, kind: str | None = None) -> Any:
         """A matplotlib Figure of the plots that suit the model, or of the one named."""
-        response, named = self._presentation.labels.response(self._fit), rows_named(self._findings)
-        return diagnostic.draw(
-            Subject(self._fit, self._residuals, response, self._seed, named), kind
-        )
+        subject = subject_of(self._diagnosed, self._findings, self._presentation, self._seed)
+        return diagnostic.draw(subject, kind)
 
     def _compose(self) -> list[Section]:
         table = checks_table({"": self._fit}, {"": self._findings}, self._presentation)

@@ -20,6 +20,7 @@ _KINDS = {
     "mass": "a probability mass",
     "quasi": "a quasi-likelihood",
     "working": "a working one",
+    "partial": "a partial one",
 }
 
 
@@ -201,8 +202,12 @@ def why_apart(first: Member, second: Member) -> Note | None:
         second.transform,
     ):
         return Note(Topic.OTHER_QUASI)
-    if ours.conditions != theirs.conditions:
-        return Note(Topic.OTHER_COVARIANCE)
+    if ours.conditions != theirs.conditions or (
+        ours.by_row
+        and theirs.by_row
+        and not np.array_equal(ours.by_row(first.order), theirs.by_row(second.order))
+    ):
+        return Note(Topic.OTHER_CONDITIONS, ((theirs if theirs.conditions else ours).unlike,))
     if ours.kind == "restricted" and not _same_fixed_effects(first, second):
         return Note(Topic.OTHER_FIXED_EFFECTS)
     return None

@@ -114,6 +114,14 @@ def checks_summary(findings: Mapping[str, Findings], *, named: bool) -> str:
     return " ".join(sentences)
 
 
+def subject_of(
+    diagnosed: Diagnosed, findings: Findings, presentation: Presentation, seed: int
+) -> Subject:
+    fit, labels = diagnosed.fit, presentation.labels
+    terms = labels.columns(fit, [term.name for term in fit.terms.columns])
+    return Subject(*diagnosed, labels.response(fit), terms, seed, rows_named(findings))
+
+
 def checks_figure(
     diagnosed: Diagnosed,
     findings: Findings,
@@ -121,9 +129,7 @@ def checks_figure(
     seed: int,
     name: str | None,
 ) -> Figure:
-    subject = Subject(
-        *diagnosed, presentation.labels.response(diagnosed.fit), seed, rows_named(findings)
-    )
+    subject = subject_of(diagnosed, findings, presentation, seed)
     plots = diagnostic.suitable(subject).values()
     caption = " ".join(
         f"({letter}) {plot.caption(subject)}" for letter, plot in zip("abcdef", plots, strict=False)

@@ -18,6 +18,8 @@ def _subject(quantity: Quantity, presentation: Presentation) -> str:
     outcome = (
         response if event is None else f"{response} = {labels.level(quantity.response, event)}"
     )
+    if quantity.ratio and quantity.is_survival:
+        return quantity.ratio.lower()
     if quantity.ratio:
         return f"{quantity.ratio.lower()} for {'a higher ' * quantity.has_categories}{outcome}"
     if quantity.has_categories:

@@ -11,6 +11,7 @@ from smreport.errors import listed
 _CAUSES = {
     Cause.EXACT_FIT: "The model fits every row exactly.",
     Cause.TOO_FEW_ROWS: "There are too few rows.",
+    Cause.TOO_FEW_EVENTS: "There are too few events.",
     Cause.TOO_FEW_CLUSTERS: "There are too few clusters.",
     Cause.TOO_FEW_VALUES: "The predictors take too few values to show it.",
     Cause.RARE_CATEGORY: "A category has too few rows for so many predictors.",
@@ -42,6 +43,7 @@ _FOUND = {
     "random_effects": "The random effects of {terms} have skewness {effect:.2f} and excess "
     "kurtosis "
     "{kurtosis:.2f}",
+    "proportional_hazards": "The hazard ratio of {terms} changes over time",
     "proportional_odds": "The effect of {terms} differs between the thresholds",
     "overdispersion": "The variance is {effect:.2f} times what the model assumes",
     "excess_zeros": "There are {observed:,.0f} zeros where the model expects {expected:,.1f}",
@@ -63,6 +65,8 @@ _ADVICE = {
     "normality": "Prediction intervals and small-sample tests suffer; try a transform or a GLM.",
     "random_effects": "The fixed effects withstand this; look for outlying groups, or for a "
     "missing predictor of the groups.",
+    "proportional_hazards": "Stratify by {terms}, or split the follow-up into periods; one "
+    "ratio is only an average.",
     "proportional_odds": "Fit a multinomial logit, or a binary model for each threshold.",
     "excess_zeros": "Try a zero-inflated or hurdle model.",
     "calibration": "Add a non-linear term or an interaction, or try another link.",

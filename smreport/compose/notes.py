@@ -42,6 +42,7 @@ _FOR_READER = {
     Topic.LIKELIHOOD_OF_COUNTS: "The likelihood is that of the counts; statsmodels' weighted one "
     "is not a probability.",
     Topic.N_WITHOUT_ZERO_WEIGHTS: "Rows of weight zero are left out; statsmodels counts them.",
+    Topic.N_OF_EVENTS: "The likelihood is a partial one, and its criteria take n as the events.",
     Topic.N_OF_TRIALS: "n counts trials, so that grouping the data does not change BIC′.",
     Topic.N_OF_FREQUENCIES: "n is the sum of the frequency weights; statsmodels counts rows.",
     Topic.EFFECTIVE_PARAMETERS: "k is the effective degrees of freedom of the penalised fit.",
@@ -70,7 +71,7 @@ _FOR_READER = {
     Topic.REML_AGAINST_ML: "only one of the likelihoods is restricted (REML)",
     Topic.OTHER_FIXED_EFFECTS: "it has other fixed effects under REML",
     Topic.OTHER_WEIGHTS: "its weights differ",
-    Topic.OTHER_COVARIANCE: "it assumes another error covariance",
+    Topic.OTHER_CONDITIONS: "{}",
     Topic.OTHER_QUASI: "it has another quasi-likelihood",
     Topic.NO_LIKELIHOOD: "it has no likelihood",
     Topic.OTHER_FREQUENCIES: "its frequency weights differ",

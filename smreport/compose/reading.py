@@ -20,6 +20,7 @@ _COMMON_NOUNS = (
     "Accuracy",
     "Adjusted",
     "Calibration",
+    "Concordance",
     "Conditional",
     "Deviance",
     "Log",
@@ -53,7 +54,9 @@ class Narrator:
         if summary.absorbed:
             names = (" × ".join(map(labels.variable, factors)) for factors in summary.absorbed)
             parts.append(f"the effects of {listed(names)}")
-        return f"a model with only {listed(parts)}" if parts else "the intercept-only model"
+        if parts:
+            return f"a model with only {listed(parts)}"
+        return "the model with no predictors" if summary.is_partial else "the intercept-only model"
 
     def _worth(self, summary: Summary) -> Iterator[str]:
         value = summary.values["bic_prime"]

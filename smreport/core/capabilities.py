@@ -1,12 +1,12 @@
 """The things that a fit may offer, beyond its coefficients. Costly parts are functions."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from smreport.core.arrays import Array, Matrix
+from smreport.core.arrays import Array, Index, Matrix, floats
 from smreport.core.lazy import lazy
 from smreport.core.terms import Terms
 from smreport.errors import UnsupportedModelError
@@ -38,12 +38,13 @@ class Likelihood:
     """A maximised log-likelihood, and that of the intercept-only model.
 
     `scale` says whether a residual variance was estimated, and if so whether `Fit.k` counts it.
-    Two likelihoods are ranked only if their `conditions` are equal. `n` is the sample size in its
-    criteria, where that is not the number of observations. `hidden_k` parameters were given as
-    constants, but may well have been estimated. A working likelihood is not meant to be true.
+    Two likelihoods are ranked only if their `conditions` are equal, and what `by_row` gives for the
+    same rows; `unlike` says why not. `n` is the sample size in its criteria, where that is not the
+    number of observations. `hidden_k` parameters were given as constants, but may well have been
+    estimated. A working likelihood is not meant to be true.
     """
 
-    kind: Literal["density", "mass", "quasi", "restricted", "working"]
+    kind: Literal["density", "mass", "quasi", "restricted", "working", "partial"]
     value: Callable[[], float]
     null: Callable[[], float] | None = None
     null_k: float = 1
@@ -51,6 +52,8 @@ class Likelihood:
     conditions: Hashable = None
     n: float | None = None
     hidden_k: int = 0
+    by_row: Callable[[Index | slice], Array] | None = None
+    unlike: str = "it assumes another error covariance"
 
     @lazy
     def model_value(self) -> float:
@@ -98,6 +101,21 @@ class Design:
     rest: Callable[[], Array] | None = None
     variances: int = 0
     is_constrained: bool = False
+
+    def with_constant(self) -> "Design":
+        """For a model whose thresholds or baseline hazard stand in for an intercept."""
+
+        def slopes() -> Slopes:
+            size = self.matrix().shape[1]
+            return self.slopes().rotated(np.eye(size + 1, size))
+
+        return replace(
+            self,
+            matrix=lambda: np.insert(floats(self.matrix()), self.matrix().shape[1], 1, axis=1),
+            rank=self.rank + 1,
+            has_constant=lambda: True,
+            slopes=slopes,
+        )
 
 
 @dataclass(frozen=True)

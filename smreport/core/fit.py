@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, Mask
+from smreport.core.arrays import Array, Index, Mask, is_binary
 from smreport.core.capabilities import Absent, Design, Errors, Likelihood, require
 from smreport.core.coefficients import Coefficients
 from smreport.core.column_names import is_call
@@ -27,6 +27,7 @@ class Specification(NamedTuple):
     formula: str | None = None
     event: str | None = None  # the level that counts as one, of a response that is not numeric
     details: tuple[tuple[str, str], ...] = ()  # rows for the table of what was fitted
+    durations: Array | None = None  # of a survival model, whose cases are its events
 
 
 class Flaws(NamedTuple):
@@ -109,7 +110,7 @@ class Fit:
             return self.predictions
         size = len(self.rows.positions) if self.rows else self.n
         y = np.broadcast_to(np.nan, size) if self.observed is None else self.observed
-        return Predictions(y, y)
+        return Predictions(y, y, "binary" if len(y) and is_binary(y) else "continuous")
 
     @property
     def has_response(self) -> bool:

@@ -101,11 +101,13 @@ class Predictor:
     density: Mean | None = None  # its `combine` gives the log density of a response passed first
     outcomes: Sequence[str] = ()
     notes: Sequence[Note] = ()  # on its predictions for other rows
+    has_baseline: bool = False  # a hazard, or an effect for each group, that is conditioned away
 
     @property
-    def has_thresholds(self) -> bool:
-        """They stand in for an intercept."""
-        return bool(self.outcomes) and any(own.columns is None for own in self.mean.linears)
+    def implies_constant(self) -> bool:
+        """Whether that, or thresholds, stand in for an intercept."""
+        has_thresholds = self.outcomes and any(own.columns is None for own in self.mean.linears)
+        return self.has_baseline or bool(has_thresholds)
 
     @property
     def main_terms(self) -> Terms:

@@ -91,3 +91,17 @@ def arrange(values: Array, low: float, high: float, *, merge_near: bool = False)
     if merge_near and 0 <= low < 1e-2 * high:  # tiny probabilities and rates are still precise
         tied = tied[gaps[tied] <= 1e-9 * ordered[tied + 1]]
     return Sorted(order, tied)
+
+
+def count_below(ranks: Index, ends: Index, limits: Index) -> Index:
+    """For each query, how many of the first `ends` ranks are under its limit, a bit at a time."""
+    starts, found = np.zeros_like(ends), np.zeros_like(ends)
+    for bit in reversed(range(int(max(ranks.max(), limits.max())).bit_length())):
+        is_low, wants_high = (ranks >> bit) & 1 == 0, (limits >> bit) & 1 == 1
+        lows = np.append(0, np.cumsum(is_low))
+        found += wants_high * (lows[ends] - lows[starts])
+        starts, ends = (
+            np.where(wants_high, lows[-1] + at - lows[at], lows[at]) for at in (starts, ends)
+        )
+        ranks = np.append(ranks[is_low], ranks[~is_low])
+    return found

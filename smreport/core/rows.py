@@ -18,6 +18,7 @@ class Dropped(StrEnum):
     MISSING = "with missing values"
     WEIGHTLESS = "of weight zero"
     TRUNCATED = "at or below the truncation point"
+    UNVARYING = "in groups whose response does not vary"
     UNSHARED = "that another model lacks"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from smreport.diagnostics import (
     collinearity,
     discrete,
+    hazards,
     likelihood,
     linear,
     random_effects,
@@ -18,6 +19,7 @@ CHECKS = (
     shape.reset,
     shape.curvature,
     likelihood.proportional_odds,
+    hazards.proportional_hazards,
     linear.breusch_pagan,
     serial.durbin_watson,
     linear.normality,

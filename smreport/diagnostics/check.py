@@ -28,6 +28,7 @@ class Cause(Enum):
 
     EXACT_FIT = auto()
     TOO_FEW_ROWS = auto()
+    TOO_FEW_EVENTS = auto()
     TOO_FEW_CLUSTERS = auto()
     TOO_FEW_VALUES = auto()
     RARE_CATEGORY = auto()

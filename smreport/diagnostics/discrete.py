@@ -46,7 +46,7 @@ def _dispersion_p(fit: Fit, residuals: GlmResiduals, ratio: float) -> float:
 @check(
     "Dispersion",
     "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
-    lambda fit, residuals: is_count(fit, residuals) or fit.sample.trials is not None,
+    lambda fit, residuals: is_count(fit, residuals) or fit.cases.trials is not None,
     on=(GlmResiduals, LikelihoodResiduals),
 )
 def overdispersion(fit: Fit, residuals: GlmResiduals | LikelihoodResiduals) -> Finding:

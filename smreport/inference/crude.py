@@ -48,7 +48,7 @@ def _alone(fit: Fit, predictor: Predictor, places: list[int]) -> Fit:
         )
     columns = [predictor.terms.columns[place] for place in places]
     matrix, ones = floats(predictor.matrix[:, places]), np.ones(len(predictor.matrix))
-    if not (predictor.has_thresholds or Basis(matrix).spans(ones)):
+    if not (predictor.implies_constant or Basis(matrix).spans(ones)):
         columns, matrix = [Term.plain("Intercept"), *columns], np.column_stack([ones, matrix])
     design = replace(predictor.terms, columns=columns), matrix
     return require(fit.refitter, "crude")().refit(fit, design=design)

@@ -46,6 +46,7 @@ class Quantity(NamedTuple):
     averaged: bool
     quantile: float | None
     has_categories: bool
+    is_survival: bool
 
 
 class Effect(NamedTuple):
@@ -120,6 +121,7 @@ def _effects(
             averaged,
             p.quantile,
             p.outcome == "categorical",
+            fit.specification.durations is not None,
         )
         estimate, lower, upper, low, high = numbers.tolist()
         found.append(

@@ -57,6 +57,8 @@ def of_frame(frame: Any, weights: Any) -> Sample:
 def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, pd.Series]:
     """From the data where it is a transform or a label, and otherwise as it was fitted."""
     p, response = fit.cases, predictor.response()
+    if (durations := fit.specification.durations) is not None:
+        return {fit.response: pd.Series(durations), "Event": pd.Series(p.observed)}
     is_coded = fit.response_is_code or fit.specification.event or predictor.outcomes
     if not (fit.specification.formula and is_coded and p.trials is None):
         codes = p.observed.astype(np.intp) if predictor.outcomes else None

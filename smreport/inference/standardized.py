@@ -69,7 +69,7 @@ def _converted(fit: Fit, predictor: Predictor, old: Array, new: Array) -> list[C
     for block, (params, columns, _) in zip(
         (b for b in fit.blocks if b.role != "extras"), linears, strict=False
     ):
-        constant = [np.ones(len(old))] * predictor.has_thresholds
+        constant = [np.ones(len(old))] * predictor.implies_constant
         conversion = _conversion(old[:, columns], new[:, columns], constant, scaled)
         if conversion is None:
             return None

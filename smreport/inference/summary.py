@@ -35,6 +35,7 @@ class Summary(NamedTuple):
     is_mixed: bool
     absorbed: Sequence[tuple[Factor, ...]]
     is_null: bool
+    is_partial: bool
 
 
 def _headline(fit: Fit) -> tuple[str, ...]:
@@ -95,4 +96,5 @@ def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
         fit.find(Variances) is not None,
         list({term.group: term.factors for term in columns if term.group in absorbed}.values()),
         bool(columns) and all(not term.factors or term.group in absorbed for term in columns),
+        bool(fit.likelihood and fit.likelihood.kind == "partial"),
     )

@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 
 from smreport.core.fit import Fit
 from smreport.errors import OptionError, unknown
-from smreport.metrics import accuracy, calibration, classification, increments, likelihood, overall
+from smreport.metrics import (
+    accuracy,
+    calibration,
+    classification,
+    increments,
+    likelihood,
+    overall,
+    survival,
+)
 from smreport.metrics.metric import DECLARED, NEVER, Metric
 
 GROUPS = (
@@ -22,7 +30,7 @@ GROUPS = (
 )
 _MODULES = [
     module.__name__
-    for module in (accuracy, overall, increments, likelihood, classification, calibration)
+    for module in (accuracy, overall, increments, likelihood, classification, calibration, survival)
 ]
 METRICS = {
     metric.key: metric

@@ -13,7 +13,7 @@ from smreport.core.fit import Fit
 from smreport.core.glm import Glm
 from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.notes import Topic
-from smreport.metrics.likelihood import QUASI
+from smreport.metrics.likelihood import QUASI, sample_size
 
 
 def dispersion_test(errors: CountErrors) -> tuple[float, float]:
@@ -79,7 +79,7 @@ def standing_doubt(fit: Fit) -> Topic | None:
 
 def is_crowded(fit: Fit) -> bool:
     """With so few rows for each parameter, a likelihood ratio is far from its χ² law."""
-    return bool(fit.predictions) and fit.sample.n < thresholds.ROWS_PER_PARAMETER * fit.k
+    return sample_size(fit) < thresholds.ROWS_PER_PARAMETER * fit.k
 
 
 def criterion_doubt(key: str, fit: Fit, *, crowded: bool) -> Topic | None:
@@ -117,7 +117,7 @@ def effective_units(fit: Fit, leverage: Array) -> float:
         return _serial_units(fit)
     shares = [floats(np.bincount(codes, leverage)) for codes in fit.dependence.blocks] or [leverage]
     units = min(share.sum() ** 2 / (share @ share) for share in shares)
-    if fit.dependence or fit.outcome == "categorical":
+    if fit.dependence or fit.outcome in ("categorical", None):
         return float(units)
     # A few large errors carry a sandwich too. Normal ones would cut this count to a third.
     p = fit.sample
@@ -135,7 +135,9 @@ def bears_wald_test(fit: Fit, matrix: Matrix, tested: Sequence[int]) -> bool:
 
 def information_units(fit: Fit) -> float:
     """The rows, or for rare events and small counts, what there is to learn from."""
-    p = fit.sample
+    if fit.likelihood and fit.likelihood.n:
+        return fit.likelihood.n
+    p = fit.cases
     if p.is_binary:
         return min(p.events, float(p.n) - p.events)
     return min(float(p.n), float(p.sum(p.observed)) if p.outcome == "count" else np.inf)

@@ -171,7 +171,7 @@ def bic(fit: Fit) -> float:
     "Raftery's BIC′: BIC less that of the intercept-only model. Below zero, the model is "
     "preferred.",
     needs=(LIKELIHOOD, NULL),
-    in_tables=Need(lambda fit: fit.find(Deviance)),  # no costly refit
+    in_tables=Need(lambda fit: fit.find(Deviance) or not fit.predictions),  # no costly refit
     compares="family",
 )
 def bic_prime(fit: Fit) -> float:

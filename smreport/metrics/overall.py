@@ -55,7 +55,7 @@ def n(p: Predictions) -> float:
 
 @size(
     "Events",
-    "The number of trials that had the outcome.",
+    "The number of observations that had the outcome.",
     reads="cases",
     needs=(Need(lambda fit: fit.cases.is_binary, BINARY.otherwise),),
     default=UNPREDICTED,

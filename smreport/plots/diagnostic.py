@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from smreport.core.cox_residuals import CoxResiduals
 from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.score_residuals import LikelihoodResiduals
 from smreport.core.swept_residuals import MixedResiduals
 from smreport.errors import unknown
-from smreport.plots import influence, outcomes, residuals
+from smreport.plots import hazards, influence, outcomes, residuals
 from smreport.plots.canvas import (
     SMALL,
     new_figure,
@@ -35,6 +36,8 @@ def suitable(subject: Subject) -> dict[str, Plot]:
     own, errors = subject.residuals, {"residuals": residuals.RESIDUALS, "qq": residuals.QQ}
     drawn = influence.LEVERAGE if type(own) is GlmResiduals else influence.DISTANCES
     rows = {"influence": drawn} if own.influence() else {}
+    if isinstance(own, CoxResiduals):
+        return {"residuals": residuals.RESIDUALS, **rows, **hazards.schoenfeld(own)}
     if subject.fit.outcome == "categorical":
         return {"calibration": outcomes.CALIBRATION, **errors, **rows}
     if subject.fit.sample.is_binary:

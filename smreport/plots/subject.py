@@ -8,6 +8,7 @@ import numpy as np
 
 from smreport.core import thresholds
 from smreport.core.arrays import Array
+from smreport.core.cox_residuals import CoxResiduals
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.core.residuals import Residuals
@@ -24,6 +25,7 @@ class Subject:
     fit: Fit
     residuals: Residuals
     response: str
+    terms: Sequence[str]  # the labels of the main equation's columns
     seed: int
     named: Sequence[int]  # the rows that the checks name
 
@@ -34,6 +36,8 @@ class Subject:
     @lazy
     def fitted(self) -> tuple[Array, str]:
         """What the residuals are plotted against, and its name."""
+        if isinstance(self.residuals, CoxResiduals):
+            return self.residuals.sets.linear, "Linear predictor"
         p = self.fit.sample
         if p.outcome == "categorical" and p.probabilities is not None:
             return p.probabilities @ (

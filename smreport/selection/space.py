@@ -83,7 +83,7 @@ def space_of(predictor: Predictor, keep: Collection[str], max_terms: int | None)
     for place in (place for place, own in enumerate(powers) if own.total() > 1):
         needs[place] = [other < powers[place] for other in powers]
     forced = np.array([name in keep for name in names])
-    has_intercept = len(free) < len(columns) or predictor.has_thresholds
+    has_intercept = len(free) < len(columns) or predictor.implies_constant
     if not has_intercept:
         spanning = (
             at

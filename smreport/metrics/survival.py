@@ -1,0 +1,23 @@
+"""Metrics of models that rank the rows at risk."""
+
+from smreport.core.fit import Fit
+from smreport.core.risk_sets import RiskSets
+from smreport.metrics.metric import ALWAYS, Undefined, declare, extra, has
+
+
+@declare(
+    "Concordance",
+    "Harrell's C: the chance that an event has a higher risk than a row of its stratum that "
+    "outlasts it; ties count half.",
+    group="Correlation",
+    better="higher",
+    form="unitless",
+    needs=(has(RiskSets, "the model is not a Cox model or a conditional logit"),),
+    in_tables=ALWAYS,
+    leads=ALWAYS,
+)
+def concordance(fit: Fit) -> float:
+    lower, no_higher, every = extra(fit, RiskSets).pairs()
+    if not every:
+        raise Undefined("no row outlasts an event")
+    return (lower + no_higher) / 2 / every
