@@ -47,9 +47,11 @@ def diverging_slopes(source: Source, main: Mask, value: float, covariance: Array
         return np.zeros_like(main)
     direction = covariance[spread.argmax()]
     moves = np.abs(direction) * reach
+    length = max(10, np.abs(params * reach)[spread.argmax()])  # Newton's method may have gone far
     with quietly():
         far = [
-            source.model.loglike(params + sign * 10 * direction / moves.max()) for sign in (1, -1)
+            source.model.loglike(params + way * direction / moves.max())
+            for way in (length, -length)
         ]
     one_way = (far[0] > value - 1e-2) != (far[1] > value - 1e-2)
     return np.asarray((moves > 0.1 * moves.max()) & one_way)
