@@ -26,6 +26,27 @@ def clustered(method: str, counts: tuple[int, ...], df: float | None = None) -> 
     return Errors(label, ("heteroscedasticity", "autocorrelation"), df, counts, method)
 
 
+def by_clusters(labels: Any, df: float | None) -> tuple[Errors, Dependence]:
+    """`labels` have a column for each way. A row that is a cluster of its own is independent."""
+    ways = np.reshape(np.asarray(labels), (len(labels), -1)).T
+    counts = tuple(len(pd.unique(way)) for way in ways)
+    shared = tuple(way for way, count in zip(ways, counts, strict=True) if count < len(way))
+    return clustered("Clustered", counts, df), Dependence(shared)
+
+
+def serial(method: str, lags: int | None, df: float | None) -> Errors:
+    label = method if lags is None else f"{method} (lag {lags})"
+    if lags == 0:
+        return Errors(label, ("heteroscedasticity",), df)
+    return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
+
+
+def in_periods(time: Any, lags: int | None) -> Dependence:
+    periods = np.unique(time, return_inverse=True)[1]
+    usual = int(4 * (periods.max() / 100) ** (2 / 9))  # Newey and West's
+    return Dependence(time=periods, lags=usual if lags is None else lags)
+
+
 def errors_of(raw: Any) -> Errors:
     kind, options = _requested(raw)
     if kind.startswith("hc"):
@@ -37,10 +58,7 @@ def errors_of(raw: Any) -> Errors:
         return clustered(f"{variant} and clustered" if variant else "Clustered", counts, df)
     if kind.startswith("hac"):
         name = {"hac-panel": "Panel HAC", "hac-groupsum": "Driscoll–Kraay"}.get(kind, "HAC")
-        label = f"{name} (lag {options.get('maxlags')})"
-        if options.get("maxlags") == 0:
-            return Errors(label, ("heteroscedasticity",), df)
-        return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
+        return serial(name, options.get("maxlags"), df)
     return Errors("Fixed scale" if kind.startswith("fixed") else "Classical")
 
 
@@ -50,15 +68,10 @@ def dependence_of(raw: Any) -> Dependence:
     if kind == "hac-panel" and groups is None:  # a new unit starts where time goes back
         groups = np.cumsum(np.diff(options["time"], prepend=np.inf) < 0)
     if kind.startswith("cluster") or kind == "hac-panel":
-        ways = np.asarray(groups).reshape(size, -1).T
-        return Dependence(tuple(labels for labels in ways if len(pd.unique(labels)) < size))
+        return by_clusters(np.reshape(np.asarray(groups), (size, -1)), None)[1]
     if not kind.startswith("hac"):
         return Dependence()
-    periods = np.arange(size) if time is None else np.unique(time, return_inverse=True)[1]
-    lags = options["maxlags"]
-    return Dependence(
-        time=periods, lags=int(4 * (periods.max() / 100) ** (2 / 9)) if lags is None else lags
-    )
+    return in_periods(np.arange(size) if time is None else time, options["maxlags"])
 
 
 def notes_on_errors(raw: Any) -> list[Note]:

@@ -33,7 +33,7 @@ _FAMILIES: dict[type, Callable[[Any], Family]] = {
 }
 _MEANS = np.array([0.2, 0.7])  # at which two variance functions are compared
 _POWERS = {1: "identity", 0.5: "square root", -1: "inverse", -2: "inverse square"}
-_RATIOS = {
+RATIOS = {
     ("binary", "logit"): "Odds ratio",
     ("binary", "log"): "Risk ratio",
     ("binary", "cloglog"): "Hazard ratio",
@@ -102,7 +102,7 @@ def models_risks(glm: Glm) -> bool:
 
 
 def ratio_name(glm: Glm) -> str | None:
-    return _RATIOS.get(("binary" if models_risks(glm) else glm.family.outcome, glm.link.name))
+    return RATIOS.get(("binary" if models_risks(glm) else glm.family.outcome, glm.link.name))
 
 
 def describe(family: Family, link: Link) -> dict[str, str]:

@@ -47,11 +47,7 @@ class Source:
         self.raw = getattr(result, "_results", result)
         self.model = model = self.raw.model
         if model.endog is None:
-            raise UnsoundFitError(
-                "The model's data are gone: remove_data() or save(remove_data=True) was called "
-                "on this result, or on another from the same model. Fit it again, and call "
-                "smreport before removing the data."
-            )
+            raise data_removed()
         if model.endog.ndim > 1:
             raise UnsupportedModelError(
                 "The response has several columns. Fit one model for each response."
@@ -221,6 +217,14 @@ class Source:
             "flaws": Flaws(has_converged(self.raw)),
         }
         return Fit(**(common | fields), notes=notes)
+
+
+def data_removed() -> UnsoundFitError:
+    return UnsoundFitError(
+        "The model's data are gone: remove_data() or save(remove_data=True) was called on this "
+        "result, or on another from the same model. Fit it again, and call smreport before "
+        "removing the data."
+    )
 
 
 def data_changed() -> UnsoundFitError:

@@ -25,7 +25,7 @@ from smreport.compose.reading import Narrator
 from smreport.compose.selection import selection_figure, selection_parts
 from smreport.compose.validation import accuracy_figure, out_of_sample_parts
 from smreport.compose.verdicts import verdicts
-from smreport.core.capabilities import Searched
+from smreport.core.capabilities import Imputed, Searched
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.core.notes import Note, Topic
@@ -135,7 +135,10 @@ class Contents:
         options["caption"] = options["caption"] or "Coefficients"
         if not self.several and options["style"] == "default" and options["layout"] is None:
             has_ratios = any(each(options["exponentiate"]))
-            usual = ("interval", "p") if has_ratios else ("se", "interval", "statistic", "p")
+            usual: tuple[str, ...] = (
+                ("interval", "p") if has_ratios else ("se", "interval", "statistic", "p")
+            )
+            usual += ("fmi",) * any(fit.find(Imputed) for fit in self.fits.values())
             options["layout"], options["statistic"] = "beside", options["statistic"] or usual
         if "metrics" in self.wanted:
             options["metrics"] = ["n"] if self.several else []

@@ -229,7 +229,8 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         Option(
             None,
             one_of(STATISTICS, "statistic"),
-            'What goes with each estimate: "se", "t" or "z", "p", "ci", "beta", or a list of them.',
+            'What goes with each estimate: "se", "t" or "z", "p", "ci", "beta", "fmi" (the '
+            "fraction of missing information), or a list of them.",
         ),
     ]
     layout: Annotated[

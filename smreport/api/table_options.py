@@ -21,6 +21,7 @@ from smreport.document.style import Style
 from smreport.document.text import as_text
 from smreport.errors import OptionError, unknown
 from smreport.inference.estimates import Scale
+from smreport.metrics.metric import NESTS_NULL
 
 
 def _by_model(option: str, given: ByModel, names: Collection[str]) -> dict[str, bool]:
@@ -56,7 +57,7 @@ def _scales(options: TableOptions, names: Collection[str], style: Style) -> dict
 
 def _has_plain_beta(fit: Fit, scale: Scale) -> bool:
     glm = fit.find(Glm)
-    is_linear = glm and glm.is_least_squares and fit.design and fit.design.has_constant()
+    is_linear = glm and glm.is_least_squares and fit.predictor and NESTS_NULL.met(fit)
     return bool(is_linear) and not (scale.standardize or scale.marginal_effects)
 
 

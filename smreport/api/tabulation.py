@@ -14,6 +14,7 @@ from smreport.api.table_options import regression_table
 from smreport.api.verb import verb
 from smreport.compose.grid import Place
 from smreport.compose.regression_table import RegressionTable
+from smreport.core.capabilities import Imputed
 from smreport.core.fit import Fit
 from smreport.document.parts import Section
 from smreport.errors import OptionError, SmreportError
@@ -63,15 +64,17 @@ class Table(Output):
                 place.panel,
                 e.beta,
                 e.joint.p_value,
+                e.fmi,
             )
             for key, place in self._tabulated.grid.places.items()
             for equation in self._tabulated.equations
             for line in equation.lines
             if (e := line.estimates.get(key))
         ]
-        names = ["model", "term", *_NUMBERS, "equation", "panel", "beta", "joint_p"]
+        names = ["model", "term", *_NUMBERS, "equation", "panel", "beta", "joint_p", "fmi"]
         has_joint = any(scale.joint for scale in self._tabulated.scales.values())
         idle = ["beta"] * ("beta" not in self._statistics) + ["joint_p"] * (not has_joint)
+        idle += ["fmi"] * (not any(fit.find(Imputed) for fit in self._tabulated.fits.values()))
         return pd.DataFrame(records, columns=names).drop(columns=idle)
 
     @verb

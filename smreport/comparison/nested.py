@@ -5,11 +5,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from smreport.comparison.sets import Member
 from smreport.comparison.sketches import Sketch, contained, sketches_of
 from smreport.core import thresholds
+from smreport.core.absorption import Absorption
 from smreport.core.arrays import Array, floats
 from smreport.core.basis import Basis, wald
 from smreport.core.capabilities import Design, Deviance, Searched, Variances, require
@@ -60,7 +62,7 @@ def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
     k = floats([member.fit.k for member in members])
     related = (family[:, None] == family) | (family[:, None] == boundary)
     nested = contained(sketches) & related & (k[:, None] < k)
-    is_plain = np.array([design.rest is None for design in designs])
+    is_plain = np.array([not (design.rest or design.absorption) for design in designs])
     needs_look = ~(is_plain[:, None] & is_plain & (family[:, None] == family))
     for i, j in zip(*np.nonzero(nested & needs_look), strict=True):
         nested[i, j] = _can_be_tested(members[i], members[j])
@@ -82,6 +84,15 @@ def _holds(outer: Array, inner: Array) -> bool:
     return not inner.size or bool(outer.size and all(map(Basis(outer).spans, inner.T)))
 
 
+def _same_effects(first: Member, second: Member) -> bool:
+    cells = [
+        {pd.factorize(codes[member.order])[0].tobytes() for codes in found.codes} if found else None
+        for member in (first, second)
+        for found in [member.as_fitted.find(Absorption)]
+    ]
+    return cells[0] == cells[1]
+
+
 def _can_be_tested(reduced: Member, full: Member) -> bool:
     few, many, inner, outer = (
         reduced.as_fitted.design,
@@ -90,6 +101,8 @@ def _can_be_tested(reduced: Member, full: Member) -> bool:
         _rest(full),
     )
     assert few and many
+    if few.absorption or many.absorption:  # the designs were matched once those were swept out
+        return few.family == many.family and _same_effects(reduced, full)
     if not full.as_fitted.errors.robust_to:
         return _holds(outer, inner)
     # These errors deny the likelihood ratio's test, and Wald's is of the main equation alone.

@@ -12,6 +12,7 @@ from smreport.comparison.sets import Member, same_weights
 from smreport.core import thresholds
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
+from smreport.core.instruments import Instruments
 from smreport.core.lazy import lazy
 from smreport.core.notes import Note, Topic
 from smreport.core.thresholds import Grade
@@ -222,7 +223,10 @@ class Rankings(Comparability):
             ):
                 continue
             sign = 1 if metric.better == "higher" else -1
-            sound = (m.name for m in members if m.fit.flaws.converged)
+            # Least squares always fits better than instruments do, which says nothing for it.
+            sound = (
+                m.name for m in members if m.fit.flaws.converged and not m.fit.find(Instruments)
+            )
             signed = {name: sign * values[name] for name in sound if np.isfinite(values[name])}
             top = max(signed.values(), default=0.0)
             tied = {name for name, value in signed.items() if top - value <= 1e-7 * abs(top)}

@@ -14,6 +14,7 @@ from smreport.core.capabilities import require
 from smreport.core.fit import Fit
 from smreport.core.lazy import lazy
 from smreport.core.notes import Note, Topic
+from smreport.core.rows import Dropped
 
 _KINDS = {
     "density": "a density",
@@ -43,7 +44,7 @@ class Member:
 
     @lazy
     def leverage(self) -> Array:
-        return Basis(require(self.as_fitted.design, "A test").matrix()).leverage
+        return Basis(require(self.as_fitted.design, "A test").within).leverage
 
     def aligned(self, values: Array | None) -> Array | None:
         return pick(values, self.order)
@@ -238,4 +239,6 @@ def why_other_response(first: Fit, second: Fit) -> Note:
     if orders and not (first.used.dropped or second.used.dropped):
         return Note(Topic.OTHER_VALUES)
     counts = tuple(len(fit.cases.observed) for fit in (second, first))
+    if any(why is Dropped.STARTING for fit in (first, second) for _, why in fit.used.dropped):
+        return Note(Topic.OTHER_START, counts)
     return Note(Topic.OTHER_ROWS if counts[0] != counts[1] else Topic.OTHER_ROWS_AS_MANY, counts)

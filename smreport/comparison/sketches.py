@@ -33,7 +33,7 @@ def _random_map(rows: int, size: int, generator: np.random.Generator) -> Any:
 def _sketch(member: Member, squeeze: Any, generator: np.random.Generator) -> Sketch:
     design = member.as_fitted.design
     assert design
-    matrix = design.matrix()[member.order]
+    matrix = design.within[member.order]
     if len(matrix) <= 50_000:
         columns = floats(squeeze @ floats(matrix))
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import optimize, special
 
 from smreport.core.arrays import Array, floats, weighted
-from smreport.core.capabilities import Deviance
+from smreport.core.capabilities import Deviance, Series
 from smreport.core.fit import Fit
 from smreport.core.predictions import Predictions
 
@@ -134,7 +134,7 @@ def in_original_units(fit: Fit, transform: Transform, y: Array) -> Fit:
             jacobian *= (1 - fit.design.rank / p.count) if transform.power == 1 else np.nan
         null = own.null and (lambda: own.null_value + jacobian)
         likelihood = replace(own, value=lambda: own.model_value + jacobian, null=null)
-    extras = []
+    extras: list[object] = [extra for extra in fit.extras if isinstance(extra, Series)]
     if transform.power == 1 and (deviance := fit.find(Deviance)) and deviance.is_gaussian:
         squared, fixed = transform.slope**2, deviance.dispersion
         value, null_value = (partial(_over, sse, squared) for sse in deviance[:2])

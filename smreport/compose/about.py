@@ -21,7 +21,7 @@ _STUBS = {
     "errors": "Standard errors",
     "clusters": "Clusters",
 }
-_PROPER_NAMES = ("HAC", "Huber", "Driscoll", "CR", "JACK")
+_PROPER_NAMES = ("HAC", "Huber", "Driscoll", "Fama", "CR", "JACK", "OPG")
 
 
 class Facts(NamedTuple):

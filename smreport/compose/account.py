@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from smreport.compose.arrangement import Pattern, matches, term_names
 from smreport.compose.effects import effect_sentences
@@ -9,6 +10,7 @@ from smreport.compose.names import model_names
 from smreport.compose.reading import Narrator
 from smreport.core import thresholds
 from smreport.core.fit import Fit
+from smreport.core.instruments import Instruments
 from smreport.core.lazy import lazy
 from smreport.core.terms import Term
 from smreport.document.text import Advice
@@ -53,7 +55,7 @@ class Account:
 
     @lazy
     def _wanted(self) -> Sequence[str]:
-        """By default, the variables of the first term of the first model that has one."""
+        """By default, the variables of an instrumented term, or else of the first term."""
         fits = self.fits.values()
         if self.focus is not None:
             for name in self.focus:
@@ -61,9 +63,10 @@ class Account:
                     known = {n for fit in fits for term in _columns(fit) for n in term_names(term)}
                     raise unknown("focus term", name, sorted(known))
             return self.focus
-        for fit in fits:
-            absorbed = self._absorbed(fit)
-            if first := next((t for t in _columns(fit) if t.group not in absorbed), None):
+        for fit in sorted(fits, key=lambda fit: not fit.find(Instruments)):
+            absorbed, stage = self._absorbed(fit), fit.find(Instruments)
+            terms = compress(stage.terms, stage.endogenous) if stage else _columns(fit)
+            if first := next((t for t in terms if t.factors and t.group not in absorbed), None):
                 variables = fit.terms.variables
                 return [name for f in first.factors for name in variables[f.code] or [f.code]]
         return ()

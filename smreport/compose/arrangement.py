@@ -1,13 +1,14 @@
 """Lines up several models' terms in rows, and applies keep, drop, order and fixed_effects."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import compress
 from typing import Any, NamedTuple
 
 from smreport.compose.labels import Labels, bare
+from smreport.core.absorption import Absorption
 from smreport.core.coefficients import Role
 from smreport.core.column_names import contrasted_levels, lacks_reference, with_references
 from smreport.core.fit import Fit
@@ -46,10 +47,6 @@ class TermLine:
     term: Term
     group: object
     estimates: dict[str, Estimate] = field(default_factory=dict)
-
-    @property
-    def names(self) -> set[str]:
-        return {name for estimate in self.estimates.values() for name in term_names(estimate.term)}
 
     def matches(self, pattern: Pattern) -> bool:
         return any(matches(estimate.term, pattern) for estimate in self.estimates.values())
@@ -145,12 +142,11 @@ def _patterns(given: Patterns) -> list[Pattern]:
     return [item if isinstance(item, re.Pattern) else str(item) for item in items]
 
 
-def _checked(option: str, given: Patterns, equations: Sequence[EquationLines]) -> list[Pattern]:
+def _checked(option: str, given: Patterns, terms: Sequence[Term]) -> list[Pattern]:
     patterns = _patterns(given)
-    lines = [line for equation in equations for line in equation.lines]
     for pattern in patterns:
-        if not any(line.matches(pattern) for line in lines):
-            names = sorted({name for line in lines for name in line.names})
+        if not any(matches(term, pattern) for term in terms):
+            names = sorted({name for term in terms for name in term_names(term)})
             raise unknown(f"{option} term", getattr(pattern, "pattern", pattern), names)
     return patterns
 
@@ -192,27 +188,51 @@ class Arrangement:
         wanted = [*_patterns(self.keep), *_patterns(self.order)]
         return any(matches(Term.plain("Intercept"), pattern) for pattern in wanted)
 
+    def _effects(
+        self, lines: Sequence[TermLine], terms: Sequence[Term], fits: Mapping[str, Fit]
+    ) -> Iterator[tuple[FixedEffect, list[TermLine]]]:
+        """The user's, and then those that a model absorbed; each with the dummies that it hides."""
+        given = self.fixed_effects
+        absorbed = [
+            (key, t)
+            for key, fit in fits.items()
+            if (own := fit.find(Absorption))
+            for t in own.terms
+        ]
+        known = [*terms, *(term for _, term in absorbed)]
+        patterns = _checked(
+            "fixed_effects", given.values() if isinstance(given, Mapping) else given, known
+        )
+        titles: list[str | None] = (
+            list(given) if isinstance(given, Mapping) else [None] * len(patterns)
+        )
+        named, kept = len(patterns), _patterns(self.keep)
+        for _, term in absorbed:
+            if not any(matches(term, pattern) for pattern in patterns):
+                patterns, titles = [*patterns, term.name], [*titles, None]
+        for place, (title, pattern) in enumerate(zip(titles, patterns, strict=True)):
+            found = [line for line in lines if line.matches(pattern)]
+            dummies = _absorbed(found, fits, labelled=title is not None)
+            columns = {key: set[str]() for key, term in absorbed if matches(term, pattern)}
+            for line, key in dummies:
+                columns.setdefault(key, set()).add(line.estimates[key].term.name)
+            term = found[0].term if found else next(t for t in known if matches(t, pattern))
+            hidden = [
+                line for line, _ in dummies if place < named or not any(map(line.matches, kept))
+            ]
+            yield FixedEffect(title, term, columns), hidden
+
     def apply(
         self, equations: Sequence[EquationLines], fits: Mapping[str, Fit]
     ) -> tuple[list[EquationLines], list[FixedEffect]]:
+        lines = [line for equation in equations for line in equation.lines]
+        terms = [estimate.term for line in lines for estimate in line.estimates.values()]
         keep, drop, order = (
-            _checked(n, getattr(self, n), equations) for n in ("keep", "drop", "order")
+            _checked(n, getattr(self, n), terms) for n in ("keep", "drop", "order")
         )
-        given = self.fixed_effects
-        absorbed = _checked(
-            "fixed_effects", given.values() if isinstance(given, Mapping) else given, equations
-        )
-        titles = list(given) if isinstance(given, Mapping) else [None] * len(absorbed)
-        effects, hidden = [], set[int]()
-        for title, pattern in zip(titles, absorbed, strict=True):
-            found = [
-                line for equation in equations for line in equation.lines if line.matches(pattern)
-            ]
-            dummies = _absorbed(found, fits, labelled=title is not None)
-            effects.append(FixedEffect(title, found[0].term, {}))
-            for line, name in dummies:
-                effects[-1].columns.setdefault(name, set()).add(line.estimates[name].term.name)
-            hidden |= {id(line) for line, _ in dummies}
+        found = list(self._effects(lines, terms, fits))
+        effects = [effect for effect, _ in found]
+        hidden = {id(line) for _, dummies in found for line in dummies}
 
         def shown(line: TermLine) -> bool:
             wanted = self.keep is None or any(map(line.matches, keep))
@@ -231,10 +251,5 @@ class Arrangement:
 
 def groups_matching(option: str, given: Patterns, terms: Sequence[Term]) -> set[str]:
     """The formula terms that the user has named."""
-    found = set[str]()
-    for pattern in _patterns(given):
-        if not (groups := {term.group for term in terms if matches(term, pattern)}):
-            names = sorted({name for term in terms for name in term_names(term)})
-            raise unknown(f"{option} term", getattr(pattern, "pattern", pattern), names)
-        found |= groups
-    return found
+    patterns = _checked(option, given, terms)
+    return {term.group for term in terms if any(matches(term, pattern) for pattern in patterns)}

@@ -19,7 +19,7 @@ from smreport.inference.estimates import Estimate
 from smreport.inference.multiplicity import JointTest
 
 STATISTICS = {
-    **{name: name for name in ("std_error", "statistic", "p_value", "interval", "beta")},
+    **{name: name for name in ("std_error", "statistic", "p_value", "interval", "beta", "fmi")},
     **{"se": "std_error", "t": "statistic", "z": "statistic", "p": "p_value", "ci": "interval"},
     "conf_int": "interval",
 }
@@ -49,7 +49,9 @@ class Body:
             blocks = (block for key in keys for block in self.tabulated.blocks[key])
             return " or ".join(sorted({"t" if block.uses_t else "z" for block in blocks}))
         percent = self.presentation.numbers.format("{:g}% CI", 100 * self.tabulated.level)
-        return {"std_error": "SE", "p_value": "p", "interval": percent, "beta": "β"}[statistic]
+        return {"std_error": "SE", "p_value": "p", "interval": percent, "beta": "β", "fmi": "FMI"}[
+            statistic
+        ]
 
     def _cells(self, e: Estimate, tested: bool) -> list[Cell]:
         """The estimate's cell, and then each statistic's. Its uncertainty sets the decimals."""
@@ -77,11 +79,11 @@ class Body:
             )
             return Cell(text if self.beside or text[0] in "([" else f"({text})", e.estimate)
         value: float = getattr(e, statistic)
-        if math.isnan(value) and statistic == "beta":
+        if math.isnan(value) and statistic in ("beta", "fmi"):
             return BLANK
         if statistic == "p_value":
             text = numbers.p_value(value)
-        elif statistic == "beta":
+        elif statistic in ("beta", "fmi"):
             text = numbers.text(value, numbers.digits)
         else:
             needed = numbers.decimals(value) if value < 2 * 10.0**-decimals else 0

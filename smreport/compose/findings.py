@@ -19,6 +19,7 @@ _CAUSES = {
     Cause.NO_PREDICTOR: "The model has only an intercept.",
     Cause.ONE_PREDICTOR: "It takes two freely estimated predictors.",
     Cause.NO_AMOUNTS: "No numeric predictor enters as a straight line.",
+    Cause.NO_PANEL: "The rows are not known to be in time order within the fixed effects.",
     Cause.NO_ORDER: "Rows with frequency weights have no order.",
     Cause.NO_DISTRIBUTION: "A weighted or quasi-likelihood fit does not predict the number "
     "of zeros.",
@@ -33,12 +34,17 @@ _CAUSES = {
     Cause.BY_DESIGN: ", as is to be expected with such values of the predictors.",
 }
 _FOUND = {
+    "weak_instruments": "The instruments say too little about {names}, which biases the "
+    "estimates and makes their intervals too narrow",
+    "overidentification": "The instruments imply different estimates, so at least one is "
+    "invalid or the effect varies",
     "reset": "A curve explains {effect:.1%} of the residual variance",
     "curvature": "The relation with {terms} is curved, which explains up to {effect:.1%} of the "
     "residual variance",
     "breusch_pagan": "The error variance changes with the predictors, by about {effect:.0%} of "
     "its mean",
     "durbin_watson": "Neighbouring residuals correlate at {effect:.2f}",
+    "ljung_box": "The residuals correlate at {effect:.2f} at lag {lag}",
     "normality": "The residuals have skewness {effect:.2f} and excess kurtosis {kurtosis:.2f}",
     "random_effects": "The random effects of {terms} have skewness {effect:.2f} and excess "
     "kurtosis "
@@ -53,15 +59,20 @@ _FOUND = {
     "collinearity": "The coefficients of {terms} are hard to tell from those of other terms",
 }
 _SOUND = {
+    "weak_instruments": "The first stage is strong enough, by the rule of thumb.",
     "separation": "Every estimate is finite.",
     "collinearity": "The predictors are distinct enough.",
     "influence": "No row dominates; the most influential is {rows}.",
 }
 _ADVICE = {
+    "weak_instruments": "Report an Anderson–Rubin interval, or find stronger instruments.",
+    "overidentification": "Report the estimate from each instrument alone.",
     "reset": "Add a polynomial or a spline, or transform a variable.",
     "curvature": "Add a square or a spline of {terms}, or transform it.",
     "breusch_pagan": 'Use robust errors (cov_type="HC3"), weights, or a log response.',
     "durbin_watson": "Use HAC errors with enough lags or, in a panel, cluster by unit.",
+    "ljung_box": "Add an autoregressive, moving-average or seasonal term, or difference "
+    "the series.",
     "normality": "Prediction intervals and small-sample tests suffer; try a transform or a GLM.",
     "random_effects": "The fixed effects withstand this; look for outlying groups, or for a "
     "missing predictor of the groups.",

@@ -26,6 +26,7 @@ _FOR_READER = {
     "autocorrelated error.",
     Topic.RANDOM_EFFECTS_PREDICT: "Errors and correlations use predictions that include the random "
     "effects.",
+    Topic.ONE_STEP_AHEAD: "Errors are those of predictions one step ahead.",
     Topic.RESTRICTED_LIKELIHOOD: "REML likelihoods compare only models with the same fixed "
     "effects.",
     Topic.SINGULAR: "The fit is singular: a variance is estimated at zero, or a correlation of "
@@ -78,6 +79,7 @@ _FOR_READER = {
     Topic.OTHER_RESPONSE: "its response is different",
     Topic.UNKNOWN_RESPONSE: "the two are not known to be fitted to the same data",
     Topic.OTHER_VALUES: "its response has other values",
+    Topic.OTHER_START: "its rows differ once lags and differences are taken ({:,} against {:,})",
     Topic.OTHER_ROWS: "its rows differ ({:,} against {:,})",
     Topic.OTHER_ROWS_AS_MANY: "its rows differ ({:,} each, but not the same ones)",
     Topic.UNDEFINED: "{}",
@@ -99,6 +101,8 @@ _FOR_AUTHOR = {
     Topic.NO_HELD_OUT_WEIGHTS: "Pass weights= to weight the held-out rows too.",
     Topic.REML_AGAINST_ML: _USE_ML,
     Topic.OTHER_FIXED_EFFECTS: _USE_ML,
+    Topic.OTHER_START: "Give AutoReg models the same hold_back=, and ARIMA models the same "
+    "differencing.",
     Topic.OTHER_ROWS: _SHARE_ROWS,
     Topic.OTHER_ROWS_AS_MANY: _SHARE_ROWS,
 }

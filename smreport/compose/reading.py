@@ -23,7 +23,9 @@ _COMMON_NOUNS = (
     "Concordance",
     "Conditional",
     "Deviance",
+    "First",
     "Log",
+    "Within",
     "Marginal",
     "Pinball",
 )
@@ -212,7 +214,13 @@ class Narrator:
         )
         if shown and fit.response_is_code and name:  # a comparison may show it in other units
             shown += f" for {self.presentation.labels.response(fit)}"
-        if shown:
+        if "fmi" in summary.headline:
+            yield (
+                f"{subject} is pooled over {numbers.one(values['imputations'], 'count')} "
+                f"imputations of {size} observations. Its largest fraction of missing "
+                f"information is {numbers.one(values['fmi'], 'unitless')}."
+            )
+        elif shown:
             yield f"{subject} has {shown} on the {size} observations that it was fitted to{events}."
         elif values["n"] > 0:
             yield f"{subject} was fitted to {size} observations{events}."

@@ -23,6 +23,7 @@ def _beneath(body: Body) -> str:
             "{:g}% confidence intervals", 100 * tabulated.level
         ),
         "beta": "standardised coefficients (β)",
+        "fmi": "fractions of missing information",
     }
     return f"Beneath the estimates are {listed(names[name] for name in body.statistics)}."
 

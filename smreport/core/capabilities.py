@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from smreport.core.absorption import Absorption
 from smreport.core.arrays import Array, Index, Matrix, floats
 from smreport.core.lazy import lazy
 from smreport.core.terms import Terms
@@ -101,6 +102,16 @@ class Design:
     rest: Callable[[], Array] | None = None
     variances: int = 0
     is_constrained: bool = False
+    absorption: Absorption | None = None  # its effects are in neither the `matrix` nor the `rank`
+
+    @lazy
+    def within(self) -> Matrix:
+        """The columns, free of any absorbed effects."""
+        return self.absorption.sweep(self.matrix()) if self.absorption else self.matrix()
+
+    @property
+    def whole_rank(self) -> int:
+        return self.rank + (self.absorption.rank if self.absorption else 0)
 
     def with_constant(self) -> "Design":
         """For a model whose thresholds or baseline hazard stand in for an intercept."""
@@ -161,6 +172,18 @@ class WorkingModel(NamedTuple):
     deviance: float
     trace: float  # of the information times the robust covariance
     dispersion: float
+
+
+class Series(NamedTuple):
+    """A model of a time series, with so many `fitted` lags. `season` is 0 if it has none."""
+
+    fitted: int
+    season: int
+
+
+class Imputed(NamedTuple):
+    sets: int
+    missing_information: float  # the largest fraction
 
 
 class Absorbed(NamedTuple):

@@ -39,6 +39,7 @@ class Coefficients:
     floor: float = -np.inf
     log_scale: Mask | None = None
     is_additive: bool = False  # the estimates are differences in the response
+    missing_information: Array | None = None  # of estimates pooled over imputations
 
     def __post_init__(self) -> None:
         for name in ("estimate", "std_error"):
@@ -51,8 +52,15 @@ class Coefficients:
     def structure(self) -> list[Term]:
         return [term if isinstance(term, Term) else term_named(str(term)) for term in self.terms]
 
-    def only(self, kept: Sequence[bool]) -> "Coefficients":
-        names = ("estimate", "std_error", "aliased", "diverging", "log_scale")
+    def only(self, kept: Sequence[bool] | Mask) -> "Coefficients":
+        names = (
+            "estimate",
+            "std_error",
+            "aliased",
+            "diverging",
+            "log_scale",
+            "missing_information",
+        )
         taken: dict[str, Any] = {
             name: pick(getattr(self, name), np.array(kept, bool)) for name in names
         }

@@ -1,7 +1,7 @@
 """The record that an adapter makes of a fitted model: a small core, and its capabilities."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -153,6 +153,14 @@ class Fit:
     def with_extra(self, extra: object) -> "Fit":
         others = (other for other in self.extras if type(other) is not type(extra))
         return replace(self, extras=(extra, *others))
+
+    def lacking_the_rest(self, absent: Absent) -> "Fit":
+        """With one reason for every capability that it does not have."""
+        given = {own.name: getattr(self, own.name) for own in fields(self)}
+        lacking: dict[str, Any] = {
+            name: absent for name, own in given.items() if isinstance(own, Absent)
+        }
+        return replace(self, **lacking)
 
     def noting(self, *notes: Note) -> "Fit":
         return replace(self, notes=(*self.notes, *notes))

@@ -32,6 +32,9 @@ class GlmResiduals(Residuals):
         """Of the design under the working weights."""
         return Basis(self.swept(self.matrix), self.working[0])
 
+    def fits_exactly(self, values: Array) -> bool:
+        return self.basis.spans(values)
+
     @lazy
     def leverage(self) -> Array:
         frequency = self.glm.sample.frequency

@@ -19,6 +19,8 @@ class Dropped(StrEnum):
     WEIGHTLESS = "of weight zero"
     TRUNCATED = "at or below the truncation point"
     UNVARYING = "in groups whose response does not vary"
+    STARTING = "lost to lags or differencing"
+    UNUSABLE = "with missing values, or fitted exactly by a fixed effect"
     UNSHARED = "that another model lacks"
 
 

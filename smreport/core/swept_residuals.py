@@ -1,9 +1,10 @@
-"""Residuals of least squares on transformed data: whitened, or with robust errors pulled in."""
+"""Residuals of least squares on transformed data: whitened, demeaned or pulled in."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from smreport.core.absorption import Absorption
 from smreport.core.arrays import Array, Matrix, floats
 from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.lazy import lazy
@@ -74,3 +75,27 @@ class MixedResiduals(GlmResiduals):
         """Each group's, standardised, for the effects whose variance is not zero."""
         effects = self.covariance.standardized_effects(self.marginal / np.sqrt(self.dispersion))
         return {name: own for name, own in zip(self.effect_names, effects, strict=True) if len(own)}
+
+
+@dataclass(frozen=True, eq=False)
+class WithinResiduals(GlmResiduals):
+    """`matrix` lacks the absorbed effects, whose share of each row's leverage is not known."""
+
+    absorption: Absorption
+    is_swept = True
+
+    def swept(self, columns: Matrix) -> Array:
+        return self.absorption.sweep(columns, self.working[0])
+
+    @lazy
+    def leverage(self) -> Array:
+        """With the effects' average share."""
+        p, share = self.glm.sample, self.absorption.rank / self.glm.sample.count
+        own = self.basis.leverage / (1 if p.frequency is None else p.frequency)
+        return floats(share + (1 - share) * own)
+
+    def fits_exactly(self, values: Array) -> bool:
+        return bool(np.abs(self.swept(values[:, None])).max() < 1e-6 * np.abs(values).max())
+
+    def influence(self) -> dict[str, Array]:
+        return {}

@@ -69,6 +69,7 @@ EXCESS_ZEROS = 1.1  # observed over expected
 STRUCTURAL_ZEROS = 0.05  # or their share of the rows, as a zero-inflated model would estimate it
 MISCALIBRATION = 0.1  # mean gap between predicted and observed risk, over min(risk, 1 − risk)
 VIF = 10
+FIRST_STAGE_F = 10
 COOKS_DISTANCE = 1
 OUTLIER_SHARE = 0.01  # of the residual sum of squares
 

@@ -6,6 +6,7 @@ from smreport.diagnostics import (
     collinearity,
     discrete,
     hazards,
+    instruments,
     likelihood,
     linear,
     random_effects,
@@ -16,12 +17,15 @@ from smreport.diagnostics import (
 from smreport.diagnostics.check import Check, Diagnosed, Finding
 
 CHECKS = (
+    instruments.weak_instruments,
+    instruments.overidentification,
     shape.reset,
     shape.curvature,
     likelihood.proportional_odds,
     hazards.proportional_hazards,
     linear.breusch_pagan,
     serial.durbin_watson,
+    serial.ljung_box,
     linear.normality,
     random_effects.random_effects,
     discrete.overdispersion,

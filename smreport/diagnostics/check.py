@@ -37,6 +37,7 @@ class Cause(Enum):
     ONE_PREDICTOR = auto()
     NO_AMOUNTS = auto()
     NO_ORDER = auto()
+    NO_PANEL = auto()
     NO_DISTRIBUTION = auto()
     UNEQUAL_VARIANCE = auto()
     SEPARATED = auto()

@@ -38,7 +38,7 @@ def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> Finding:
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_CLUSTERS)
     is_plain = p.precision is None and not residuals.is_swept
     basis = residuals.basis if is_plain else Basis(residuals.matrix, p.frequency)
-    if not fit.design.has_constant():
+    if fit.design.absorption or not fit.design.has_constant():
         basis = Basis(np.column_stack([np.ones(len(basis.matrix)), basis.matrix]), p.frequency)
     if basis.rank < 2:
         return not_run(Cause.NO_PREDICTOR)
@@ -48,8 +48,9 @@ def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> Finding:
         return not_run(Cause.UNDEFINED)
     explained, df = np.sum(basis.effects(relative) ** 2), basis.rank - 1
     statistic = explained / p.mean(relative, relative)
-    leverage = basis.rank / p.count
-    if fit.dependence or (basis.rank > 10 and leverage > 0.02):  # as with fixed effects
+    rank = max(basis.rank, fit.design.whole_rank)
+    leverage = rank / p.count
+    if fit.dependence or (rank > 10 and leverage > 0.02):  # as with fixed effects
         fitted = p.predicted - p.mean(p.predicted)
         scores, df = weighted(relative * fitted, p.frequency), 1
         variance = robust_variance(fit, scores[:, None]).item()

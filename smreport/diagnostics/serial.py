@@ -11,11 +11,15 @@ from scipy import special
 from smreport.core import thresholds
 from smreport.core.arrays import Array, Mask, floats
 from smreport.core.basis import Basis
+from smreport.core.capabilities import Series
 from smreport.core.fit import Fit
 from smreport.core.glm_residuals import GlmResiduals
+from smreport.core.residuals import PlainResiduals
 from smreport.core.rows import Columns
+from smreport.core.swept_residuals import WithinResiduals
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import is_linear
+from smreport.metrics.metric import extra
 
 _TIME_NAMES = {
     "t",
@@ -96,7 +100,7 @@ def _in_panel(residuals: GlmResiduals, follows: Mask) -> tuple[float, float, flo
     """Wooldridge's test. Fixed effects alone make residuals correlate at −1/(T − 1)."""
     errors, units = residuals.decorrelated, np.append(0, np.cumsum(~follows))
     sizes = np.bincount(units)
-    is_demeaned = residuals.basis.spans(np.cos(np.arange(len(sizes)) ** 2.0)[units])
+    is_demeaned = residuals.fits_exactly(np.cos(np.arange(len(sizes)) ** 2.0)[units])
     before, after, unit = errors[:-1][follows], errors[1:][follows], units[1:][follows]
     expected = -np.average(1 / (sizes[unit] - 1), weights=1 - 1 / sizes[unit]) * is_demeaned
     if is_demeaned and sizes.max() < 3:
@@ -130,6 +134,8 @@ def durbin_watson(fit: Fit, residuals: GlmResiduals) -> Finding:
         return not_run(Cause.NO_ORDER)
     follows = follows_in_time(fit)
     is_panel = follows is not None and np.sum(~follows) + 1 >= thresholds.FEWEST_CLUSTERS
+    if isinstance(residuals, WithinResiduals) and not is_panel:
+        return not_run(Cause.NO_PANEL)
     numbers = (
         _in_panel(residuals, follows) if is_panel and follows is not None else _in_series(residuals)
     )
@@ -140,3 +146,37 @@ def durbin_watson(fit: Fit, residuals: GlmResiduals) -> Finding:
     if follows is None and found.verdict is Verdict.PROBLEM:
         return replace(found, verdict=Verdict.MINOR, cause=Cause.UNKNOWN_ORDER)
     return found
+
+
+@check(
+    "Leftover autocorrelation",
+    "Ljung and Box's Q of the one-step residuals, up to lag 10 or two seasons but at most n/5, "
+    "less a degree of freedom for each fitted lag.",
+    lambda fit, _: fit.find(Series),
+    on=PlainResiduals,
+)
+def ljung_box(fit: Fit, residuals: PlainResiduals) -> Finding:
+    (fitted, season), n = extra(fit, Series), len(residuals.standardized)
+    lags = np.arange(1, max(min(2 * season or 10, round(n / 5)), fitted + 3) + 1)
+    if fit.is_exact or n < 2 * len(lags):
+        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
+    correlations = autocorrelations(fit, residuals, len(lags))
+    statistic, worst = (
+        n * (n + 2) * np.sum(correlations**2 / (n - lags)),
+        np.abs(correlations).argmax(),
+    )
+    return judge(
+        statistic,
+        special.chdtrc(len(lags) - fitted, statistic),
+        correlations[worst],
+        large=abs(correlations[worst]) >= thresholds.AUTOCORRELATION,
+        lag=worst + 1,
+    )
+
+
+def autocorrelations(fit: Fit, residuals: PlainResiduals, lags: int) -> Array:
+    """From lag 1. A missing period adds nothing to any of them."""
+    assert fit.dependence.time is not None
+    scores = residuals.standardized
+    series = np.bincount(fit.dependence.time, scores - scores.mean())
+    return floats([series[lag:] @ series[:-lag] for lag in range(1, lags + 1)]) / (series @ series)

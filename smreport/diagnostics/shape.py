@@ -26,6 +26,8 @@ def reset(fit: Fit, residuals: GlmResiduals) -> Finding:
         return not_run(cause)
     glm = residuals.glm
     linear = glm.linear - (0 if glm.offset is None else glm.offset)
+    if fit.design.absorption:  # each estimated effect carries its own rows' errors
+        linear = floats(residuals.matrix @ fit.design.slopes().estimate[0])
     if np.ptp(linear) <= 1e-10 * np.abs(linear).max():
         return not_run(Cause.NO_PREDICTOR)
     centred = linear - linear.mean() * fit.design.has_constant()

@@ -40,12 +40,13 @@ class Style:
 
 
 _OTHER_R2 = "r2_mcfadden", "r2_marginal", "r2_conditional", "r1"
+_PARTICULAR = "imputations", "first_stage_f", "concordance"
 STYLES = {
     "default": Style(),
     "apa": Style(
         digits=2,
         statistic=("std_error", "beta", "interval", "p_value"),
-        usual_metrics=("n", "n_groups", "r2", "adj_r2", *_OTHER_R2, "icc"),
+        usual_metrics=("n", "n_groups", "r2", "adj_r2", *_OTHER_R2, "icc", *_PARTICULAR),
         layout="beside",
         no_leading_zero=("p", "unitless"),
         italic_captions=True,
@@ -67,7 +68,7 @@ STYLES = {
         stars=(0.1, 0.05, 0.01),
         intercept_last=True,
         hides_intercept="under fixed effects",
-        usual_metrics=("n", "n_groups", "r2", "r2_within", *_OTHER_R2),
+        usual_metrics=("n", "n_groups", "r2", "r2_within", *_OTHER_R2, *_PARTICULAR),
         words={
             "Mean of response": "Mean of dependent variable",
             "Intercept": "Constant",
@@ -90,7 +91,7 @@ STYLES = {
         hides_intercept="as a ratio",
         counts_events=True,
         summary_in_cells=True,
-        metrics=("n", "events", "n_groups"),
+        metrics=("n", "events", "n_groups", "imputations"),
         words={
             "n (%)": "No. (%)",
             "Term": "Variable",

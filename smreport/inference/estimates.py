@@ -32,6 +32,7 @@ class Estimate(NamedTuple):
     ratio: str | None = None
     beta: float = math.nan
     joint: JointTest = JointTest()  # of all the columns of its formula term
+    fmi: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,9 @@ def estimates_of(fit: Fit, scale: Scale, level: float) -> Estimates:
         betas, refitted = standardized(fit)
         by_name = ({t.name: b for t, b in zip(s.structure, s.estimate, strict=True)} for s in betas)
         blocks = _with(blocks, "beta", by_name)
+    if sources and (shares := sources[0].missing_information) is not None:
+        names = (term.name for term in sources[0].structure)
+        blocks = _with(blocks, "fmi", [dict(zip(names, shares.tolist(), strict=True))])
     if scale.joint:
         blocks = _with(blocks, "joint", joint_tests(fit))
     return Estimates(sorted(blocks, key=lambda block: ROLES.index(block.role)), refitted)

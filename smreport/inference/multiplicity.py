@@ -8,8 +8,10 @@ import numpy as np
 from scipy import special
 from statsmodels.stats.multitest import multipletests
 
+from smreport.core.arrays import Array, Matrix
 from smreport.core.basis import wald
 from smreport.core.capabilities import require
+from smreport.core.coefficients import Coefficients
 from smreport.core.fit import Fit
 from smreport.metrics import evidence
 
@@ -42,21 +44,31 @@ def _p_value(fit: Fit, chi2: float, df: int, df_resid: float | None) -> float:
     return float(special.fdtrc(df, df_resid, chi2 / df))
 
 
-def joint_tests(fit: Fit) -> Iterator[dict[str, JointTest]]:
-    """For each equation, by column: the Wald test of its term, if that has several columns."""
+def _equations(fit: Fit) -> Iterator[tuple[Coefficients, Array, Matrix]]:
+    """Each one's coefficients, with their covariance and their columns."""
+    blocks = [block for block in fit.blocks if block.role != "extras"]
+    if fit.design and not fit.predictor and len(blocks) == 1:
+        names = {term.name for term in fit.design.terms().columns}
+        own = blocks[0].only([term.name in names for term in blocks[0].structure])
+        yield own, fit.design.slopes().covariance, fit.design.within
+        return
     predictor = require(fit.predictor, "joint")()
     linears = (own for own in predictor.mean.linears if own.columns)
-    equations = (block for block in fit.blocks if block.role != "extras")
-    for block, (params, columns, _) in zip(equations, linears, strict=False):
-        groups: dict[str, list[int]] = {}
+    for block, (params, columns, _) in zip(blocks, linears, strict=False):
+        yield block, predictor.covariance[params, params], predictor.matrix[:, columns]
+
+
+def joint_tests(fit: Fit) -> Iterator[dict[str, JointTest]]:
+    """For each equation, by column: the Wald test of its term, if that has several columns."""
+    for block, covariance, matrix in _equations(fit):
+        groups, found = dict[str, list[int]](), dict[str, JointTest]()
         for place, term in enumerate(block.structure):
             groups.setdefault(term.group, []).append(place)
-        found, covariance = dict[str, JointTest](), predictor.covariance[params, params]
         for places in (places for places in groups.values() if len(places) > 1):
             df, estimate = len(places), block.estimate[places]
             if block.diverging is None or not block.diverging[places].any():
                 chi2 = wald(estimate[None], covariance[np.ix_(places, places)], np.empty((df, 0)))
-                reliable = evidence.bears_wald_test(fit, predictor.matrix[:, columns], places)
+                reliable = evidence.bears_wald_test(fit, matrix, places)
                 test = JointTest(_p_value(fit, chi2, df, block.df), reliable)
                 found |= {block.structure[place].name: test for place in places}
         yield found

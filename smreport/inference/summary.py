@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from smreport.core import thresholds
+from smreport.core.absorption import Absorption
 from smreport.core.capabilities import Variances
 from smreport.core.fit import Fit
 from smreport.core.notes import Topic
@@ -76,12 +77,21 @@ def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
     """`absorbed` are the formula terms that count as fixed effects."""
     leading = tuple(key for key, m in METRICS.items() if m.leads.met(fit) and not m.unmet(fit))
     headline, p = leading or _headline(fit), fit.cases
-    is_amount = AMOUNTS.met(fit) and not (leading or p.is_binary or p.quantile)
+    absorption = fit.find(Absorption)
+    is_amount = AMOUNTS.met(fit) and not (leading or absorption or p.is_binary or p.quantile)
     has_symptoms = is_amount and GAUSSIAN.met(fit)
-    keys = {"n", "events", "bic_prime", *headline, *(_SYMPTOM_KEYS if has_symptoms else ())}
+    keys = {
+        "n",
+        "events",
+        "imputations",
+        "bic_prime",
+        *headline,
+        *(_SYMPTOM_KEYS if has_symptoms else ()),
+    }
     values = {key: METRICS[key].compute(fit)[0] for key in keys}
     gain = gain_in_sample(fit, absorbed) if is_amount and not fit.is_exact else None
     columns = fit.design.terms().columns if fit.design else ()
+    dummies = {term.group: term.factors for term in columns if term.group in absorbed}
     return Summary(
         values,
         headline,
@@ -94,7 +104,7 @@ def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
         else None,
         fit.predictor().shifts if fit.predictor else (),
         fit.find(Variances) is not None,
-        list({term.group: term.factors for term in columns if term.group in absorbed}.values()),
+        [*dummies.values(), *(term.factors for term in (absorption.terms if absorption else ()))],
         bool(columns) and all(not term.factors or term.group in absorbed for term in columns),
         bool(fit.likelihood and fit.likelihood.kind == "partial"),
     )

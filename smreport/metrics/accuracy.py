@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from smreport.core.arrays import Array, Index, floats, is_whole, weighted
-from smreport.core.capabilities import Variances
+from smreport.core.capabilities import Series, Variances
 from smreport.core.glm import Glm
 from smreport.core.predictions import Predictions
 from smreport.core.ranks import rounding_error
@@ -26,10 +26,13 @@ from smreport.metrics.metric import (
 _numeric = partial(
     declare, reads="predictions", needs=(NUMERIC,), compares="response", resamples=True
 )
-explained = partial(_numeric, group="Explained variation", better="higher", form="unitless")
-correlation = partial(
-    _numeric, group="Correlation", better="higher", form="unitless", within_folds=True
+_NOT_SERIES = Need(
+    lambda fit: not fit.find(Series),
+    "a series' own past predicts its level, however poor the model",
 )
+_agreement = partial(_numeric, better="higher", form="unitless", needs=(NUMERIC, _NOT_SERIES))
+explained = partial(_agreement, group="Explained variation")
+correlation = partial(_agreement, group="Correlation", within_folds=True)
 error = partial(_numeric, group="Error", better="lower", form="units")
 
 _PREDICTS_MEAN = Need(lambda fit: fit.sample.quantile is None and not fit.find(Variances))
@@ -184,7 +187,12 @@ def mse(p: Predictions) -> Any:
     return p.mean(p.errors, p.errors)
 
 
-@error("RMSE", "Root mean squared error, with divisor n.", in_tables=AMOUNTS)
+@error(
+    "RMSE",
+    "Root mean squared error, with divisor n.",
+    in_tables=AMOUNTS,
+    leads=Need(lambda fit: fit.find(Series)),
+)
 def rmse(p: Predictions) -> Any:
     return np.sqrt(mse(p))
 

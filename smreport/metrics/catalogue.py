@@ -10,7 +10,9 @@ from smreport.metrics import (
     accuracy,
     calibration,
     classification,
+    imputation,
     increments,
+    instruments,
     likelihood,
     overall,
     survival,
@@ -24,13 +26,24 @@ GROUPS = (
     "Error",
     "Classification",
     "Calibration",
+    "Instruments",
     "Deviance",
     "Likelihood and information criteria",
     "Test against the intercept-only model",
 )
 _MODULES = [
     module.__name__
-    for module in (accuracy, overall, increments, likelihood, classification, calibration, survival)
+    for module in (
+        accuracy,
+        overall,
+        increments,
+        likelihood,
+        classification,
+        calibration,
+        survival,
+        imputation,
+        instruments,
+    )
 ]
 METRICS = {
     metric.key: metric

@@ -6,16 +6,24 @@ from functools import partial
 import numpy as np
 
 from smreport.core import thresholds
-from smreport.core.arrays import weighted
+from smreport.core.absorption import Absorption
+from smreport.core.arrays import floats, weighted
 from smreport.core.basis import Basis
 from smreport.core.capabilities import Absorbed, Increment
 from smreport.core.fit import Fit
 from smreport.core.glm import Glm
+from smreport.core.instruments import Instruments
 from smreport.metrics.accuracy import zero_if_rounding
 from smreport.metrics.metric import GAUSSIAN, NEVER, Need, Undefined, declare, extra, has
 
 explained = partial(declare, group="Explained variation", form="unitless", default=NEVER)
 _STEP = GAUSSIAN, has(Increment, "it does not extend the table's model before it, on the same rows")
+
+
+_LINEAR = Need(lambda fit: GAUSSIAN.met(fit) or fit.find(Instruments), GAUSSIAN.otherwise)
+_HAS_EFFECTS = Need(
+    lambda fit: fit.find(Absorption) or _absorbed_columns(fit), "the model has no fixed effects"
+)
 
 
 def fixed_effects(fit: Fit, declared: Collection[str], predictors: Collection[str]) -> list[str]:
@@ -40,6 +48,8 @@ def _absorbed_columns(fit: Fit) -> list[int]:
     columns = fit.design.terms().columns if fit.design else ()
     if declared := fit.find(Absorbed):
         return [place for place, term in enumerate(columns) if term.name in declared.names]
+    if fit.find(Absorption):
+        return []
     groups = fixed_effects(fit, (), ()) or {
         t.group for t in columns if t.factors and all(f.is_categorical for f in t.factors)
     }
@@ -50,17 +60,23 @@ def _absorbed_columns(fit: Fit) -> list[int]:
     "Within R²",
     "1 − SSE/SSE₀, where SSE₀ is that of the fixed effects alone.",
     better="higher",
-    needs=(GAUSSIAN, Need(_absorbed_columns, "the model has no fixed effects")),
-    in_tables=Need(lambda fit: fit.find(Absorbed)),
+    needs=(_LINEAR, _HAS_EFFECTS),
+    default=has(Absorption, ""),
+    in_tables=Need(lambda fit: fit.find(Absorbed) or fit.find(Absorption)),
+    leads=Need(lambda fit: fit.find(Absorption) and not fit.find(Instruments)),
 )
 def r2_within(fit: Fit) -> float:
-    assert fit.design
-    p, glm = fit.sample, fit.find(Glm)
-    if not (glm and glm.is_least_squares):
+    p, glm, absorption = fit.sample, fit.find(Glm), fit.find(Absorption)
+    if not (absorption or (glm and glm.is_least_squares)):
         raise Undefined("the model was not fitted by ordinary or weighted least squares")
-    dummies = fit.design.matrix()[:, _absorbed_columns(fit)]
-    basis = Basis(np.column_stack([np.ones(len(dummies)), dummies]), p.weights)
-    within = basis.residuals(p.observed - (0 if fit.design.offset is None else fit.design.offset))
+    offset = fit.design.offset if fit.design else None
+    columns = [p.observed if offset is None else p.observed - offset]
+    if fit.design and (places := _absorbed_columns(fit)):
+        columns += list(floats(fit.design.matrix()[:, places]).T)
+    swept = (
+        absorption.sweep(np.transpose(columns), p.weights) if absorption else np.transpose(columns)
+    )
+    within = Basis(np.insert(swept[:, 1:], 0, 1, axis=1), p.weights).residuals(swept[:, 0])
     total = p.sum(weighted(within, p.precision), within)
     if total <= p.rounding_floor:
         raise Undefined("the response does not vary within the fixed effects")

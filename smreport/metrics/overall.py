@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from smreport.core.absorption import Absorption
 from smreport.core.basis import Basis, wald
 from smreport.core.capabilities import Deviance, Variances
 from smreport.core.fit import Fit
@@ -39,7 +40,11 @@ COUNTED = Need(lambda fit: math.isfinite(fit.k), "the fit has no parameter count
 NOT_GAUSSIAN = Need(lambda fit: not GAUSSIAN.met(fit))
 ROBUST = Need(lambda fit: fit.errors.robust_to)
 MIXED = has(Variances, "the model has no random effects")
-_LR = (LIKELIHOOD, NULL, NESTS_NULL)
+_TESTABLE = Need(
+    lambda fit: not fit.errors.robust_to or fit.find(Absorption) is None,
+    "absorbed effects have no robust covariance to be tested by",
+)
+_LR = (LIKELIHOOD, NULL, NESTS_NULL, _TESTABLE)
 
 
 @size(
@@ -278,12 +283,12 @@ def lr_p(fit: Fit) -> float:
 @test(
     "F",
     "The test that every slope is zero; with robust errors, the Wald test from their covariance.",
-    needs=(GAUSSIAN, NESTS_NULL),
+    needs=(GAUSSIAN, NESTS_NULL, _TESTABLE),
     relabel=(ROBUST, "Wald F"),
 )
 def f_statistic(fit: Fit) -> float:
     assert fit.design
-    slopes = _tested(fit.design.rank - 1)
+    slopes = _tested(fit.design.whole_rank - 1)
     require_error(fit)
     if not fit.errors.robust_to:
         variance = extra(fit, Deviance).dispersion or residual_se(fit) ** 2
@@ -295,13 +300,13 @@ def f_statistic(fit: Fit) -> float:
     "p of F",
     "The p-value of F.",
     form="p",
-    needs=(GAUSSIAN, NESTS_NULL),
+    needs=(GAUSSIAN, NESTS_NULL, _TESTABLE),
     relabel=(ROBUST, "p of Wald F"),
 )
 def f_p(fit: Fit) -> float:
     assert fit.design
     statistic = max(f_statistic(fit), 0)
-    slopes = fit.design.rank - 1
+    slopes = fit.design.whole_rank - 1
     if extra(fit, Deviance).dispersion and not fit.errors.robust_to:  # a known variance
         return float(special.chdtrc(slopes, slopes * statistic))
     return float(special.fdtrc(slopes, fit.errors.df or fit.df_resid, statistic))

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from smreport.core.capabilities import Series
 from smreport.core.cox_residuals import CoxResiduals
 from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.score_residuals import LikelihoodResiduals
 from smreport.core.swept_residuals import MixedResiduals
 from smreport.errors import unknown
-from smreport.plots import hazards, influence, outcomes, residuals
+from smreport.plots import hazards, influence, outcomes, residuals, series
 from smreport.plots.canvas import (
     SMALL,
     new_figure,
@@ -38,6 +39,8 @@ def suitable(subject: Subject) -> dict[str, Plot]:
     rows = {"influence": drawn} if own.influence() else {}
     if isinstance(own, CoxResiduals):
         return {"residuals": residuals.RESIDUALS, **rows, **hazards.schoenfeld(own)}
+    if subject.fit.find(Series):
+        return {"series": series.OVER_TIME, "autocorrelation": series.CORRELOGRAM, **errors}
     if subject.fit.outcome == "categorical":
         return {"calibration": outcomes.CALIBRATION, **errors, **rows}
     if subject.fit.sample.is_binary:

@@ -1,0 +1,43 @@
+"""Whether a fit's instruments are strong enough, and agree with each other."""
+
+import numpy as np
+
+from smreport.core import thresholds
+from smreport.core.fit import Fit
+from smreport.core.instruments import Instruments
+from smreport.core.residuals import Residuals
+from smreport.diagnostics.added import lacks_clusters
+from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.metrics.metric import extra
+
+
+@check(
+    "Weak instruments",
+    "The first-stage F, against Staiger and Stock's 10. With several endogenous predictors, the "
+    "smallest of Sanderson and Windmeijer's, each given the others.",
+    lambda fit, _: fit.find(Instruments),
+    on=Residuals,
+)
+def weak_instruments(fit: Fit, _: Residuals) -> Finding:
+    strengths = extra(fit, Instruments).first_stage(conditional=True)
+    weakest = float(np.min(list(strengths.values())))
+    if lacks_clusters(fit) or np.isnan(weakest):
+        return not_run(Cause.TOO_FEW_CLUSTERS if fit.dependence.clusters else Cause.UNDEFINED)
+    columns = extra(fit, Instruments).terms
+    weak = [columns[place].name for place, f in strengths.items() if f < thresholds.FIRST_STAGE_F]
+    verdict = Verdict.PROBLEM if weak else Verdict.OK
+    return Finding(verdict, weakest, effect=weakest, values={"names": weak})
+
+
+@check(
+    "Conflicting instruments",
+    "Sargan's χ² for the overidentifying restrictions; with robust errors, Hansen's J.",
+    lambda fit, _: (found := fit.find(Instruments)) and found.overidentification.df > 0,
+    on=Residuals,
+)
+def overidentification(fit: Fit, _: Residuals) -> Finding:
+    if lacks_clusters(fit):
+        return not_run(Cause.TOO_FEW_CLUSTERS)
+    chi2, _df, p_value = extra(fit, Instruments).overidentification
+    # However little of the residuals they explain, the estimate rests on nothing else.
+    return judge(chi2, p_value, chi2 / fit.sample.count, large=True)

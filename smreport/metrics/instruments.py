@@ -1,0 +1,58 @@
+"""Metrics of an instrumental-variables fit. Each has the fit's own kind of covariance."""
+
+from functools import partial
+
+import numpy as np
+
+from smreport.core.fit import Fit
+from smreport.core.instruments import Instruments
+from smreport.metrics.metric import ALWAYS, Need, declare, extra, has
+from smreport.metrics.overall import ROBUST
+
+_INSTRUMENTED = has(Instruments, "the model has no instruments")
+_OVERIDENTIFIED = Need(
+    lambda fit: extra(fit, Instruments).overidentification.df > 0,
+    "there are only as many instruments as endogenous predictors",
+)
+instrumental = partial(declare, group="Instruments", form="criterion", needs=(_INSTRUMENTED,))
+
+
+@instrumental(
+    "First-stage F",
+    "The F test of the excluded instruments; the smallest, if several predictors are endogenous.",
+    in_tables=ALWAYS,
+    leads=ALWAYS,
+)
+def first_stage_f(fit: Fit) -> float:
+    return float(np.min(list(extra(fit, Instruments).first_stage().values())))
+
+
+@instrumental("Wu–Hausman F", "The test that the instrumented predictors are exogenous after all.")
+def wu_hausman(fit: Fit) -> float:
+    return extra(fit, Instruments).endogeneity.statistic
+
+
+@instrumental("Wu–Hausman p", "The p-value of that F.", form="p")
+def wu_hausman_p(fit: Fit) -> float:
+    return extra(fit, Instruments).endogeneity.p_value
+
+
+@instrumental(
+    "Sargan χ²",
+    "The test that the instruments agree with each other; with robust errors, Hansen's J.",
+    needs=(_INSTRUMENTED, _OVERIDENTIFIED),
+    relabel=(ROBUST, "Hansen's J"),
+)
+def sargan(fit: Fit) -> float:
+    return extra(fit, Instruments).overidentification.statistic
+
+
+@instrumental(
+    "Sargan p",
+    "The p-value of that χ².",
+    form="p",
+    needs=(_INSTRUMENTED, _OVERIDENTIFIED),
+    relabel=(ROBUST, "p of Hansen's J"),
+)
+def sargan_p(fit: Fit) -> float:
+    return extra(fit, Instruments).overidentification.p_value
