@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from reading import words
-from zoo import MODELS, OTHERS, crime, fitted, quiet
+from zoo import MODELS, OTHERS, fitted, quiet, workers
 
 import smreport as smr
 from smreport.adapters import ADAPTERS, read
@@ -47,7 +47,11 @@ def attempt(work):
 
 
 def test_every_adapter_has_an_example():
-    built_in = {own for kind, own in ADAPTERS.items() if "smreport.adapters" in own.__module__}
+    built_in = {
+        own
+        for kind, own in ADAPTERS.items()
+        if "smreport.adapters" in getattr(own, "func", own).__module__
+    }
     results = map(fitted, MODELS | OTHERS)
     assert built_in == {adapter_for(type(r)) or adapter_for(type(r.model)) for r in results}
 
@@ -163,7 +167,11 @@ def test_unpickled_results_give_the_same_report(name):
 
 def test_the_docs_table_of_capabilities_is_true():
     page = Path(__file__).parents[1].joinpath("docs/models.md").read_text(encoding="utf-8")
-    rows = [line.split("|")[1:-1] for line in page.splitlines() if line.startswith("| `")]
+    rows = [
+        line.split("|")[1:-1]
+        for line in page.splitlines()
+        if re.match(r"\| .*`.*\| (yes|no) \|", line)
+    ]
     claimed = {
         kind: [cell.strip() == "yes" for cell in cells[1:7]]
         for cells in rows
@@ -173,11 +181,12 @@ def test_the_docs_table_of_capabilities_is_true():
         "lasso": "fit_regularized",
         "constrained": "fit_constrained",
         "gls": "GLS(sigma=matrix)",
+        "mi": "MI",
     }
     for name in (MODELS | OTHERS).keys() - {"lasso_logit", "quasi", "tweedie"}:
         result = fitted(name)
         fit = read(result)
-        data = crime if fit.used.frame is None else fit.used.frame
+        data = workers if fit.used.frame is None else fit.used.frame
         works = [
             partial(smr.diagnose, result),
             partial(smr.cross_validate, result, folds=2),

@@ -37,11 +37,10 @@ def refused(result, match):
 
 def test_unfitted_and_unsupported_objects():
     refused(smf.ols(LINEAR, crime), r"not been fitted.*\.fit\(\)")
-    refused(
-        quiet(lambda: sm.tsa.ARIMA(crime.murder.to_numpy(), order=(1, 1, 0)).fit()),
-        "ARIMA.*OLS.*smreport.register",
+    smoothed = quiet(
+        lambda: sm.tsa.UnobservedComponents(crime.murder.to_numpy(), "llevel").fit(disp=0)
     )
-    refused(smf.phreg("murder ~ poverty", crime).fit(), "PHReg")
+    refused(smoothed, "UnobservedComponents.*OLS.*smreport.register")
     refused(crime, "DataFrame")
     refused(None, "NoneType")
     refused(sm.OLS(crime[["murder", "white"]], crime[["poverty"]]).fit(), "several columns")

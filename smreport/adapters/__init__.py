@@ -1,6 +1,8 @@
 """Adapters turn a fitted result into a Fit. Importing a module here registers its classes."""
 
 from smreport.adapters import (  # noqa: F401
+    arima,
+    autoregression,
     beta,
     categorical,
     conditional,
