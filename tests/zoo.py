@@ -127,6 +127,10 @@ OTHERS = {
     "airline": lambda: sm.tsa.SARIMAX(air, order=(0, 1, 1), seasonal_order=(0, 1, 1, 12)).fit(
         disp=0
     ),
+    "mice": lambda: mice.MICE(LINEAR, sm.OLS, mice.MICEData(gaps.copy())).fit(2, 5),
+    "mi": lambda: sm.MI(
+        sm.BayesGaussMI(gaps.copy()), sm.OLS, lambda d: [d], formula=LINEAR, burn=5, nrep=6, skip=1
+    ).fit(),
 }
 
 

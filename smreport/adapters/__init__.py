@@ -11,6 +11,7 @@ from smreport.adapters import (  # noqa: F401
     gam,
     gee,
     glm,
+    imputed,
     linear,
     mixed,
     robust,
