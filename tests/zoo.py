@@ -122,6 +122,32 @@ OTHERS = {
     "cpoisson": lambda: conditional_models.ConditionalPoisson.from_formula(
         "y ~ 0 + V4 + period", from_r("MASS", "epil"), groups="subject"
     ).fit(),
+    "2sls": lambda: gmm.IV2SLS(
+        workers.lwage,
+        sm.add_constant(workers[["educ", "exper", "expersq"]]),
+        sm.add_constant(workers[["motheduc", "fatheduc", "exper", "expersq"]]),
+    ).fit(),
+    "liml": lambda: lm.IVLIML.from_formula(
+        "lwage ~ 1 + exper + [educ ~ motheduc + fatheduc]", workers
+    ).fit(),
+    "absorbing": lambda: lm.AbsorbingLS(
+        wages.lwage,
+        wages[["union", "married", "expersq"]],
+        absorb=wages[["nr", "year"]].astype("category"),
+    ).fit(cov_type="unadjusted", debiased=True),
+    "within": lambda: lm.PanelOLS.from_formula(
+        f"{WAGE} + EntityEffects + TimeEffects", panel
+    ).fit(),
+    "pooled": lambda: lm.PooledOLS.from_formula(f"{WAGE} + 1", panel).fit(cov_type="kernel"),
+    "between": lambda: lm.BetweenOLS.from_formula(f"{WAGE} + 1", panel).fit(),
+    "differences": lambda: lm.FirstDifferenceOLS.from_formula(WAGE, panel).fit(cov_type="robust"),
+    "random": lambda: lm.RandomEffects.from_formula(f"{WAGE} + 1", panel).fit(),
+    "fama_macbeth": lambda: lm.FamaMacBeth.from_formula(f"{WAGE} + 1", panel).fit(),
+    "feols": lambda: pf.feols(f"{WAGE} | nr + year", wages, vcov="iid"),
+    "feiv": lambda: pf.feols(
+        "lwage ~ married | nr + year | union ~ manuf + trad", wages, vcov={"CRV1": "nr"}
+    ),
+    "fepois": lambda: pf.fepois("hours ~ union + married | nr + year", wages, vcov={"CRV1": "nr"}),
     "autoreg": lambda: sm.tsa.AutoReg(hormone, 2).fit(),
     "arima": lambda: sm.tsa.ARIMA(hormone, order=(1, 0, 0)).fit(),
     "airline": lambda: sm.tsa.SARIMAX(air, order=(0, 1, 1), seasonal_order=(0, 1, 1, 12)).fit(

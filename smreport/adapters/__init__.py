@@ -8,13 +8,17 @@ from smreport.adapters import (  # noqa: F401
     conditional,
     counts,
     cox,
+    fixest,
     gam,
     gee,
     glm,
     imputed,
+    instrumental,
     linear,
     mixed,
+    panels,
     robust,
+    two_stage,
 )
 from smreport.adapters.registry import ADAPTERS, named, read, read_all, register
 

@@ -11,7 +11,7 @@ sys.path.insert(0, str(HERE.parent))
 import zoo  # noqa: E402
 
 with tempfile.TemporaryDirectory() as folder:
-    names = ("crime", "anes", "visits", "thinned", "firms", "schools")
+    names = ("crime", "anes", "visits", "thinned", "firms", "schools", "wages")
     frames = {name: getattr(zoo, name) for name in names}
     frames |= {"engel": zoo.load("engel"), "sim": zoo.simulated()}
     for name, frame in (frames | {"mroz": zoo.from_r("wooldridge", "mroz")}).items():
