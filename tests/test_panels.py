@@ -151,6 +151,15 @@ def test_absorbed_counts_give_the_metrics_of_dummies():
     )
 
 
+def test_units_with_only_zeros_are_left_out_as_fepois_leaves_them():
+    result = quiet(pf.fepois, "union ~ married + lwage | nr", FEW)
+    used = FEW.dropna(subset="lwage").groupby("nr").filter(lambda own: own.union.any())
+    assert matches(result, {"n": len(used), "deviance": result.deviance})
+    assert f"{len(FEW) - len(used)} with missing values, or fitted exactly" in words(
+        smr.report(result)
+    )
+
+
 def test_fixed_effects_rows_take_labels_and_say_no():
     models = [ols("lwage ~ union + year", FEW), feols("lwage ~ union + hours | nr^union + year")]
     table = smr.table(models, fixed_effects={"Period": "year"}, labels={"nr": "Worker"})

@@ -73,9 +73,14 @@ def _errors(result: Any) -> tuple[Errors, Dependence]:
     ), Dependence()
 
 
+def _response(result: Any) -> Any:
+    """fepois leaves in it the rows that it dropped for separation."""
+    return result._Y_untransformed.iloc[:, 0].drop(result.na_index.astype(int))
+
+
 def _rows(result: Any) -> Rows:
     """pyfixest keeps the rows' positions, but not their labels."""
-    used, data = result._Y_untransformed.index.to_numpy(), vars(result).get("_data")
+    used, data = _response(result).index.to_numpy(), vars(result).get("_data")
     total = len(used) + len(result._na_index) + result.n_separation_na
     rows = Rows(
         total, frame=data if data is None or total == len(used) else data.reindex(range(total))
@@ -84,7 +89,7 @@ def _rows(result: Any) -> Rows:
 
 
 def _econometric(result: Any, terms: Sequence[Term], absorption: Absorption | None) -> Econometric:
-    y, data = floats(result._Y_untransformed).ravel(), vars(result).get("_data")
+    y, data = floats(_response(result)), vars(result).get("_data")
     weights = (
         None if result._weights_df is None else unless_ones(floats(result._weights_df).ravel())
     )
