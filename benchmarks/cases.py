@@ -16,7 +16,9 @@ from scipy import stats
 from sklearn import metrics, model_selection
 from sklearn.linear_model import LinearRegression
 from stargazer.stargazer import Stargazer
+from statsmodels.discrete.truncated_model import HurdleCountModel
 from statsmodels.iolib.summary2 import summary_col
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 from tableone import TableOne
 
 import smreport as smr
@@ -101,10 +103,48 @@ def compare_by_hand(results):
     return frame, np.exp(-(frame[6] - frame[6].min()) / 2)
 
 
-def refit_loop(result):
-    y, design = result.model.endog, result.model.exog
-    for train, test in model_selection.KFold(10, shuffle=True, random_state=0).split(design):
-        fit("Poisson GLM", design[train], y[train]).predict(design[test])
+def folds(groups):
+    fold = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % 10
+    return ((fold != number, fold == number) for number in range(10))
+
+
+def refit_loop(fit_to, result):
+    """`fit_to` takes the response, the design and any groups. Those are held out whole."""
+    y, design = result.model.data.endog, result.model.exog
+    groups = getattr(result.model, "groups", np.arange(len(y)))
+    for train, test in folds(groups):
+        fit_to(y[train], design[train], groups[train]).predict(design[test])
+
+
+SEARCH = {"method": "bfgs", "maxiter": 300, "disp": 0}
+REFITTED = {
+    "Poisson GLM": lambda y, x, _: fit("Poisson GLM", x, y),
+    "MixedLM": lambda y, x, groups: sm.MixedLM(y, x, groups).fit(),
+    "negative binomial": lambda y, x, _: sm.NegativeBinomial(y, x).fit(**SEARCH),
+    "zero-inflated Poisson": lambda y, x, _: sm.ZeroInflatedPoisson(y, x).fit(**SEARCH),
+    "zero-inflated negative binomial": lambda y, x, _: sm.ZeroInflatedNegativeBinomialP(y, x).fit(
+        **SEARCH
+    ),
+    "hurdle": lambda y, x, _: HurdleCountModel(y, x).fit(**SEARCH),
+    "ordered logit": lambda y, x, _: OrderedModel(y, x, distr="logit").fit(**SEARCH),
+}
+
+
+def to_refit(kind, rows):
+    rng, (design, responses) = np.random.default_rng(rows), sample(rows, 10)
+    design, counts, groups = (
+        design.to_numpy(),
+        responses["Poisson GLM"].to_numpy(),
+        np.arange(rows) // 8,
+    )
+    if kind == "MixedLM":
+        y = responses.OLS.to_numpy() + rng.normal(size=rows)[groups]
+    elif kind == "ordered logit":
+        y, design = np.digitize(responses.OLS, [-1, 0, 1]), design[:, 1:]
+    else:
+        y = rng.poisson(1 + counts) if "negative" in kind else counts
+        y = y * (rng.random(rows) < 0.7) if "inflated" in kind else y
+    return REFITTED[kind](y, design, groups)
 
 
 def sklearn_folds(result):
@@ -256,14 +296,15 @@ def all_cases(large: bool) -> Iterator[Case]:
         yield Case(name, fresh, lambda r: smr.cross_validate(r, "rmse").to_frame(), peers, target)
         name = f"cross_validate: OLS, default metrics with SEs, {rows:,} rows"
         yield Case(name, fresh, lambda r: smr.cross_validate(r).to_frame(), peers)
-    for rows in (500, 100_000):
-        name, fresh = (
-            f"cross_validate: Poisson GLM, {rows:,} rows",
-            remembered(one, "Poisson GLM", rows),
-        )
-        yield Case(
-            name, fresh, lambda r: smr.cross_validate(r).to_frame(), {"refits": refit_loop}, 3
-        )
+    for kind, fit_to in REFITTED.items():
+        for rows in (500, {"Poisson GLM": 100_000, "MixedLM": 4360}.get(kind, 10_000)):
+            yield Case(
+                f"cross_validate: {kind}, {rows:,} rows",
+                partial(to_refit, kind, rows) if rows < 1e5 else remembered(to_refit, kind, rows),
+                lambda result: smr.cross_validate(result).to_frame(),
+                {"refits": partial(refit_loop, fit_to)},
+                3,
+            )
     for rows in (500, 20_000):
         intervals = partial(smr.evaluate, metrics=["rmse", "spearman_rho"], ci=0.95)
         name, fresh = f"bootstrap: RMSE and ρ, {rows:,} rows", partial(one, "OLS", rows)

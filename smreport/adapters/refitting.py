@@ -10,13 +10,13 @@ import pandas as pd
 
 from smreport.adapters import covariance
 from smreport.adapters.quiet import quietly
+from smreport.adapters.refitted_folds import RefittedFolds
 from smreport.adapters.source import Reader, Source, has_converged
-from smreport.core.arrays import Array, Index, Mask, Matrix, all_but, floats, pick
+from smreport.core.arrays import Array, Index, Mask, floats
 from smreport.core.basis import Basis
 from smreport.core.capabilities import require
 from smreport.core.fit import Fit
-from smreport.core.folds import Folds, Forecast, Split
-from smreport.core.predictor import Mean
+from smreport.core.folds import Folds
 from smreport.core.rows import Rows
 from smreport.core.terms import Term, Terms
 from smreport.errors import UnsoundFitError, UnsupportedModelError
@@ -92,19 +92,19 @@ class ModelRefitter:
 
     def folds(self, fit: Fit) -> Folds:
         predictor = require(fit.predictor, "Cross-validation")()
-        again = self.estimate(np.arange(len(predictor.matrix)))
+        folds = RefittedFolds.of(self.estimate, predictor, fit.sample.observed)
+        again, _ = folds.estimate(np.arange(0))
         if again is None:
             raise _not_reproduced(fit)
-        mean, matrix = predictor.mean, floats(predictor.matrix)
-        for own, columns, _ in mean.linears:
+        for own, columns, _ in predictor.mean.linears:
             if columns is not None and not fit.flaws.separated:
-                part = matrix[:, columns]
+                part = folds.matrix[:, columns]
                 gaps = part @ (again[own] - predictor.params[own])
                 variance = np.einsum("ij,ij->i", part @ predictor.covariance[own, own], part)
                 rounding = 1e-12 * np.mean((part @ again[own]) ** 2)
                 if np.mean(gaps**2) > self.tolerance**2 * np.mean(variance) + rounding:
                     raise _not_reproduced(fit)
-        return _Refits(self, mean, predictor.density, matrix, predictor.offset)
+        return folds
 
     def fitted(self, fit: Fit, terms: Terms, rows: Rows) -> Fit:
         """A real result with the user's names, read just as theirs was."""
@@ -188,31 +188,3 @@ def _not_reproduced(fit: Fit) -> UnsupportedModelError:
         f"reproduce its numbers: {cause if fit.flaws.converged else 'it did not converge'}. "
         "Fit it to the rows or folds that you need yourself."
     )
-
-
-@dataclass(frozen=True, eq=False)
-class _Refits:
-    refitter: ModelRefitter
-    mean: Mean
-    density: Mean | None
-    matrix: Matrix
-    offset: Array | None
-
-    def predict(self, split: Split) -> Forecast | None:
-        train, test = np.flatnonzero(all_but(split.held, len(self.matrix))), split.test
-        params = self.refitter.estimate(train)
-        if params is None or not np.isfinite(params).all():
-            return None
-        predicted = self.mean(params, self.matrix, self.offset)
-        informative = [train]
-        if self.mean.link is None or self.mean.link.name == "log":
-            # Separation sends some predictions to zero, and those rows inform nothing.
-            columns = predicted[train].reshape(len(train), -1).T
-            informative = [train[column > 1e-5 * np.median(column)] for column in columns]
-        predicted = predicted[test]
-        for rows in {rows.tobytes(): rows for rows in informative}.values():
-            predicted[~Basis(self.matrix[rows]).estimable(self.matrix[test])] = np.nan
-        if self.density is None:
-            return Forecast(predicted)
-        observed, offset = self.refitter.arrays["endog"][test], pick(self.offset, test)
-        return Forecast(predicted, self.density.at(observed, params, self.matrix[test], offset))
