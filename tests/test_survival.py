@@ -122,6 +122,14 @@ def test_a_status_of_one_and_two_is_refused():
         smr.table(cox(status="status"))
 
 
+def test_a_penalised_fit_has_estimates_only():
+    result = quiet(
+        lambda: smf.phreg("time ~ age + sex", lung, status="dead").fit_regularized(alpha=0.01)
+    )
+    assert smr.table(result).to_frame().estimate.tolist() == pytest.approx(result.params)
+    assert dict(smr.evaluate(result)) == {"n": 228}
+
+
 def test_with_no_censoring_every_row_is_an_event():
     result = sm.PHReg(lung.time.to_numpy(), lung[["age"]].to_numpy()).fit()
     assert smr.evaluate(result)["events"] == 228

@@ -83,11 +83,11 @@ def _read(source: Source, read: Reader, *, is_logit: bool) -> Fit:
     )
 
 
-@reads("statsmodels.ConditionalLogit")
+@reads("statsmodels.ConditionalLogit", predicts=False)
 def read_conditional_logit(source: Source) -> Fit:
     return _read(source, read_conditional_logit, is_logit=True)
 
 
-@reads("statsmodels.ConditionalPoisson")
+@reads("statsmodels.ConditionalPoisson", predicts=False)
 def read_conditional_poisson(source: Source) -> Fit:
     return _read(source, read_conditional_poisson, is_logit=False)

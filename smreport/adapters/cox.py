@@ -70,7 +70,7 @@ def _inference(source: Source, residuals: CoxResiduals) -> tuple[Array, Any]:
     return covariance, groups
 
 
-@reads("statsmodels.PHReg")
+@reads("statsmodels.PHReg", predicts=False)
 def read_cox(source: Source) -> Fit:
     theirs, sets = source.model, _risk_sets(source)
     residuals = CoxResiduals(floats(source.matrix), True, True, sets, source.params)

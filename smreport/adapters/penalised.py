@@ -1,6 +1,7 @@
 """Results of fit_regularized, and the decorator that sends any class's such results here."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ from smreport.errors import UnsoundFitError
 PENALISED = Absent("the result of fit_regularized does not record its penalty")
 
 
-def reads(*classes: type | str, unpenalised_has: str = "model") -> Callable[[Reader], Reader]:
+def reads(
+    *classes: type | str, unpenalised_has: str = "model", predicts: bool = True
+) -> Callable[[Reader], Reader]:
     """Register a reader of statsmodels results.
 
     Some classes do not mark a penalised result; it merely lacks the attribute `unpenalised_has`.
@@ -34,13 +37,36 @@ def reads(*classes: type | str, unpenalised_has: str = "model") -> Callable[[Rea
             found = vars(source.raw)
             marked = isinstance(source.raw, RegularizedResults) or "trimmed" in found
             if marked or found.get("regularized") or unpenalised_has not in found:
-                return read_penalised(source)
+                return (read_penalised if predicts else _coefficients_only)(source)
             return reader(source)
 
         register(*classes)(adapter)
         return reader
 
     return add
+
+
+def _coefficients(source: Source) -> list[Coefficients]:
+    model, params = source.model, floats(source.raw.params)
+    by_name = {term.name: term for term in source.terms.columns}
+    terms = [by_name.get(str(name)) or Term.plain(name) for name in model.data.xnames]
+    columns = params.reshape(len(params), -1, order="F")[: len(terms)].T
+    titles = list(vars(model).get("_ynames_map", {0: "", 1: ""}).values())[1:]
+    unknown = np.full(len(terms), np.nan)
+    return [
+        Coefficients(terms, column, unknown, title=str(title), role="other" if title else "main")
+        for column, title in zip(columns, titles, strict=True)
+    ]
+
+
+def _coefficients_only(source: Source) -> Fit:
+    return source.fit(
+        uses=source.model._init_keys,
+        estimator=f"Penalised {type(source.model).__name__}",
+        coefficients=lambda: _coefficients(source),
+        errors=Errors("None"),
+        notes=[Note(Topic.PENALISED)],
+    ).lacking_the_rest(PENALISED)
 
 
 def read_penalised(source: Source) -> Fit:
@@ -55,40 +81,17 @@ def read_penalised(source: Source) -> Fit:
     frequency = source.per_row("freq_weights").get("freq_weights")
     sample = Predictions(source.y, source.y, outcome, frequency).predicting(predicted)
 
-    def coefficients() -> list[Coefficients]:
-        names = [str(name) for name in model.data.xnames]
-        by_name = {term.name: term for term in source.terms.columns}
-        terms = [by_name.get(name) or Term.plain(name) for name in names]
-        columns = params.reshape(len(params), -1, order="F")[: len(terms)].T
-        titles = list(vars(model).get("_ynames_map", {0: "", 1: ""}).values())[1:]
-        unknown = np.full(len(terms), np.nan)
-        return [
-            Coefficients(
-                terms, column, unknown, title=str(title), role="other" if title else "main"
-            )
-            for column, title in zip(columns, titles, strict=True)
-        ]
-
     def predictor() -> Predictor:
         assert link
-        unknown = np.full((params.size,) * 2, np.nan)
         return source.predictor(
             Mean.through(link, source.size),
-            unknown,
+            np.full((params.size,) * 2, np.nan),
             SHIFTS,
             sampler=lambda y, mean, _, frequency: Predictions(y, mean, frequency=frequency),
         )
 
-    return source.fit(
-        uses=model._init_keys,
-        estimator=f"Penalised {type(model).__name__}",
-        coefficients=coefficients,
-        errors=Errors("None"),
-        notes=[Note(Topic.PENALISED)],
+    return replace(
+        _coefficients_only(source),
         predictions=sample,
-        likelihood=PENALISED,
-        design=PENALISED,
         predictor=predictor if link and model.data.endog.ndim == 1 else PENALISED,
-        refitter=PENALISED,
-        residuals=PENALISED,
     )
