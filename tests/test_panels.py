@@ -215,6 +215,11 @@ def test_a_result_that_dropped_its_data_still_has_a_table(options):
     assert words(smr.report(bare))
 
 
+def test_a_multiple_estimation_gives_a_column_for_each():
+    table = smr.table(feols("lwage ~ union | csw0(year, nr)"))
+    assert row(table, "year fixed effects") == ["No", "Yes", "Yes"]
+
+
 def test_an_event_studys_columns_are_levels():
     assert "year (ref. 1983)" in stubs(smr.table(feols("lwage ~ i(year, ref=1983) | nr")))
 

@@ -90,6 +90,8 @@ def is_readable(result: Any) -> bool:
 def named(models: Any) -> dict[str, Any]:
     """One result, a sequence of them or a mapping, by name."""
     items: list[tuple[Any, Any]]
+    if hasattr(models, "all_fitted_models"):  # pyfixest's multiple estimation
+        models = models.to_list()
     if (
         is_readable(models)
         or isinstance(models, str)
