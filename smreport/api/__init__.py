@@ -1,1 +1,1 @@
-"""The six verbs, and the objects that they return."""
+"""The verbs, and the objects that they return."""

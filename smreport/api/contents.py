@@ -207,10 +207,10 @@ class Contents:
         table = checks.checks_table(
             fits, self._findings, self.presentation, next(iter(fits)) if self.several else None
         )
-        leading = [f"The {MOST_DIAGNOSED} top-ranked models are checked."] * (
-            len(self.fits) > MOST_DIAGNOSED
-        )
-        return [replace(table, notes=[*leading, *table.notes])]
+        if len(self.fits) > MOST_DIAGNOSED:
+            which = f"The {MOST_DIAGNOSED} top-ranked models are checked."
+            table = replace(table, notes=[which, *table.notes])
+        return [table]
 
     def figures(self) -> list[Part]:
         parts: list[Part] = []

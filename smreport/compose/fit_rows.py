@@ -126,8 +126,7 @@ class FitRows:
         tests = []
         for key, fit in self._fits.items():
             if (step := fit.find(Increment)) and step.p_value >= 0 and GAUSSIAN.met(fit):
-                p_value = numbers.p_value(step.p_value)
-                relation = f" {p_value[0]} {p_value[1:]}" if p_value[0] in "<>" else f" = {p_value}"
+                relation = f" {numbers.p_relation(step.p_value)}"
                 statistic = numbers.one(step.statistic, "criterion")
                 value = f"({step.df:g}, {step.df_resid:.0f}) = {statistic}, "
                 name = titles.get(key, key)

@@ -50,9 +50,9 @@ class Narrator:
 
     def _null(self, summary: Summary) -> str:
         labels = self.presentation.labels
-        parts = [f"the {name}" for name in summary.shifts] + [
-            "the random effects"
-        ] * summary.is_mixed
+        parts = [f"the {name}" for name in summary.shifts]
+        if summary.is_mixed:
+            parts.append("the random effects")
         if summary.absorbed:
             names = (" × ".join(map(labels.variable, factors)) for factors in summary.absorbed)
             parts.append(f"the effects of {listed(names)}")
@@ -97,7 +97,7 @@ class Narrator:
     def _against_standard(self, gain: Gain, given_r: float | None) -> Iterator[str]:
         """The four readings of a low or high error with a low or high correlation."""
         numbers = self.presentation.numbers
-        (high_r, low_error) = gain.standard(given_r, self.acceptable_error)
+        high_r, low_error = gain.standard(given_r, self.acceptable_error)
         low = gain.error <= low_error
         high = gain.r >= high_r and gain.r > 0 and gain.clarity is not Clarity.NOISE
         error, r = numbers.one(gain.error, "units"), f"r = {numbers.one(gain.r, 'unitless')}"

@@ -114,9 +114,9 @@ def _lead(
     if (lead := accuracy.lead) is None:
         return
     gap, se = presentation.numbers.row([lead.gap, lead.se], metric.form)
-    measured = f"Its lead over {model_names([lead.rival])} is {gap}" + f" (SE {se})" * (
-        lead.se >= 0
-    )
+    measured = f"Its lead over {model_names([lead.rival])} is {gap}"
+    if lead.se >= 0:
+        measured += f" (SE {se})"
     endings = {
         True: ", which is more than noise could give.",
         False: ", which is within what noise could give.",
@@ -134,9 +134,9 @@ def _reading(accuracy: Accuracy, opening: str, narrator: Narrator) -> Iterator[s
         [accuracy.value(best, metric), error, accuracy.in_sample(best, metric)], metric.form
     )
     label, figures = in_sentence(metric.label), value + f" (SE {se})" * (error >= 0)
-    figures += f", against {inside} in sample" + ", which flatters it" * accuracy.is_optimistic(
-        best, metric
-    )
+    figures += f", against {inside} in sample"
+    if accuracy.is_optimistic(best, metric):
+        figures += ", which flatters it"
     if len(accuracy.fits) > 1:
         extreme = "highest" if metric.better == "higher" else "lowest"
         yield f"{opening}, {model_names([best])} has the {extreme} {label}, {figures}."

@@ -47,11 +47,10 @@ def _verdict(ranking: Ranking, presentation: Presentation) -> str:
 
 def _test(test: NestedTest, presentation: Presentation) -> str:
     numbers = presentation.numbers
-    p = numbers.p_value(test.p_value)
     return (
         f"For the terms that {model_names([test.full])} adds to {model_names([test.reduced])}, the "
         f"fit's own {test.test} is {numbers.one(test.statistic, 'criterion')} "
-        f"(p {f'{p[0]} {p[1:]}' if p[0] in '<>' else f'= {p}'})."
+        f"(p {numbers.p_relation(test.p_value)})."
     )
 
 

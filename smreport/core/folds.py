@@ -105,9 +105,8 @@ class GlmFolds(_Folds):
                 return Forecast(np.full(len(test), np.nan))
             whole = shares[0] > LOST
             columns = self.columns if whole else self.columns @ directions[:, shares > LOST]
-            glm, converged = replace(glm, sample=replace(glm.sample, frequency=left)).improve(
-                columns
-            )
+            training = replace(glm, sample=replace(glm.sample, frequency=left))
+            glm, converged = training.improve(columns)
             if converged:
                 return self._mask(glm.sample.predicted[test], test, directions[:, shares <= LOST])
             extreme = glm.family.bound(glm.sample.observed)

@@ -7,12 +7,13 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, Mask, floats, is_binary, pick, times, weighted
+from smreport.core.arrays import Array, Index, Mask, floats, is_binary, times, weighted
 from smreport.core.lazy import lazy
 from smreport.core.ranks import Sorted, Ties, arrange, rounding_error
 
 T = TypeVar("T")
 Outcome = Literal["continuous", "count", "binary", "categorical"]
+_UNWEIGHTED = {"errors", "centred", "ranges", "flat", "_by_observed", "_by_predicted", "_kept"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +43,8 @@ class Predictions:
         object.__setattr__(self, "predicted", floats(self.predicted))
 
     def take(self, rows: Index | Mask) -> "Predictions":
-        names: tuple[str, ...] = (
-            "observed",
-            "predicted",
-            "frequency",
-            "precision",
-            "trials",
-            "probabilities",
-        )
-        names += ("folds", "log_density", "unit_deviance")
-        taken: dict[str, Any] = {name: pick(getattr(self, name), rows) for name in names}
+        own = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        taken: dict[str, Any] = {n: v[rows] for n, v in own.items() if isinstance(v, np.ndarray)}
         return replace(self, **taken)
 
     def predicting(self, predicted: Array) -> "Predictions":
@@ -73,17 +66,7 @@ class Predictions:
     def resampled(self, frequency: Array) -> "Predictions":
         """The same rows under other frequencies, keeping the work that does not depend on them."""
         other = replace(self, frequency=frequency)
-        for name in (
-            "errors",
-            "centred",
-            "ranges",
-            "flat",
-            "_by_observed",
-            "_by_predicted",
-            "_kept",
-        ):
-            if name in vars(self):
-                vars(other)[name] = vars(self)[name]
+        vars(other).update({name: vars(self)[name] for name in _UNWEIGHTED & vars(self).keys()})
         return other
 
     @lazy

@@ -88,7 +88,7 @@ def _moments(basis: Basis) -> tuple[float, float]:
 def _in_series(residuals: GlmResiduals) -> tuple[float, float, float]:
     errors, steps = residuals.decorrelated, np.diff(residuals.decorrelated)
     statistic = float(steps @ steps / (errors @ errors))
-    (mean, variance) = _moments(residuals.basis)
+    mean, variance = _moments(residuals.basis)
     return (
         statistic,
         2 * special.ndtr(-abs(statistic - mean) / np.sqrt(variance)),

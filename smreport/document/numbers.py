@@ -112,6 +112,11 @@ class Numbers(Formatter):
             text = self.text(value, 2 if coarse else 3)
         return self._without_zero(text) if "p" in self.bare else text
 
+    def p_relation(self, value: float) -> str:
+        """What follows p in a sentence: "= 0.034" or "< 0.001"."""
+        text = self.p_value(value)
+        return f"{text[0]} {text[1:]}" if text[0] in "<>" else f"= {text}"
+
     def _without_zero(self, text: str) -> str:
         sign = text[0] if text[0] in "−<>" else ""
         return sign + text[len(sign) + 1 :] if text.startswith(f"{sign}0{self.decimal}") else text

@@ -92,19 +92,25 @@ def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
     gain = gain_in_sample(fit, absorbed) if is_amount and not fit.is_exact else None
     columns = fit.design.terms().columns if fit.design else ()
     dummies = {term.group: term.factors for term in columns if term.group in absorbed}
-    return Summary(
-        values,
-        headline,
-        gain,
-        list(_symptoms(fit, values, gain, has_fixed_effects=bool(absorbed)))
+    effects = [*dummies.values(), *(t.factors for t in (absorption.terms if absorption else ()))]
+    symptoms = (
+        _symptoms(fit, values, gain, has_fixed_effects=bool(absorbed))
         if gain and has_symptoms
-        else [],
-        evidence.doubt(fit)
-        if values["bic_prime"] < 0 or evidence.standing_doubt(fit) or evidence.overdispersion(fit)
-        else None,
-        fit.predictor().shifts if fit.predictor else (),
-        fit.find(Variances) is not None,
-        [*dummies.values(), *(term.factors for term in (absorption.terms if absorption else ()))],
-        bool(columns) and all(not term.factors or term.group in absorbed for term in columns),
-        bool(fit.likelihood and fit.likelihood.kind == "partial"),
+        else ()
+    )
+    # Too few rows make BIC′ overstate a model, so are no reason to doubt a verdict against it.
+    is_open = (
+        values["bic_prime"] < 0 or evidence.standing_doubt(fit) or evidence.overdispersion(fit)
+    )
+    return Summary(
+        values=values,
+        headline=headline,
+        gain=gain,
+        symptoms=list(symptoms),
+        doubt=evidence.doubt(fit) if is_open else None,
+        shifts=fit.predictor().shifts if fit.predictor else (),
+        is_mixed=fit.find(Variances) is not None,
+        absorbed=effects,
+        is_null=bool(columns) and all(not t.factors or t.group in absorbed for t in columns),
+        is_partial=bool(fit.likelihood and fit.likelihood.kind == "partial"),
     )

@@ -215,9 +215,8 @@ HAS_QAIC = Need(
 )
 def qaic(fit: Fit) -> float:
     assert fit.likelihood
-    return -2 * fit.likelihood.model_value / max(dispersion_of(fit), 1) + 2 * counted_in(
-        "qaic", fit
-    )
+    loss = -2 * fit.likelihood.model_value / max(dispersion_of(fit), 1)
+    return loss + 2 * counted_in("qaic", fit)
 
 
 @criterion(

@@ -53,13 +53,10 @@ def _pipe_grid(table: Tabular) -> tuple[list[list[str]], list[str]]:
         cells = []
         for cell in row.cells:
             text = escape(cell.text).strip()
-            text = (
-                f"**{text}**"
-                if cell.strong
-                else f"*{text}*"
-                if row.heading and text and "*" not in text
-                else text
-            )
+            if cell.strong:
+                text = f"**{text}**"
+            elif row.heading and text and "*" not in text:
+                text = f"*{text}*"
             cells.append(text + escape(cell.mark))
         return ["&emsp;" * row.indent + cells[0], *cells[1:]]
 

@@ -107,9 +107,8 @@ class Forecaster:
             # In a long sample, one row hardly changes what the training residuals say.
             is_quick = size > MOST_REFITS or not self.completion.needs_training
             if isinstance(self.folds, LeastSquaresFolds) and is_quick:
-                return self._completed(
-                    p.predicting(self.folds.leave_one_out(copy=one is not None)), p
-                ), 0
+                predicted = self.folds.leave_one_out(copy=one is not None)
+                return self._completed(p.predicting(predicted), p), 0
             splits = [Split(row, row, one) for row in np.arange(size)[:, None]]
         results = self.run(splits, executor, name)
         shape = (
