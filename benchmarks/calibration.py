@@ -30,6 +30,8 @@ def false_conclusions(design, rng, *, validates=True):
     """One sample's errors. Those of a kind are kept apart, and its worst rate is reported."""
     d = design.sample(rng)
     true, errors = design.fit(f"y ~ {design.terms}", d), {}
+    fit = smr.adapters.read(true)
+    validates = validates and fit.refitter and fit.predictions
     for count in (1, len(NOISE)):
         noise = " + ".join(NOISE[:count])
         models = {"true": true, "noise": design.fit(f"y ~ {design.terms} + {noise}", d)}
@@ -47,7 +49,7 @@ def false_conclusions(design, rng, *, validates=True):
     errors["strong", "alone"] = "strong evidence for it" in reading or "counts as high" in reading
     if validates:
         errors["lead", "rivals"] = has_lead(flat, "x") or has_lead(flat, "n0")
-    if smr.adapters.read(true).residuals:
+    if fit.residuals:
         verdicts = smr.diagnose(true).to_frame().verdict.drop(list(design.unsound))
         errors |= {("problem", key): verdict == "problem" for key, verdict in verdicts.items()}
     return errors
@@ -59,7 +61,8 @@ def curve_with_z_of_ten(design, rng):
     for draws in (15, 15, 30, 60):
         samples = (design.sample(rng, curve) for _ in range(draws))
         fits = (design.fit(f"y ~ {design.terms} + I(x ** 2)", d) for d in samples)
-        estimates = [fit.params["I(x ** 2)"] for fit in fits]
+        tables = (smr.table(fit, metrics=[]).to_frame() for fit in fits)
+        estimates = [table.estimate[table.term == "I(x ** 2)"].iloc[0] for table in tables]
         z = -np.mean(estimates) / np.std(estimates, ddof=1)
         curve = min(curve * np.clip(10 / z, 0.3, 3), 3)
     return curve if z > 0 and curve < 3 else None
@@ -68,8 +71,10 @@ def curve_with_z_of_ten(design, rng):
 def missed(design, rng, curve):
     d = design.sample(rng, curve)
     false, true = (design.fit(f"y ~ {design.terms}{more}", d) for more in ("", " + I(x ** 2)"))
-    errors = {("missed", "comparison"): smr.compare({"false": false, "true": true}).best != "true"}
-    if smr.adapters.read(false).residuals:
+    errors, fit = {}, smr.adapters.read(false)
+    if fit.likelihood:
+        errors["missed", "comparison"] = smr.compare({"false": false, "true": true}).best != "true"
+    if fit.residuals:
         errors["missed", "checks"] = (
             smr.diagnose(false).to_frame().verdict["curvature"] != "problem"
         )

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyfixest as pf
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from scipy import signal, special
+from scipy import signal, special, stats
+from statsmodels.discrete.truncated_model import HurdleCountModel
+from statsmodels.miscmodels.ordinal_model import OrderedModel
+from statsmodels.othermod.betareg import BetaModel
 
 NOISE = [f"n{number}" for number in range(5)]
 
@@ -85,6 +89,61 @@ def negative_binomial(formula, d):
 
 def gee(formula, d):
     return smf.gee(formula, "id", d, family=sm.families.Poisson(), exposure=d.exposure).fit()
+
+
+def by_likelihood(kind, **options):
+    return lambda formula, d: kind.from_formula(formula, d, **options).fit(
+        method="bfgs", maxiter=500, disp=0
+    )
+
+
+def inflated(draw):
+    return lambda rng, d, linear: draw(rng, d, linear) * (rng.random(len(d)) < 0.7)
+
+
+def hurdled(rng, d, linear):
+    """A Poisson for crossing the hurdle, and a truncated one beyond it."""
+    rate = np.exp(1 + linear / 2)
+    positive = stats.poisson.ppf(rng.uniform(np.exp(-rate), 1), rate).clip(1)
+    return positive * (rng.poisson(np.exp(linear / 2)) > 0)
+
+
+def shares(rng, d, linear):
+    return rng.beta(12 * special.expit(linear / 2), 12 * special.expit(-linear / 2)).clip(
+        1e-9, 1 - 1e-9
+    )
+
+
+def grades(rng, d, linear):
+    return np.digitize(linear + rng.logistic(size=len(d)), [-1.5, 0, 1])
+
+
+def choices(rng, d, linear):
+    return np.argmax(np.outer(linear, [0, 1, -0.5]) + rng.gumbel(size=(len(d), 3)), axis=1)
+
+
+def durations(shared=0.0):
+    def draw(rng, d, linear):
+        """Negative if censored. A copula keeps the hazards proportional within clusters."""
+        latent = np.sqrt(shared) * by_cluster(rng, d) + np.sqrt(1 - shared) * normal(rng, d)
+        time, end = -special.log_ndtr(latent) / np.exp(linear), rng.exponential(2, len(d))
+        return np.where(time < end, time, -end)
+
+    return draw
+
+
+def cox(formula, d, **options):
+    response, terms = formula.split(" ~ ")
+    terms = terms.removeprefix("1 + ")
+    return smf.phreg(f"abs({response}) ~ {terms}", d, status=1 * (d[response] > 0)).fit(**options)
+
+
+def ordered(formula, d):
+    return by_likelihood(OrderedModel, distr="logit")(formula.replace("~ 1 + ", "~ "), d)
+
+
+def absorbed(estimate, **options):
+    return lambda formula, d: estimate(f"{formula} | id + year", d, **options)
 
 
 NORMAL_ERRORS, PLAIN_OLS = gaussian(normal), ols()
@@ -195,5 +254,42 @@ DESIGNS = {
     "Negative binomial": Design(300, counts(0.7), negative_binomial, has_exposure=True),
     "Poisson GEE, 100 clusters": Design(
         500, counts(0.7, shared=True), gee, z=by_cluster, units=100
+    ),
+    "Absorbed effects, clustered": Design(
+        480,
+        gaussian(lambda rng, d: by_cluster(rng, d) + series(rng, d)),
+        absorbed(pf.feols, vcov={"CRV1": "id"}),
+        series,
+        series,
+        80,
+    ),
+    "Absorbed effects, two periods": Design(
+        400,
+        gaussian(lambda rng, d: by_cluster(rng, d) + normal(rng, d)),
+        absorbed(pf.feols, vcov="iid"),
+        units=200,
+    ),
+    "Absorbed effects, Poisson": Design(
+        600, counts(0.7, 1.5, shared=True), absorbed(pf.fepois, vcov="iid"), units=100
+    ),
+    "Robust, heavy tails": Design(
+        200, gaussian(lambda rng, d: rng.standard_t(3, len(d))), lambda f, d: smf.rlm(f, d).fit()
+    ),
+    "Quantile, skewed errors": Design(
+        300, gaussian(skewed), lambda f, d: smf.quantreg(f, d).fit(0.75)
+    ),
+    "Zero-inflated Poisson": Design(
+        400, inflated(counts(level=1)), by_likelihood(sm.ZeroInflatedPoisson)
+    ),
+    "Zero-inflated negative binomial": Design(
+        600, inflated(counts(0.5, 1.5)), by_likelihood(sm.ZeroInflatedNegativeBinomialP)
+    ),
+    "Hurdle": Design(400, hurdled, by_likelihood(HurdleCountModel)),
+    "Beta": Design(200, shares, by_likelihood(BetaModel), z=skewed),
+    "Ordered logit": Design(400, grades, ordered),
+    "Multinomial logit": Design(600, choices, lambda f, d: smf.mnlogit(f, d).fit(disp=0)),
+    "Cox": Design(200, durations(), cox, z=skewed),
+    "Cox, 100 clusters": Design(
+        300, durations(0.5), lambda f, d: cox(f, d, groups=d.id), half_clustered, by_cluster, 100
     ),
 }
