@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from reading import words
 from scipy import stats
 from zoo import F, L, anes, fitted, glm, ols, quiet, simulated
@@ -158,6 +159,24 @@ def test_plots_are_figures_that_leave_matplotlib_alone(name):
     assert isinstance(figure, mpl.figure.Figure) and len(figure.axes) == 6
     assert diagnosis.plot("qq")._repr_png_() == diagnosis.plot("qq")._repr_png_()
     assert dict.copy(mpl.rcParams) == before and ("matplotlib.pyplot" in sys.modules) == had_pyplot
+
+
+@pytest.mark.parametrize("name", ["ols", "logit", "cox", "arima"])
+def test_a_reports_picture_has_the_panels_and_ticks_that_matplotlib_draws(name):
+    parts = smr.report(fitted(name), sections="figures")._sections[0].parts
+    quick, ordinary = parts[0].draw(), smr.diagnose(fitted(name)).plot()
+    pixels = [FigureCanvasAgg(figure).print_to_buffer()[0] for figure in (quick, ordinary)]
+    for ours, theirs in zip(quick.axes, ordinary.axes, strict=True):
+        left, low, right, high = theirs.bbox.extents.astype(int)
+        inside = [
+            np.frombuffer(image, "uint32").reshape(-1, 650)[::-1][low + 3 : high, left + 3 : right]
+            for image in pixels
+        ]
+        assert np.array_equal(*inside)
+        for place, axis in enumerate((theirs.xaxis, theirs.yaxis)):
+            ticks, (least, most) = axis.get_ticklocs(), axis.get_view_interval()
+            drawn = ours.collections[2 * place - 3].get_offsets()[:, place]
+            assert list(drawn) == list(ticks[(ticks >= least) & (ticks <= most)])
 
 
 def test_forest_and_delta_plots_show_the_numbers():

@@ -71,7 +71,7 @@ class Diagnosis(Output):
     def plot(self, kind: str | None = None) -> Any:
         """A matplotlib Figure of the plots that suit the model, or of the one named."""
         subject = subject_of(self._diagnosed, self._findings, self._presentation, self._seed)
-        return diagnostic.draw(subject, kind)
+        return diagnostic.draw_all(subject) if kind is None else diagnostic.draw_one(subject, kind)
 
     def _compose(self) -> list[Section]:
         table = checks_table({"": self._fit}, {"": self._findings}, self._presentation)

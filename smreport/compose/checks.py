@@ -138,4 +138,4 @@ def checks_figure(
     if subject.is_dense:
         caption += " Shading shows the density of the points."
     alt = f"{title}: {listed(plot.title for plot in plots)}."
-    return Figure(partial(diagnostic.draw, subject, None), f"{title}. {caption}", alt)
+    return Figure(partial(diagnostic.picture, subject), f"{title}. {caption}", alt)

@@ -1,5 +1,6 @@
 """Chooses the diagnostic plots that suit a model, and lays them out."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,33 +51,41 @@ def suitable(subject: Subject) -> dict[str, Plot]:
     return {"observed": outcomes.OBSERVED, **errors, **spread, **rows, **_last(subject)}
 
 
-def _grid(count: int) -> tuple[Any, list[Any]]:
-    down = -(-count // 2)
+def _fill(grid: Sequence[Any], plots: Iterable[Plot], subject: Subject) -> None:
+    with np.errstate(all="ignore"):
+        for letter, axes, plot in zip("abcdef", grid, plots, strict=False):
+            plot.draw(axes, subject)
+            axes.locator_params(nbins=5)
+            title = f"({letter}) {plot.title}" if len(grid) > 1 else plot.title
+            axes.set_title(title, loc="left", size=SMALL + 0.5, color="black", y=1.02)
+
+
+def draw_all(subject: Subject, **options: Any) -> Any:
+    """`options` are for each panel's axes."""
+    plots = suitable(subject).values()
+    down = -(-len(plots) // 2)
     height = down * (PANEL + GAP) - GAP + TOP + BOTTOM
     figure = new_figure(6.5, height)
     margins = {"left": 0.1, "right": 0.98, "bottom": BOTTOM / height, "top": 1 - TOP / height}
     grid = figure.add_gridspec(down, 2, wspace=0.3, hspace=GAP / PANEL, **margins)
-    return figure, [figure.add_subplot(grid[place]) for place in range(count)]
+    _fill([figure.add_subplot(grid[at], **options) for at in range(len(plots))], plots, subject)
+    return figure
 
 
-def draw(subject: Subject, kind: str | None) -> Any:
-    """All the plots that suit the model, or the one named."""
-    plots = suitable(subject)
-    if kind is None:
-        figure, grid = _grid(len(plots))
-    else:
-        known = plots | {
-            "scale_location": residuals.SCALE_LOCATION,
-            "histogram": residuals.HISTOGRAM,
-        }
-        if kind not in known:
-            raise unknown("plot for this model", kind, known)
-        figure, plots = new_figure(3.6, 3.0, layout="constrained"), {kind: known[kind]}
-        grid = [figure.subplots()]
-    with np.errstate(all="ignore"):
-        for letter, axes, plot in zip("abcdef", grid, plots.values(), strict=False):
-            plot.draw(axes, subject)
-            axes.locator_params(nbins=5)
-            title = plot.title if kind else f"({letter}) {plot.title}"
-            axes.set_title(title, loc="left", size=SMALL + 0.5, color="black", y=1.02)
+def draw_one(subject: Subject, kind: str) -> Any:
+    others = {"scale_location": residuals.SCALE_LOCATION, "histogram": residuals.HISTOGRAM}
+    if kind not in (known := suitable(subject) | others):
+        raise unknown("plot for this model", kind, known)
+    figure = new_figure(3.6, 3.0, layout="constrained")
+    _fill([figure.subplots()], [known[kind]], subject)
+    return figure
+
+
+def picture(subject: Subject) -> Any:
+    """As `draw_all`, in half the time, for a figure that nobody will restyle."""
+    from smreport.plots.ticks import PictureAxes
+
+    figure = draw_all(subject, axes_class=PictureAxes)
+    for axes in figure.axes:
+        axes.finish()
     return figure

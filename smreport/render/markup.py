@@ -19,6 +19,7 @@ from smreport.render.layout import GAP, Layout, columns_of, unmerged
 
 Folder = str | PathLike[str] | None
 _BUILT_IN = jinja2.PackageLoader("smreport")
+_UNDATED = {"pdf": {"CreationDate": None}, "png": {"Software": None}, "svg": {"Date": None}}
 _TEX_DELIMITERS: dict[str, Any] = {
     "block_start_string": "((*",
     "block_end_string": "*))",
@@ -29,20 +30,21 @@ _TEX_DELIMITERS: dict[str, Any] = {
 }
 
 
-def picture(figure: Figure, kind: str, dpi: int = 300) -> bytes:
+def picture(figure: Figure, kind: str, dpi: int = 300, **options: Any) -> bytes:
     from matplotlib import rc_context
 
     buffer = io.BytesIO()
-    undated = {"pdf": {"CreationDate": None}, "png": {"Software": None}, "svg": {"Date": None}}[
-        kind
-    ]
+    undated = _UNDATED[kind]
     with rc_context({"svg.hashsalt": "smreport", "svg.fonttype": "path"}):  # or its ids are random
-        figure.draw().savefig(buffer, format=kind, dpi=dpi, metadata=undated, facecolor="white")
+        figure.draw().savefig(
+            buffer, format=kind, dpi=dpi, metadata=undated, facecolor="white", **options
+        )
     return buffer.getvalue()
 
 
 def embedded(figure: Figure) -> str:
-    return "data:image/png;base64," + base64.b64encode(picture(figure, "png", 150)).decode()
+    png = picture(figure, "png", 150, pil_kwargs={"compress_level": 3})
+    return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
 def _pipe_grid(table: Tabular) -> tuple[list[list[str]], list[str]]:
