@@ -13,18 +13,28 @@ from smreport.document.parts import Definitions, Document, Figure, Paragraph, Ta
 from smreport.render.escaping import require_printable
 from smreport.render.layout import GAP, Layout
 from smreport.render.markup import picture
-from smreport.render.word_table import EM, element, runs, table_element
+from smreport.render.word_table import EM, element, parsed, runs, table_element
 
 _SIZES = {"Normal": 11, "Title": 17, "Heading 1": 13, "Caption": 10}
 
 
 def _write(paragraph: Any, text: str, *, bold: bool = False, italic: bool = False) -> None:
-    paragraph._p.extend(runs(text, bold=bold, italic=italic))
+    paragraph._p.extend(parsed(*runs(text, bold=bold, italic=italic)))
+
+
+def _blank() -> Any:
+    """python-docx's, without its thumbnail and Word 2010's copy of the styles: half its bytes."""
+    file = docx.Document()
+    for links in (file.part.rels, file.part.package.rels):
+        for key, link in list(links.items()):
+            if link.reltype.endswith(("/stylesWithEffects", "/thumbnail")):
+                del links[key]
+    return file
 
 
 class _Writer:
     def __init__(self, document: Document) -> None:
-        self.document, self.file = document, docx.Document()
+        self.document, self.file = document, _blank()
         page, styles = self.file.sections[0], self.file.styles
         page.left_margin = page.right_margin = Inches(1)
         for name, size in _SIZES.items():
@@ -75,12 +85,8 @@ class _Writer:
                 if layout.table.label:
                     name = re.sub(r"\W", "_", layout.table.label)[:40]
                     mark = len(self.file.tables)
-                    caption._p.extend(
-                        [
-                            element("bookmarkStart", id=mark, name=name),
-                            element("bookmarkEnd", id=mark),
-                        ]
-                    )
+                    start = element("bookmarkStart", id=mark, name=name)
+                    caption._p.extend(parsed(start, element("bookmarkEnd", id=mark)))
             self.panel(layout)
 
     def turn(self, *, landscape: bool) -> None:

@@ -1,11 +1,12 @@
-"""A table as WordprocessingML, built directly: python-docx's cell by cell API is very slow."""
+"""A table as WordprocessingML, written directly: python-docx's cell by cell API is very slow."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
+from xml.sax.saxutils import escape
 
-from docx.oxml import OxmlElement
-from docx.oxml.ns import qn
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 
 from smreport.document.parts import Row
 from smreport.document.text import Italic, pieces
@@ -15,35 +16,41 @@ from smreport.render.layout import GAP, INDENT, Layout, Placed
 EM = 9  # points
 _TWIPS = 20 * EM  # in an em
 _BREAKS = {"\n": "br", "\t": "tab"}
+_RETURN = {"\r": "&#13;"}  # or XML would read it as a line feed
 
 
-def element(tag: str, *children: Any, **attributes: object) -> Any:
-    """Children that are None or False are left out. Word needs them in the schema's order."""
-    made = OxmlElement(f"w:{tag}", {qn(f"w:{key}"): str(v) for key, v in attributes.items()})
-    made.extend(child for child in children if child is not None and child is not False)
-    return made
+def element(tag: str, *children: str | Literal[False], **attributes: object) -> str:
+    """Children that are False are left out. Word needs them in the schema's order.
+
+    Attributes are not escaped, so none may hold users' text.
+    """
+    written = "".join([f' w:{key}="{value}"' for key, value in attributes.items()])
+    return f"<w:{tag}{written}>{''.join([child for child in children if child])}</w:{tag}>"
 
 
-def _content(text: str) -> Iterator[Any]:
+def parsed(*elements: str) -> list[Any]:
+    return list(parse_xml(f"<w:body {nsdecls('w')}>{''.join(elements)}</w:body>"))
+
+
+def _content(text: str) -> Iterator[str]:
     for part in filter(None, re.split(r"([\n\t])", require_printable(str(text)))):
-        made = element(_BREAKS.get(part, "t"))
-        if part not in _BREAKS:
-            made.text = part
-            made.set(qn("xml:space"), "preserve")
-        yield made
+        if part in _BREAKS:
+            yield element(_BREAKS[part])
+        else:
+            yield f'<w:t xml:space="preserve">{escape(part, _RETURN)}</w:t>'
 
 
-def runs(text: str, *, bold: bool = False, italic: bool = False, raised: bool = False) -> list[Any]:
+def runs(text: str, *, bold: bool = False, italic: bool = False, raised: bool = False) -> list[str]:
     made = []
     for piece in pieces(text) if text else ():
         looks = [element("b")] if bold else []
         looks += [element("i")] if italic or isinstance(piece, Italic) else []
         looks += [element("vertAlign", val="superscript")] if raised else []
-        made.append(element("r", element("rPr", *looks) if looks else None, *_content(piece)))
+        made.append(element("r", bool(looks) and element("rPr", *looks), *_content(piece)))
     return made
 
 
-def _paragraph(layout: Layout, row: Row, placed: Placed, style: str, keep: bool) -> Any:
+def _paragraph(layout: Layout, row: Row, placed: Placed, style: str, keep: bool) -> str:
     cell, column, shift = placed
     indent = INDENT if row.indent and not column else (shift or 0) / 2
     side = {"left" if indent > 0 else "right": round(abs(indent) * _TWIPS)}
@@ -58,28 +65,13 @@ def _paragraph(layout: Layout, row: Row, placed: Placed, style: str, keep: bool)
     return element("p", look, *text, *runs(cell.mark, raised=True))
 
 
-def table_element(layout: Layout, style: str) -> Any:
+def _rows(layout: Layout, widths: list[int], style: str) -> Iterator[str]:
     table, rows = layout.table, layout.table.rows
-    scale = _TWIPS * min(1, layout.page / (layout.total + GAP))
-    widths = [round((width + GAP) * scale) for width in layout.widths]
-    margins = (element(side, w=60, type="dxa") for side in ("left", "right"))
-    made = element(
-        "tbl",
-        element(
-            "tblPr",
-            element("tblW", w=sum(widths), type="dxa"),
-            element("tblLayout", type="fixed"),
-            element("tblCellMar", *margins),
-        ),
-        element("tblGrid", *(element("gridCol", w=width) for width in widths)),
-    )
     head, starts = table.head, table.body_starts
     for number, (row, following) in enumerate(zip(rows, [*rows[1:], None], strict=True)):
         in_head = number < len(head)
         keep = len(rows) < 40 or in_head or row.heading or not following or following.continues
-        line = element(
-            "tr", element("trPr", element("cantSplit"), in_head and element("tblHeader"))
-        )
+        line = [element("trPr", element("cantSplit"), in_head and element("tblHeader"))]
         for placed in layout.place(row):
             cell, column, _ = placed
             span = table.width if len(row.cells) == 1 else cell.span
@@ -90,8 +82,21 @@ def table_element(layout: Layout, style: str) -> Any:
                 "tcPr",
                 element("tcW", w=sum(widths[column : column + span]), type="dxa"),
                 span > 1 and element("gridSpan", val=span),
-                element("tcBorders", *borders) if borders else None,
+                bool(borders) and element("tcBorders", *borders),
             )
             line.append(element("tc", look, _paragraph(layout, row, placed, style, keep)))
-        made.append(line)
-    return made
+        yield element("tr", *line)
+
+
+def table_element(layout: Layout, style: str) -> Any:
+    scale = _TWIPS * min(1, layout.page / (layout.total + GAP))
+    widths = [round((width + GAP) * scale) for width in layout.widths]
+    margins = (element(side, w=60, type="dxa") for side in ("left", "right"))
+    look = element(
+        "tblPr",
+        element("tblW", w=sum(widths), type="dxa"),
+        element("tblLayout", type="fixed"),
+        element("tblCellMar", *margins),
+    )
+    grid = element("tblGrid", *(element("gridCol", w=width) for width in widths))
+    return parsed(element("tbl", look, grid, *_rows(layout, widths, style)))[0]
