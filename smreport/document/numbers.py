@@ -58,10 +58,12 @@ class Numbers(Formatter):
         spread = limits[1] - limits[0] if limits and not spread > 0 else spread
         size = spread if 0 < spread < math.inf else abs(value)
         decimals = self.decimals(size)
-        if not self.is_fixed and 0 < abs(value) < math.inf:
+        is_large = max(size, abs(value) / 100) >= 10.0 ** (4 - self.digits)
+        if is_large and not self.is_fixed and 0 < abs(value) < math.inf:
             decimals = min(decimals, max(_places(size, 4), 0))
             decimals = min(decimals, max(_places(value, 6), _places(size, 2), 0))
-        if value != null and math.isfinite(value) and not (limits and size > 1e-9 * abs(value)):
+        is_plain = decimals <= self.digits or (limits and size > 1e-9 * abs(value))
+        if not is_plain and value != null and math.isfinite(value):
             decimals = min(decimals, max(_places(value - null, 4), self.digits))
         for limit in limits or ():
             if 0 < (gap := abs(limit - null)) <= 0.5 * 10.0**-decimals:

@@ -4,6 +4,7 @@ Widths are in ems of a Times-like face, whose digits are half an em wide.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import accumulate
@@ -111,6 +112,9 @@ class Layout:
         That space, or as much after it if negative, lines up centred numbers on their points.
         """
         return self._measured[0][id(row)]
+
+    def place_all(self, rows: Iterable[Row]) -> list[tuple[Row, list[Placed]]]:
+        return [(row, self._measured[0][id(row)]) for row in rows]
 
     @cached_property
     def _needs(self) -> tuple[list[float], list[float]]:
