@@ -253,3 +253,11 @@ def test_absorbing_is_least_squares_on_dummies(ways, seed):
 def test_neither_library_is_imported():
     code = "import sys, smreport; assert not {'pyfixest', 'linearmodels'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_two_factors_rank_is_that_of_their_dummies(seed):
+    """So few rows that the levels fall into several unconnected sets."""
+    levels = dict(zip("ab", np.random.default_rng(seed).integers(12, size=(2, 14)), strict=True))
+    dummies = np.hstack([pd.get_dummies(own) for own in levels.values()])
+    assert Absorption.of(levels).rank == np.linalg.matrix_rank(dummies.astype(float))

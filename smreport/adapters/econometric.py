@@ -19,7 +19,7 @@ from smreport.core.fit import Fit, Flaws
 from smreport.core.glm import Glm
 from smreport.core.glm_residuals import GlmResiduals
 from smreport.core.instruments import Instruments
-from smreport.core.lazy import once
+from smreport.core.lazy import lazy, once
 from smreport.core.predictions import Predictions
 from smreport.core.residuals import PlainResiduals
 from smreport.core.swept_residuals import WithinResiduals
@@ -49,9 +49,15 @@ class Econometric:
     offset: Array | None = None
     dropped: Sequence[Term] = ()
 
+    @lazy
+    def swept_response(self) -> Array:
+        return self.within @ self.params + self.sample.errors
+
     def without_constant(self) -> "Econometric":
         """Absorbed effects span it."""
-        kept = np.ptp(self.matrix, axis=0) > 0
+        kept = np.array([np.ptp(column) > 0 for column in self.matrix.T], bool)
+        if kept.all():
+            return self
         return replace(
             self,
             terms=list(compress(self.terms, kept)),
@@ -83,7 +89,7 @@ def _instrumented(fit: Fit, model: Econometric) -> Fit | None:
     root = np.sqrt(weighted(np.ones(len(p.observed)), p.weights))[:, None]
     first_stage = Instruments(
         model.terms,
-        (model.within @ model.params + p.errors) * root[:, 0],
+        model.swept_response * root[:, 0],
         model.within * root,
         model.instruments * root,
         p.frequency,
@@ -142,6 +148,8 @@ def _maximised(fit: Fit, model: Econometric, rank: int) -> Fit:
 
 def read_econometric(model: Econometric, unlikely: Absent | None = None, **fields: Any) -> Fit:
     """`unlikely` says why its estimates maximise no likelihood, if they do not."""
+    if model.absorption and model.sample.outcome == "continuous":
+        model = replace(model, absorption=replace(model.absorption, response=model.swept_response))
     absorption, slopes = model.absorption, model.without_constant() if model.absorption else model
     basis = Basis(slopes.within)
     aliased = list(compress(slopes.terms, basis.aliased))

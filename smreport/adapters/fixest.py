@@ -56,7 +56,8 @@ def _errors(result: Any) -> tuple[Errors, Dependence]:
         ]
         counts = tuple(len(pd.unique(way)) for way in ways) or (min(result._G),)
         method = "Clustered" if detail == "CRV1" else f"{detail} and clustered"
-        return clustered(method, counts, df), Dependence(tuple(ways), is_unknown=not ways)
+        dependence = Dependence(tuple(ways), is_unknown=not ways, called=tuple(result._clustervar))
+        return clustered(method, counts, df), dependence
     if kind == "HAC":
         panel = result._panel_id if detail == "NW" else None
         errors = serial(
@@ -132,9 +133,7 @@ def read_fixest(result: Any) -> Fit:
     absorption = None
     if result._has_fixef:
         names = (name.strip().replace("^", ":") for name in result._fixef.split("+"))
-        absorption = Absorption.of(
-            dict(zip(names, np.transpose(np.asarray(result._fe)), strict=True))
-        )
+        absorption = Absorption.of(dict(zip(names, np.asarray(result._fe).T, strict=True)))
     errors, dependence = _errors(result) if len(result._coefnames) else (Errors(), Dependence())
     is_poisson, offset = result._method == "fepois", result._offset_name
     fields: dict[str, Any] = {

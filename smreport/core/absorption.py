@@ -19,10 +19,11 @@ MOST_RANKED = 2500  # levels beyond the largest factor's, whose cross-products a
 
 @dataclass(frozen=True, eq=False)
 class Absorption:
-    """`codes` number each factor's levels from zero."""
+    """`codes` number each factor's levels from zero. `response` is a linear fit's, once swept."""
 
     terms: Sequence[Term]
     codes: Sequence[Index]
+    response: Array | None = None
 
     @classmethod
     def of(cls, levels: Mapping[str, Any]) -> "Absorption":
@@ -31,24 +32,28 @@ class Absorption:
         return cls(terms, [pd.factorize(np.asarray(own))[0] for own in levels.values()])
 
     @lazy
+    def _ordered(self) -> list[Index]:
+        """From the factor with the most levels."""
+        return sorted(self.codes, key=np.max, reverse=True)
+
+    @lazy
     def _dummies(self) -> list[Any]:
-        """Of each factor, from the one with the most levels."""
-        rows = np.arange(len(self.codes[0]))
-        ordered = sorted(self.codes, key=np.max, reverse=True)
-        return [sparse.csr_array((np.ones(len(rows)), (rows, codes))) for codes in ordered]
+        rows = len(self.codes[0])
+        ones, starts = np.ones(rows), np.arange(rows + 1)
+        return [sparse.csr_array((ones, codes, starts)) for codes in self._ordered]
 
     @lazy
     def rank(self) -> int:
         """Of the dummies. With three vast factors it may be too high, as in reghdfe."""
-        largest, *others = self._dummies
-        if len(others) > 1 and sum(own.shape[1] for own in others) <= MOST_RANKED:
-            rest = sparse.hstack(others)
+        levels = [int(codes.max()) + 1 for codes in self._ordered]
+        if len(levels) > 2 and sum(levels[1:]) <= MOST_RANKED:
+            largest, rest = self._dummies[0], sparse.hstack(self._dummies[1:])
             cells = largest.T @ rest
             left = rest.T @ rest - cells.T @ cells.multiply(1 / largest.sum(axis=0)[:, None])
-            return int(largest.shape[1] + np.sum(np.linalg.eigvalsh(left.toarray()) > 1e-7))
-        return sum(
-            own.shape[1] - max((_parts(own, other) for other in self._dummies[:place]), default=0)
-            for place, own in enumerate(self._dummies)
+            return levels[0] + int(np.sum(np.linalg.eigvalsh(left.toarray()) > 1e-7))
+        return sum(levels) - sum(
+            max((_parts(larger, codes) for larger in self._ordered[:place]), default=0)
+            for place, codes in enumerate(self._ordered)
         )
 
     def nested_in(self, clusters: Sequence[Index]) -> int:
@@ -71,7 +76,11 @@ class Absorption:
         return floats(left)
 
 
-def _parts(first: Any, second: Any) -> int:
+def _parts(first: Index, second: Index) -> int:
     """Into how many sets of levels, with no row in common, two factors fall."""
-    cells = first.T @ second
-    return int(connected_components(sparse.bmat([[None, cells], [cells.T, None]]))[0])
+    partner = np.empty(first.max() + 1, np.intp)
+    partner[first] = second  # any will do: the rest of that level's are joined to it
+    size = int(second.max()) + 1
+    pairs = np.divmod(pd.unique(partner[first] * size + second), size)
+    links = sparse.coo_array((np.ones(len(pairs[0])), pairs), (size, size))
+    return int(connected_components(links, directed=False)[0])

@@ -1,6 +1,6 @@
 """What a fit says about its rows: that they are independent, clustered or a series in time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,7 @@ class Dependence:
     lags: int = 0
     in_model: bool = False
     is_unknown: bool = False  # the rows are clustered, but their labels were not given
+    called: tuple[str, ...] = ()  # each way's variable, where the library keeps its name
 
     def __bool__(self) -> bool:
         return bool(self.clusters) or self.time is not None
@@ -83,11 +84,11 @@ class Dependence:
             return self
         time = None if self.time is None else np.unique(self.time[order], return_inverse=True)[1]
         clusters = tuple(np.asarray(labels)[order] for labels in self.clusters)
-        return Dependence(clusters, time, self.lags, self.in_model, self.is_unknown)
+        return replace(self, clusters=clusters, time=time)
 
     def names(self, rows: Rows) -> list[str | None]:
         """For each way, the column of the formula's data that groups the rows just as it does."""
-        return [_column_like(labels, rows) for labels in self.clusters]
+        return [*self.called] or [_column_like(labels, rows) for labels in self.clusters]
 
 
 def _column_like(labels: Any, rows: Rows) -> str | None:

@@ -70,13 +70,14 @@ def r2_within(fit: Fit) -> float:
     if not (absorption or (glm and glm.is_least_squares)):
         raise Undefined("the model was not fitted by ordinary or weighted least squares")
     offset = fit.design.offset if fit.design else None
-    columns = [p.observed if offset is None else p.observed - offset]
+    response = p.observed if offset is None else p.observed - offset
+    effects = np.ones((len(response), 1))
     if fit.design and (places := _absorbed_columns(fit)):
-        columns += list(floats(fit.design.matrix()[:, places]).T)
-    swept = (
-        absorption.sweep(np.transpose(columns), p.weights) if absorption else np.transpose(columns)
-    )
-    within = Basis(np.insert(swept[:, 1:], 0, 1, axis=1), p.weights).residuals(swept[:, 0])
+        own = floats(fit.design.matrix()[:, places])
+        effects = np.hstack([effects, absorption.sweep(own, p.weights) if absorption else own])
+    if absorption and absorption.response is not None:
+        response = absorption.response
+    within = Basis(effects, p.weights).residuals(response)
     total = p.sum(weighted(within, p.precision), within)
     if total <= p.rounding_floor:
         raise Undefined("the response does not vary within the fixed effects")
