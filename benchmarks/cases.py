@@ -10,6 +10,7 @@ from pathlib import Path
 import maketables
 import numpy as np
 import pandas as pd
+import pyfixest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
@@ -215,6 +216,15 @@ def table_one(frame):
     )
 
 
+def with_fixed_effects(rows):
+    """Three pyfixest fits with clustered errors, of ten rows to a unit."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(rows, 4)), columns=list("yabc"))
+    frame["unit"], frame["year"] = np.divmod(np.arange(rows), 10)
+    formulas = ("y ~ a | unit", "y ~ a + b | unit + year", "y ~ a + b + c | unit + year")
+    return [pyfixest.feols(formula, frame, vcov={"CRV1": "unit"}) for formula in formulas]
+
+
 def all_cases(large: bool) -> Iterator[Case]:
     sizes = [500, 100_000, 1_000_000, *([10_000_000] if large else [])]
     for kind in ("OLS", "Logit", "Poisson GLM"):
@@ -241,16 +251,29 @@ def all_cases(large: bool) -> Iterator[Case]:
         (6, 500, 12, 3),
         (50, 500, 40, 4),
         (500, 500, 12, None),
-        (3, 3000, 1000, None),
+        (3, 3000, 1000, 3),
         (4, 1_000_000, 10, 1),
     ]
     for count, rows, terms, target in tables:
         fresh = partial(several, count, rows, terms)
         name = f"table to HTML: {count} models, {terms:,} terms, {rows:,} rows"
         yield Case(name, fresh, lambda results: smr.table(results).to_html(), HTML_PEERS, target)
+    for rows in (1000, 1_000_000):
+        yield Case(
+            f"table to HTML: 3 pyfixest models, {rows:,} rows",
+            partial(with_fixed_effects, rows),
+            lambda results: smr.table(results).to_html(),
+            {"etable": lambda results: pyfixest.etable(results).as_raw_html()},
+        )
     for suffix, peers in FORMAT_PEERS.items():
         fresh = partial(several, 6, 500, 12)
-        yield Case(f"table to .{suffix}: 6 models", fresh, partial(save_table, suffix), peers)
+        yield Case(
+            f"table to .{suffix}: 6 models",
+            fresh,
+            partial(save_table, suffix),
+            peers,
+            3 if peers else None,
+        )
 
     for rows in (1000, 100_000):
         yield Case(
@@ -295,7 +318,7 @@ def all_cases(large: bool) -> Iterator[Case]:
         name = f"cross_validate: OLS, RMSE with SE, {rows:,} rows"
         yield Case(name, fresh, lambda r: smr.cross_validate(r, "rmse").to_frame(), peers, target)
         name = f"cross_validate: OLS, default metrics with SEs, {rows:,} rows"
-        yield Case(name, fresh, lambda r: smr.cross_validate(r).to_frame(), peers)
+        yield Case(name, fresh, lambda r: smr.cross_validate(r).to_frame(), peers, 3)
     for kind, fit_to in REFITTED.items():
         for rows in (500, {"Poisson GLM": 100_000, "MixedLM": 4360}.get(kind, 10_000)):
             yield Case(
