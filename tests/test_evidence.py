@@ -140,3 +140,12 @@ def test_a_linear_model_of_zeros_and_ones_is_binary():
     result = sm.OLS(D.hit, sm.add_constant(D.x)).fit()
     expected = stats.mannwhitneyu(D.x[D.hit == 1], D.x[D.hit == 0]).statistic
     assert smr.evaluate(result)["auc"] == pytest.approx(expected / D.hit.sum() / (1 - D.hit).sum())
+
+
+def test_a_table_says_when_its_standard_errors_ignore_overdispersion():
+    quine = from_r("MASS", "quine")
+    model = smf.glm("Days ~ Eth + Age", quine, family=F.Poisson())
+    plain, robust = model.fit(), model.fit(cov_type="HC0")
+    said = f"overdispersed (ĉ = {plain.pearson_chi2 / plain.df_resid:.3g})"
+    assert said in smr.table(plain).to_markdown()
+    assert "overdispersed" not in smr.table(robust).to_markdown()

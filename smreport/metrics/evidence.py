@@ -26,24 +26,23 @@ def dispersion_test(errors: CountErrors) -> tuple[float, float]:
     return ratio, float(2 * min(special.chdtrc(df, df * ratio), special.chdtr(df, df * ratio)))
 
 
-def overdispersion(fit: Fit) -> float | None:
-    """Pearson's ĉ, where it is clearly above the 1 that the likelihood assumes."""
+def _dispersion(fit: Fit) -> tuple[float, float]:
+    """Pearson's ĉ, and the p-value for its being the 1 that the likelihood assumes."""
     if (errors := fit.find(CountErrors)) and not errors.has_dispersion:
-        ratio, p_value = dispersion_test(errors)
-        return _if_it_matters(ratio, is_clear=p_value < thresholds.SIGNIFICANCE)
+        return dispersion_test(errors)
     glm, deviance, likelihood = fit.find(Glm), fit.find(Deviance), fit.likelihood
     if not (glm and deviance and likelihood and likelihood.kind == "mass" and fit.design):
-        return None
-    if likelihood.null_k > 1 or fit.df_resid <= 0:  # it has a dispersion of its own
-        return None
-    if glm.sample.is_binary and glm.sample.trials is None:
-        return None
-    ratio = deviance.pearson() / fit.df_resid
-    is_clear = special.chdtrc(fit.df_resid, deviance.pearson()) < thresholds.SIGNIFICANCE
-    return _if_it_matters(ratio, is_clear=is_clear)
+        return 1, 1
+    has_its_own = likelihood.null_k > 1
+    if has_its_own or fit.df_resid <= 0 or (glm.sample.is_binary and glm.sample.trials is None):
+        return 1, 1
+    return deviance.pearson() / fit.df_resid, special.chdtrc(fit.df_resid, deviance.pearson())
 
 
-def _if_it_matters(ratio: float, *, is_clear: bool) -> float | None:
+def overdispersion(fit: Fit) -> float | None:
+    """ĉ, where it is large or clear enough to be allowed for."""
+    ratio, p_value = _dispersion(fit)
+    is_clear = p_value < thresholds.SIGNIFICANCE
     floor = thresholds.SLIGHT_OVERDISPERSION if is_clear else thresholds.OVERDISPERSION
     return ratio if ratio >= floor else None
 
@@ -51,6 +50,13 @@ def _if_it_matters(ratio: float, *, is_clear: bool) -> float | None:
 def ignored_dispersion(fit: Fit) -> float | None:
     """The overdispersion that the fit's standard errors do not allow for."""
     return None if fit.errors.robust_to else overdispersion(fit)
+
+
+def undeniable_dispersion(fit: Fit) -> float | None:
+    """As `ignored_dispersion`, where it is both large and clear enough to be stated in print."""
+    ratio, p_value = (1, 1) if fit.errors.robust_to else _dispersion(fit)
+    is_sure = ratio >= thresholds.OVERDISPERSION and p_value < thresholds.OVERWHELMING
+    return ratio if is_sure else None
 
 
 def _contradicts_likelihood(fit: Fit) -> bool:
