@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -315,3 +316,12 @@ def test_predictors_of_the_zeros_are_tested_too():
     (test,) = smr.compare([plain, fitted("zip")]).tests.itertuples()
     assert test.statistic == pytest.approx(2 * (fitted("zip").llf - plain.llf))
     assert not test.reliable  # these counts are overdispersed
+
+
+def test_smearing_many_rows_agrees_with_the_whole_average():
+    many = pd.DataFrame(np.random.default_rng(0).normal(size=(2500, 2)), columns=["x", "e"])
+    many["y"] = (8 + many.x + many.e) ** 2
+    root = ols("np.sqrt(y) ~ x", many)
+    smeared = (np.add.outer(root.predict(), root.resid.to_numpy()) ** 2).mean(axis=1)
+    found = smr.compare({"plain": ols("y ~ x", many), "root": root}).to_frame()
+    assert found.rmse["root"] == pytest.approx(np.sqrt(np.mean((many.y - smeared) ** 2)), rel=1e-6)

@@ -261,3 +261,33 @@ def test_two_factors_rank_is_that_of_their_dummies(seed):
     levels = dict(zip("ab", np.random.default_rng(seed).integers(12, size=(2, 14)), strict=True))
     dummies = np.hstack([pd.get_dummies(own) for own in levels.values()])
     assert Absorption.of(levels).rank == np.linalg.matrix_rank(dummies.astype(float))
+
+
+def serially(kind):
+    options = {"time_id": "year", "panel_id": "nr", "lag": 2}
+    return feols("lwage ~ union | nr", wages, vcov=kind, vcov_kwargs=options)
+
+
+def schooling(**options):
+    return lm.IV2SLS.from_formula(SCHOOLING, workers).fit(**options)
+
+
+ERRORS = {
+    "Panel HAC (lag 2)": lambda: serially("NW"),
+    "Driscoll–Kraay (lag 2)": lambda: serially("DK"),
+    "Robust (HC1)": lambda: feols("lwage ~ union | nr", vcov="hetero"),
+    "Robust to autocorrelation": lambda: within(
+        "lwage ~ union + EntityEffects", wages, {"cov_type": "autocorrelated"}
+    ),
+    "HAC (lag 3)": lambda: schooling(cov_type="kernel", bandwidth=3),
+    "Clustered": lambda: schooling(cov_type="clustered", clusters=workers.age),
+}
+
+
+@pytest.mark.parametrize("name", ERRORS)
+def test_each_kind_of_errors_is_named_and_is_the_librarys_own(name):
+    result = ERRORS[name]()
+    table = smr.table(result, about=["errors"])
+    theirs = result.se() if hasattr(result, "se") else result.std_errors
+    assert row(table, "Standard errors") == [name]
+    assert table.to_frame().std_error.tolist() == pytest.approx(theirs.tolist())

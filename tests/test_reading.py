@@ -169,3 +169,10 @@ def test_an_export_gives_its_reader_no_advice():
     for text in (repr(report), report._repr_html_(), " ".join(report.notes)):
         assert "cov_type" in text and "common_sample" in text
     assert words(report).count("Diagnostic checks") == 1
+
+
+def test_a_glm_with_fixed_effects_is_judged_against_a_refit_of_those_alone():
+    counts = D.assign(c=np.random.default_rng(0).poisson(np.exp(0.9 * D.x + D.school % 3)))
+    full, null = (glm(f"c ~ {x}C(school)", counts, F.Poisson()) for x in ("x + ", ""))
+    error, null_error = (np.sqrt((m.resid_response**2).sum() / m.df_resid) for m in (full, null))
+    assert f"only the effects of school by {1 - error / null_error:.0%}" in reading(full)

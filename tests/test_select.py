@@ -265,3 +265,10 @@ def test_a_comparison_lists_its_top_models():
     ]
     with pytest.raises(smr.UnsupportedModelError, match="ranked together"):
         smr.compare([fits["x"], ols("w ~ x", D)]).average()
+
+
+def test_a_factor_that_stands_for_the_intercept_is_in_every_subset():
+    found = smr.select(ols("y ~ 0 + g + x + z", D), within=np.inf)
+    formulas = [f"y ~ 0 + {' + '.join(['g', *own])}" for own in subsets(["x", "z"])]
+    expected = sorted(ols(formula, D).bic for formula in formulas)
+    assert found.to_frame().bic.tolist() == pytest.approx(expected)
