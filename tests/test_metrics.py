@@ -330,3 +330,13 @@ def test_a_confident_miss_keeps_its_exact_likelihood():
         result,
         {"log_likelihood": stats.logistic.logcdf((2 * d.hit - 1) * result.fittedvalues).sum()},
     )
+
+
+def test_your_own_metric_counts_frequency_weights():
+    d, own = simulated(), {"own": lambda observed, predicted: np.mean(abs(observed - predicted))}
+    weighted, halves = (
+        smf.glm("y ~ x", d, freq_weights=weights).fit() for weights in (d.f, d.f + 0.5)
+    )
+    repeated = smf.ols("y ~ x", d.loc[d.index.repeat(d.f)]).fit()
+    assert smr.evaluate(weighted, own)["own"] == pytest.approx(repeated.resid.abs().mean())
+    assert np.isnan(smr.evaluate(halves, own)["own"])

@@ -4,7 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from smreport.core.arrays import Array, is_whole
 from smreport.core.fit import Fit
+from smreport.core.predictions import Predictions
 from smreport.errors import OptionError, unknown
 from smreport.metrics import (
     accuracy,
@@ -17,8 +21,9 @@ from smreport.metrics import (
     overall,
     survival,
 )
-from smreport.metrics.metric import DECLARED, NEVER, Metric
+from smreport.metrics.metric import DECLARED, NEVER, Metric, Undefined
 
+MOST_REPEATED = 1e8
 GROUPS = (
     "Size",
     "Explained variation",
@@ -56,15 +61,19 @@ METRICS = {
 Selection = str | Iterable[Any] | Mapping[str, str | Callable[..., float]] | None
 
 
+def _repeated(p: Predictions) -> tuple[Array, Array]:
+    """New arrays, with each row as often as its frequency: the user's function takes no weights."""
+    if p.frequency is None:
+        return p.observed.copy(), p.predicted.copy()
+    if not is_whole(p.frequency) or p.count > MOST_REPEATED:
+        raise Undefined("the frequency weights are too large or too fractional to repeat the rows")
+    times = np.rint(p.frequency).astype(np.intp)
+    return np.repeat(p.observed, times), np.repeat(p.predicted, times, axis=0)
+
+
 def _own(label: str, function: Callable[..., float]) -> Metric:
     definition = (function.__doc__ or "").strip().partition("\n")[0] or "Supplied by the author."
-    return Metric(
-        label,
-        label,
-        definition,
-        lambda p: function(p.observed.copy(), p.predicted.copy()),
-        reads="predictions",
-    )
+    return Metric(label, label, definition, lambda p: function(*_repeated(p)), reads="predictions")
 
 
 def _resolve(item: Any) -> Metric:
