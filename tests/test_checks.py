@@ -113,3 +113,11 @@ def test_a_slice_of_the_calibration_grid(name, monkeypatch):
     assert max(count for (kind, _), count in errors.items() if kind != "trusted") <= 4
     missed = pd.DataFrame([quiet(grid.missed, design, rng, 1.0) for _ in range(5)])
     assert missed.sum().max() <= 1
+
+
+@pytest.mark.parametrize(("ratio", "verdict"), [(1.15, "minor"), (1.4, "problem")])
+def test_overdispersion_is_a_problem_from_a_quarter_more_variance(ratio, verdict):
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 10_000)
+    counts = rng.poisson(rng.gamma(np.exp(2 + x) / (ratio - 1), ratio - 1))
+    found = checks(glm("c ~ x", pd.DataFrame({"c": counts, "x": x}), F.Poisson()))
+    assert found.verdict["overdispersion"] == verdict

@@ -6,9 +6,11 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from reading import cells, row, words
 from scipy import stats
+from statsmodels.stats.sandwich_covariance import S_hac_simple
 from zoo import F, firms, from_r, glm, ols, quiet, simulated, spector
 
 import smreport as smr
+from smreport.core.dependence import Dependence
 
 D = simulated(1200).assign(
     id=lambda d: d.index // 6,
@@ -149,3 +151,37 @@ def test_a_table_says_when_its_standard_errors_ignore_overdispersion():
     said = f"overdispersed (ĉ = {plain.pearson_chi2 / plain.df_resid:.3g})"
     assert said in smr.table(plain).to_markdown()
     assert "overdispersed" not in smr.table(robust).to_markdown()
+
+
+def test_qaic_does_not_reward_underdispersion():
+    """Burnham and Anderson (2002, §2.5): a ĉ below 1 is taken as 1."""
+    even = D.assign(c=np.random.default_rng(0).binomial(4, 0.6, len(D)))
+    result = glm("c ~ x", even, F.Poisson())
+    assert result.pearson_chi2 < result.df_resid / 2
+    assert smr.evaluate(result, "qaic")["qaic"] == pytest.approx(result.aic + 2)
+
+
+def test_serial_scores_get_newey_and_wests_weights():
+    scores = D[["x", "shared"]].to_numpy()
+    found = Dependence(time=np.arange(len(D)), lags=3).variance(scores)
+    assert found == pytest.approx(S_hac_simple(scores, nlags=3))
+
+
+@pytest.mark.parametrize(
+    ("key", "edge", "below", "above"),
+    [  # Burnham and Anderson (2002, §2.6), and Raftery (1995, Table 6)
+        ("aic", 2, "equally good", "some evidence"),
+        ("aic", 4, "some evidence", "clear evidence"),
+        ("aic", 10, "clear evidence", "strong evidence"),
+        ("bic", 2, "weak", "positive"),
+        ("bic", 6, "positive", "strong"),
+        ("bic", 10, "strong", "very strong"),
+    ],
+)
+def test_grades_change_at_the_published_edges(key, edge, below, above):
+    x, e = np.linalg.qr(D[["x", "z"]] - D[["x", "z"]].mean())[0].T
+    penalty = {"aic": 2, "bic": np.log(len(x))}[key]
+    for delta, grade in ((edge - 0.01, below), (edge + 0.01, above)):
+        data = D.assign(x=x, y=e + x * np.sqrt(np.expm1((delta + penalty) / len(x))))
+        found = smr.compare({"null": ols("y ~ 1", data), "x": ols("y ~ x", data)}).to_frame()
+        assert found[f"evidence_{key}"]["null"] == grade

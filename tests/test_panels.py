@@ -291,3 +291,23 @@ def test_each_kind_of_errors_is_named_and_is_the_librarys_own(name):
     theirs = result.se() if hasattr(result, "se") else result.std_errors
     assert row(table, "Standard errors") == [name]
     assert table.to_frame().std_error.tolist() == pytest.approx(theirs.tolist())
+
+
+@pytest.mark.parametrize(("pull", "verdict"), [(0.13, "problem"), (0.17, "ok")])
+def test_instruments_are_weak_below_an_f_of_ten(pull, verdict):
+    z, u, e = np.linalg.qr(np.random.default_rng(0).normal(size=(500, 3)))[0].T * np.sqrt(500)
+    x, ones = pull * z + u, np.ones(500)
+    result = lm.IV2SLS(x + u + e, ones, x, z).fit(cov_type="unadjusted")
+    found = smr.diagnose(result).to_frame().loc["weak_instruments"]
+    assert found.statistic == pytest.approx(sm.OLS(x, np.column_stack([ones, z])).fit().fvalue)
+    assert abs(found.statistic - 10) < 5 and found.verdict == verdict
+
+
+def test_clustered_tests_of_instruments_are_those_of_plain_regressions():
+    data = wages.assign(first=ols("union ~ exper + manuf", wages).resid)
+    by_year, both = {"CRV1": "year"}, {"CRV1": "nr + year"}
+    formula = "lwage ~ exper | union ~ manuf"
+    added = feols("lwage ~ exper + union + first", data, vcov=by_year).pvalue()["first"]
+    assert smr.evaluate(feols(formula, data, vcov=by_year))["wu_hausman_p"] == pytest.approx(added)
+    t = feols("union ~ exper + manuf", data, vcov=both).tstat()["manuf"]
+    assert smr.evaluate(feols(formula, data, vcov=both))["first_stage_f"] == pytest.approx(t**2)

@@ -15,6 +15,9 @@ from zoo import F, fitted, from_r, glm, lung, quiet
 import smreport as smr
 from smreport.adapters import read
 from smreport.core.risk_sets import RiskSets
+from smreport.core.terms import Term
+from smreport.diagnostics.added import ScoreTest
+from smreport.diagnostics.likelihood import judge_by_term
 
 LUNG = lung.assign(
     entry=lambda d: d.age % 7 * 0.6 + d.age % 2 * (d.time // 3) + 0.05, shift=-lung.sex / 2
@@ -164,3 +167,10 @@ def test_the_conditional_poisson_tests_as_one_with_dummies_does():
     found = smr.evaluate(fitted("cpoisson"))
     assert (found["n"], found["lr_chi2"]) == pytest.approx((len(epil), 2 * (full.llf - null.llf)))
     assert "allowing for overdispersion" in words(smr.report(fitted("cpoisson")))
+
+
+def test_a_term_is_named_only_if_it_is_clear_among_so_many():
+    terms = [Term.column(name) for name in "abcd"]
+    tests = [ScoreTest(9, p_value, 0.1, 1) for p_value in (0.005, 0.002, 1e-8, 0.5)]
+    named = judge_by_term(tests[2], terms, tests).values["terms"]
+    assert [factors[0].code for factors in named] == ["c", "b"]  # below 0.01 / 4

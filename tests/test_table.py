@@ -286,3 +286,10 @@ def test_equations_and_extras_stand_apart():
     ]
     assert "*" not in row(table, "alpha")[0]
     assert "6 against 0" in stubs(smr.table(fitted("multinomial")))
+
+
+def test_a_ratios_standard_error_is_by_the_delta_method():
+    result = fitted("logit")
+    expected = result.bse * np.exp(result.params)  # as Stata prints it
+    found = smr.table(result, exponentiate=True).to_frame()
+    assert found.std_error.tolist() == pytest.approx(expected.tolist())

@@ -197,3 +197,10 @@ def test_the_plot_shows_the_out_of_fold_predictions():
     assert sorted(drawn) == pytest.approx(sorted(found.predictions["(2)"]))
     risks = smr.cross_validate(fitted("logit")).plot().axes[0]
     assert len(risks.lines[0].get_xdata()) == 10 and risks.get_ylabel() == "Observed risk"
+
+
+def test_a_weighted_rows_prediction_is_the_mean_of_its_copies():
+    result = glm("y ~ x", D, F.Gaussian(), freq_weights=D.f)
+    found = smr.cross_validate(result, {"mean": lambda _, predicted: predicted.mean()}, folds=3)
+    by_row = np.average(found.predictions.to_numpy().ravel(), weights=D.f)
+    assert by_row == pytest.approx(found.to_frame()["mean"].item(), rel=1e-10)
