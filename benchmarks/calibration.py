@@ -20,10 +20,12 @@ LIMITS = {"strong": 0.05, "lead": 0.05, "test": 0.08, "problem": 0.05, "missed":
 STRONG = ("strong evidence", "strong", "very strong")
 
 
-def has_lead(models, name):
+def has_lead(models, *names):
     """Whether the sentence says that this model's lead is real."""
+    if not all(smr.adapters.read(model).flaws.converged for model in models.values()):
+        return np.nan  # cross-validation may refuse it, so the sample is not counted
     found = smr.cross_validate(models, "rmse")
-    return found.best == name and "which is more than noise could give" in found.to_markdown()
+    return found.best in names and "which is more than noise could give" in found.to_markdown()
 
 
 def false_conclusions(design, rng, *, validates=True):
@@ -48,7 +50,7 @@ def false_conclusions(design, rng, *, validates=True):
     reading = smr.report(flat["n0"], sections="reading").to_markdown()
     errors["strong", "alone"] = "strong evidence for it" in reading or "counts as high" in reading
     if validates:
-        errors["lead", "rivals"] = has_lead(flat, "x") or has_lead(flat, "n0")
+        errors["lead", "rivals"] = has_lead(flat, *flat)
     if fit.residuals:
         verdicts = smr.diagnose(true).to_frame().verdict.drop(list(design.unsound))
         errors |= {("problem", key): verdict == "problem" for key, verdict in verdicts.items()}
