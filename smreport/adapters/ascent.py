@@ -15,6 +15,7 @@ from smreport.core.basis import Basis
 from smreport.core.lazy import lazy
 
 NEGLIGIBLE_CHI2 = 0.1
+_SEARCH = {"gtol": 1e-6, "maxiter": 100}  # on these axes, only a diverging search needs more
 LOWEST_ALPHA = 1e-7  # the Poisson limit; below it, statsmodels' likelihood loses its digits
 
 Loss = Callable[[Array], tuple[float, Array]]
@@ -124,7 +125,7 @@ class LikelihoodRefitter(ModelRefitter):
                 value, slope = loss(origin + axes @ step)
                 return value, slope @ axes
 
-            best = optimize.minimize(along_axes, 0 * origin, jac=True, options={"gtol": 1e-6})
+            best = optimize.minimize(along_axes, 0 * origin, jac=True, options=_SEARCH)
         converged = np.isfinite(best.fun) and best.jac @ best.jac < NEGLIGIBLE_CHI2 / 10
         return back @ conditioned._from_search(origin + axes @ best.x) if converged else None
 
