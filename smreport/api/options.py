@@ -312,8 +312,8 @@ class ReadingOptions(TypedDict, total=False):
         Option(
             None,
             Rule(lambda v: all(isinstance(item, str) for item in each(v)), "variables or terms"),
-            "The variables whose effects are stated in words. By default, the formula's "
-            "first term.",
+            "The variables whose effects are stated in words. By default, an instrumented "
+            "one, or else the formula's first term.",
         ),
     ]
     field: Annotated[

@@ -52,15 +52,15 @@ def _scale(body: Body, key: str) -> Iterator[str]:
         scored = "response and the " if scales_response(tabulated.fits[key]) else ""
         subject = "Estimates are" if scale.standardize else "β is"
         yield f"{subject} for z-scores of the {scored}numeric predictors."
-    if dispersion := evidence.undeniable_dispersion(tabulated.fits[key]):
-        yield tabulated.presentation.numbers.format(
-            "The data are overdispersed (ĉ = {:.3g}), so the standard errors are too small.",
-            dispersion,
-        )
     if estimates.refitted:
         yield (
             "That is another model, as this one lacks an intercept or a lower-order term; the "
             "fit statistics are the original's."
+        )
+    if dispersion := evidence.undeniable_dispersion(tabulated.fits[key]):
+        yield tabulated.presentation.numbers.format(
+            "The data are overdispersed (ĉ = {:.3g}), so the standard errors are too small.",
+            dispersion,
         )
 
 
