@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from smreport.adapters.covariance import robust
 from smreport.adapters.registry import register
 from smreport.adapters.series import IN_ORDER, series_blocks, series_fit, white_noise
 from smreport.adapters.source import data_changed, data_removed, has_converged
@@ -122,7 +123,7 @@ def read_arima(result: Any) -> Fit:
         estimator=_estimator(model),
         coefficients=lambda: series_blocks(whole, main),
         k=len(free) + model.concentrate_scale,
-        errors=_ERRORS.get(raw.cov_type, Errors("Robust", ("heteroscedasticity",))),
+        errors=_ERRORS.get(raw.cov_type, robust()),
         flaws=Flaws(has_converged(raw)),
         likelihood=_likelihood(raw, sample) if _was_maximised(result) else NOT_MAXIMISED,
         design=IN_ORDER,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from smreport.adapters.covariance import robust
 from smreport.adapters.registry import register
 from smreport.adapters.series import series_blocks, series_fit, white_noise
 from smreport.adapters.source import Source, data_changed
@@ -48,7 +49,7 @@ def read_autoregression(result: Any) -> Fit:
         estimator=f"AR({max(lags, default=0)})",
         coefficients=lambda: blocks,
         k=basis.rank + 1,
-        errors=Errors("Robust", ("heteroscedasticity",)) if is_robust else Errors("Classical"),
+        errors=robust() if is_robust else Errors("Classical"),
         flaws=Flaws(aliased=list(compress(names, basis.aliased))),
         likelihood=Likelihood(
             "density",

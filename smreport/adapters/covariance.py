@@ -21,6 +21,10 @@ def fixed_scale(raw: Any) -> float | None:
     return float(options["scale"]) if kind.startswith("fixed") else None
 
 
+def robust(variant: str = "") -> Errors:
+    return Errors(f"Robust ({variant})" if variant else "Robust", ("heteroscedasticity",))
+
+
 def clustered(method: str, counts: tuple[int, ...], df: float | None = None) -> Errors:
     label = f"{method} ({' × '.join(f'{count:,}' for count in counts)} clusters)"
     return Errors(label, ("heteroscedasticity", "autocorrelation"), df, counts, method)
@@ -50,7 +54,7 @@ def in_periods(time: Any, lags: int | None) -> Dependence:
 def errors_of(raw: Any) -> Errors:
     kind, options = _requested(raw)
     if kind.startswith("hc"):
-        return Errors(f"Robust ({kind.upper()})", ("heteroscedasticity",))
+        return robust(kind.upper())
     df = getattr(vars(raw).get("results_constrained", raw), "df_resid_inference", None)
     if kind.startswith("cluster"):
         groups, variant = np.asarray(options["groups"]), kind[8:].upper()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from smreport.adapters.covariance import clustered
+from smreport.adapters.covariance import clustered, robust
 from smreport.adapters.partial import Partial, read_partial
 from smreport.adapters.penalised import reads
 from smreport.adapters.refitting import ModelRefitter
@@ -103,7 +103,7 @@ def read_cox(source: Source) -> Fit:
     if groups is not None and (count := len(pd.unique(groups))) < len(groups):
         errors, dependence = clustered("Clustered", (count,)), Dependence((groups,))
     elif groups is not None:
-        errors = Errors("Robust", ("heteroscedasticity",))
+        errors = robust()
     details = {"Ties": theirs.ties.capitalize()}
     details |= {"Strata": f"{sets.strata.max() + 1:,}"} if sets.strata.any() else {}
     details |= {"Delayed entry": "Yes"} if sets.entry.any() else {}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.adapters.covariance import clustered, in_periods, serial
+from smreport.adapters.covariance import clustered, in_periods, robust, serial
 from smreport.adapters.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
 from smreport.adapters.source import unless_ones
@@ -69,9 +69,7 @@ def _errors(result: Any) -> tuple[Errors, Dependence]:
         return errors, Dependence((values,)) if panel else in_periods(values, result._lag)
     if kind == "iid":
         return Errors("Classical"), Dependence()
-    return Errors(
-        f"Robust ({detail.replace('hetero', 'HC1')})", ("heteroscedasticity",)
-    ), Dependence()
+    return robust(detail.replace("hetero", "HC1")), Dependence()
 
 
 def _response(result: Any) -> Any:

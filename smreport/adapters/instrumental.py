@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from smreport.adapters.covariance import by_clusters, in_periods, serial
+from smreport.adapters.covariance import by_clusters, in_periods, robust, serial
 from smreport.adapters.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
 from smreport.adapters.source import unless_ones
@@ -28,7 +28,7 @@ def _errors(result: Any, df: float | None) -> tuple[Errors, Dependence]:
         return serial("HAC", lags, df), in_periods(np.arange(result.nobs), lags)
     if kind in ("unadjusted", "homoskedastic"):
         return Errors("Classical"), Dependence()
-    return Errors("Robust", ("heteroscedasticity",)), Dependence()
+    return robust(), Dependence()
 
 
 def _read(result: Any, estimator: str, **arrays: Any) -> Fit:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.adapters.covariance import by_clusters, in_periods, serial
+from smreport.adapters.covariance import by_clusters, in_periods, robust, serial
 from smreport.adapters.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
 from smreport.adapters.source import unless_ones
@@ -45,7 +45,7 @@ def _errors(covariance: Any, df: float | None) -> tuple[Errors, Dependence]:
         errors = Errors("Robust to autocorrelation", ("autocorrelation",), df)
         return errors, Dependence((covariance._entity_ids.ravel(),))
     if kind == "HeteroskedasticCovariance":
-        return Errors("Robust", ("heteroscedasticity",)), Dependence()
+        return robust(), Dependence()
     return Errors("Fama–MacBeth" if kind.startswith("Fama") else "Classical"), Dependence()
 
 
