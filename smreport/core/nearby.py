@@ -39,11 +39,7 @@ class NearbyMaximum:
         return slope_of_density(partial(self.density.combine, self.observed), values)
 
     def _information(self, rows: Index | slice) -> Array:
-        designs, stiffness = (
-            list(enumerate(own[rows] for own in self._designs)),
-            self._slope.stiffness[rows],
-        )
-        return np.block([[(a.T * stiffness[:, i, j]) @ b for j, b in designs] for i, a in designs])
+        return self._slope.information(list(enumerate(self._designs)), rows)
 
     @lazy
     def _whole(self) -> Array:

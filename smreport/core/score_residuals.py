@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.core.arrays import Array, Matrix, floats
+from smreport.core.arrays import Array, Index, Matrix, floats
 from smreport.core.basis import Basis
 from smreport.core.lazy import lazy
 from smreport.core.residuals import Residuals, quantile_residuals
@@ -64,6 +64,13 @@ class Slope(NamedTuple):
 
     pull: Array  # rows × predictors
     stiffness: Array  # rows × predictors × predictors
+
+    def information(
+        self, parts: Sequence[tuple[int, Array]], rows: Index | slice = slice(None)
+    ) -> Array:
+        """Of those rows. Each part is a linear predictor's place, and columns that enter it."""
+        stiffness, parts = self.stiffness[rows], [(place, own[rows]) for place, own in parts]
+        return np.block([[(a.T * stiffness[:, i, j]) @ b for j, b in parts] for i, a in parts])
 
 
 def slope_of_density(density: Callable[..., Array], predictors: Sequence[Array]) -> Slope:
@@ -123,11 +130,10 @@ class LikelihoodResiduals(ScoreResiduals):
         return [found[id(design)] for design in self.designs]
 
     def extended(self, columns: Array, onto: Sequence[int] | None = None) -> Extended:
-        pull, stiffness = self.slope
         added = ((place, columns) for place in (self.main if onto is None else onto))
         parts = [*enumerate(self._orthonormal), *added]
-        blocks = [[(a.T * stiffness[:, i, j]) @ b for j, b in parts] for i, a in parts]
-        return Extended(np.hstack([own * pull[:, [i]] for i, own in parts]), np.block(blocks))
+        scores = np.hstack([own * self.slope.pull[:, [place]] for place, own in parts])
+        return Extended(scores, self.slope.information(parts))
 
     @lazy
     def cooks_distance(self) -> Array:
