@@ -13,7 +13,7 @@ from smreport.adapters.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
 from smreport.adapters.source import unless_ones
 from smreport.core.absorption import Absorption
-from smreport.core.arrays import floats
+from smreport.core.arrays import Array, Index, floats
 from smreport.core.capabilities import Absent, Errors
 from smreport.core.code import variables_in
 from smreport.core.coefficients import Coefficients
@@ -77,9 +77,9 @@ def _response(result: Any) -> Any:
     return result._Y_untransformed.iloc[:, 0].drop(result.na_index.astype(int))
 
 
-def _rows(result: Any) -> Rows:
+def _rows(result: Any, used: Index) -> Rows:
     """pyfixest keeps the rows' positions, but not their labels."""
-    used, data = _response(result).index.to_numpy(), vars(result).get("_data")
+    data = vars(result).get("_data")
     total = len(used) + len(result._na_index) + result.n_separation_na
     rows = Rows(
         total, frame=data if data is None or total == len(used) else data.reindex(range(total))
@@ -87,8 +87,10 @@ def _rows(result: Any) -> Rows:
     return rows if total == len(used) else rows.keep(used, Dropped.UNUSABLE)
 
 
-def _econometric(result: Any, terms: Sequence[Term], absorption: Absorption | None) -> Econometric:
-    y, data = floats(_response(result)), vars(result).get("_data")
+def _econometric(
+    result: Any, y: Array, terms: Sequence[Term], absorption: Absorption | None
+) -> Econometric:
+    data = vars(result).get("_data")
     weights = (
         None if result._weights_df is None else unless_ones(floats(result._weights_df).ravel())
     )
@@ -148,5 +150,7 @@ def read_fixest(result: Any) -> Fit:
         extras = [absorption] if absorption else []
         fit = Fit(coefficients=lambda: [block], n=int(result._N), extras=extras, **fields)
         return fit.lacking_the_rest(LEAN)
-    fit = read_econometric(_econometric(result, terms, absorption), rows=_rows(result), **fields)
+    response = _response(result)
+    model = _econometric(result, floats(response), terms, absorption)
+    fit = read_econometric(model, rows=_rows(result, response.index.to_numpy()), **fields)
     return replace(fit, flaws=fit.flaws._replace(converged=vars(result).get("convergence", True)))
