@@ -149,9 +149,8 @@ def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> Nested
         if np.isnan(df_resid)
         else special.fdtrc(df, df_resid, statistic)
     )
-    if (
-        kind is Kind.BOUNDARY
-    ):  # a variance cannot be negative, so half the time it is estimated at zero
+    if kind is Kind.BOUNDARY:
+        # A variance cannot be negative, so half the time it is estimated at zero.
         p_value = (p_value + (special.chdtrc(df - 1, statistic) if df > 1 else statistic == 0)) / 2
     if (glm := many.find(Glm)) and glm.is_least_squares:
         delta_r2 = METRICS["r2"].compute(many)[0] - METRICS["r2"].compute(few)[0]

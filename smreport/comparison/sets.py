@@ -75,10 +75,8 @@ def _same_counts(first: Fit, second: Fit, order: Order) -> bool:
 def _fingerprints(fit: Fit, *, by_counts: bool) -> list[Hashable]:
     """Equal responses share one of these, in any row order. The first is the fit's own."""
     p = fit.cases
-    if by_counts and fit.outcome not in (
-        "continuous",
-        None,
-    ):  # the codes of categories need not match
+    if by_counts and fit.outcome not in ("continuous", None):
+        # The codes of categories need not match.
         return [tuple(np.sort(np.unique(p.observed, return_counts=True)[1]))]
     size = np.log(np.abs(p.observed).mean() + 1e-300) * 1e5  # single precision moves it a little
     return [(len(p.observed), round(size) + step) for step in (0, -1, 1)]

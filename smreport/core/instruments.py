@@ -75,9 +75,8 @@ class Instruments:
         """For adding columns to the regression of `target` on `base`, less `lost` of their df."""
         whole = Basis(np.hstack([base, added]))
         kept = Basis(base).rank if base.size else 0
-        turn = np.linalg.svd(whole.coordinates[:, : base.shape[1]] / whole.norms[: base.shape[1]])[
-            0
-        ]
+        own = slice(base.shape[1])
+        turn = np.linalg.svd(whole.coordinates[:, own] / whole.norms[own])[0]
         axes = floats(whole.matrix @ whole.transform @ turn[:, kept:])
         df, spare = axes.shape[1] - lost, self._count - whole.rank - self._absorbed
         if df <= 0 or spare <= 0:
