@@ -17,6 +17,7 @@ from zoo import (
     F,
     crime,
     fitted,
+    from_r,
     glm,
     load,
     ols,
@@ -271,3 +272,13 @@ def test_separation_of_one_category_is_marked_in_its_equation():
     d = simulated().assign(f=lambda d: d.f.where((d.g != "c") | (d.f < 3), 1))
     table = smr.table(quiet(smf.mnlogit("f ~ g", d).fit, method="bfgs", maxiter=300, disp=0))
     assert words(table).count("not finite‡") == 1 and "no finite estimate for g (c)" in words(table)
+
+
+def test_a_report_tells_observations_from_rows():
+    herds = from_r("lme4", "cbpp").assign(healthy=lambda d: d["size"] - d.incidence)
+    grouped = smr.report(glm("incidence + healthy ~ C(period)", herds, F.Binomial()))
+    assert "842 in 56 rows" in words(grouped)
+    assert "842 in 56 rows" in grouped.to_markdown()
+    d = simulated()
+    repeated = smr.report(glm("count ~ x", d, F.Poisson(), freq_weights=d.f))
+    assert f"{d.f.sum()} in 200 rows" in words(repeated)

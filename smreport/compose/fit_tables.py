@@ -21,7 +21,9 @@ MOST_COLUMNS = 8  # more models than this get a row each
 def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
     """Only those that are known."""
     numbers, p, rows = presentation.numbers, fit.cases, len(fit.cases.observed)
-    size = numbers.one(float(p.n), "count") + numbers.format(" in {:,} rows", rows) * (p.n != rows)
+    size = numbers.one(float(p.n), "count")
+    if p.n != rows:
+        size += numbers.format(" in {:,} rows", rows)
     dropped = [numbers.format("{:,} {}", count, why) for count, why in fit.used.dropped]
     has_events = p.is_binary and fit.outcome in ("binary", None)
     facts = {
