@@ -282,3 +282,11 @@ def test_a_report_tells_observations_from_rows():
     d = simulated()
     repeated = smr.report(glm("count ~ x", d, F.Poisson(), freq_weights=d.f))
     assert f"{d.f.sum()} in 200 rows" in words(repeated)
+
+
+@pytest.mark.parametrize("verb", [smr.evaluate, smr.table, smr.diagnose, smr.report])
+def test_a_negative_gamma_mean_is_refused_and_the_remedy_works(verb):
+    formula, air = 'Ozone ~ Wind + Temp + Q("Solar.R")', from_r("datasets", "airquality")
+    with pytest.raises(smr.UnsoundFitError, match=r"negative mean in 1 row.*Log\(\)"):
+        verb(glm(formula, air, F.Gamma()))
+    assert verb(glm(formula, air, F.Gamma(sm.families.links.Log()))).to_markdown()

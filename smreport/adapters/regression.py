@@ -19,7 +19,7 @@ from smreport.adapters.distributions import (
 )
 from smreport.adapters.refitting import ModelRefitter
 from smreport.adapters.source import Source
-from smreport.core.arrays import Array, Index, pick, product
+from smreport.core.arrays import Array, Index, pick, product, weighted
 from smreport.core.basis import Basis
 from smreport.core.capabilities import Design, require
 from smreport.core.coefficients import Coefficients
@@ -113,9 +113,25 @@ def _check_frequencies(sample: Predictions, rank: int) -> None:
         )
 
 
+def _check_means(glm: Glm) -> None:
+    """Refuse a fit whose link took the mean of a positive response below zero."""
+    if not glm.link.is_power or not glm.family.has_positive_mean:
+        return
+    sample = glm.sample
+    is_negative = weighted(sample.predicted, sample.weights) < -1e-8 * abs(sample.level)
+    if is_negative.any():
+        raise UnsoundFitError(
+            f"With the {glm.link.name} link, this fit has a negative mean in "
+            f"{counted(is_negative.sum(), 'row')}. No {glm.family.name} distribution has one, so "
+            "the estimates maximise no likelihood. Give the family link=sm.families.links.Log(), "
+            "which keeps every mean positive."
+        )
+
+
 def read_regression(source: Source, model: Regression, build: Callable[[], ModelRefitter]) -> Fit:
     whole, size = evaluate_at(source, model), source.size
     _check_frequencies(whole.sample, size)
+    _check_means(whole)
     constraints = Constraints.of(source)
     if constraints:
         checked = constraints.audit(source, whole)

@@ -26,6 +26,7 @@ class Family:
     name: ClassVar[str]
     outcome: ClassVar[Outcome] = "continuous"
     has_scale: ClassVar[bool] = True
+    has_positive_mean: ClassVar[bool] = True
 
     def variance(self, mean: Array) -> Array:
         raise NotImplementedError
@@ -90,6 +91,7 @@ def _profiled(p: Predictions, deviance: float) -> float:
 
 class Gaussian(Family):
     name = "Gaussian"
+    has_positive_mean = False
 
     def variance(self, mean: Array) -> Array:
         return np.ones_like(mean)
@@ -188,6 +190,7 @@ class Binomial(Family):
     name = "binomial"
     outcome = "binary"
     has_scale = False
+    has_positive_mean = False  # a risk difference is still of use if some risks stray from 0 to 1
 
     def variance(self, mean: Array) -> Array:
         return np.maximum(mean * (1 - mean), np.finfo(float).eps)
