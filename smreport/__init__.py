@@ -1,19 +1,15 @@
 """Fit metrics, model comparison and journal-ready reports for statsmodels."""
 
 from smreport.adapters import register
-from smreport.api.combination import Combination, combine
-from smreport.api.comparison import Comparison, compare
-from smreport.api.description import Description, describe
-from smreport.api.diagnosis import Diagnosis, diagnose
-from smreport.api.evaluation import Evaluation, evaluate
-from smreport.api.reporting import Report, report
-from smreport.api.selection import Selection, select
-from smreport.api.tabulation import Table, table
-from smreport.api.validation import CrossValidation, cross_validate
-from smreport.core.capabilities import Errors, Likelihood
-from smreport.core.coefficients import Coefficients
-from smreport.core.fit import Fit
-from smreport.core.predictions import Predictions
+from smreport.api.verbs.combine import Combination, combine
+from smreport.api.verbs.compare import Comparison, compare
+from smreport.api.verbs.cross_validate import CrossValidation, cross_validate
+from smreport.api.verbs.describe import Description, describe
+from smreport.api.verbs.diagnose import Diagnosis, diagnose
+from smreport.api.verbs.evaluate import Evaluation, evaluate
+from smreport.api.verbs.report import Report, report
+from smreport.api.verbs.select import Selection, select
+from smreport.api.verbs.table import Table, table
 from smreport.document.style import STYLES, Style
 from smreport.document.text import Markup
 from smreport.errors import (
@@ -25,6 +21,10 @@ from smreport.errors import (
     UnsupportedModelError,
 )
 from smreport.metrics import METRICS, Metric
+from smreport.model.capabilities import Errors, Likelihood
+from smreport.model.coefficients import Coefficients
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
 
 __all__ = [
     "METRICS",

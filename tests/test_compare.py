@@ -26,7 +26,7 @@ from zoo import (
 )
 
 import smreport as smr
-from smreport.core import thresholds
+from smreport.model import thresholds
 
 CHAIN = ["murder ~ poverty", LINEAR, LINEAR + " + urban + white"]
 GAPS = crime.assign(noise=np.where(np.arange(51) % 6, np.cos(np.arange(51) * 7), np.nan))

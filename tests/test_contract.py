@@ -14,7 +14,7 @@ from zoo import MODELS, OTHERS, fitted, quiet, workers
 import smreport as smr
 from smreport.adapters import ADAPTERS, read
 from smreport.adapters.registry import adapter_for
-from smreport.core.capabilities import require
+from smreport.model.capabilities import require
 
 every_model = pytest.mark.parametrize("name", MODELS)
 every_class = pytest.mark.parametrize("name", MODELS | OTHERS)

@@ -35,21 +35,21 @@ def test_examples(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "module",
     [
-        "combination",
-        "selection",
-        "description",
-        "comparison",
-        "diagnosis",
-        "evaluation",
-        "reporting",
-        "tabulation",
-        "validation",
+        "combine",
+        "compare",
+        "cross_validate",
+        "describe",
+        "diagnose",
+        "evaluate",
+        "report",
+        "select",
+        "table",
     ],
 )
 def test_docstring_examples(module):
     examples = {"base": ols("murder ~ poverty"), "full": fitted("ols")}
     outcome = doctest.testmod(
-        importlib.import_module(f"smreport.api.{module}"), extraglobs=examples
+        importlib.import_module(f"smreport.api.verbs.{module}"), extraglobs=examples
     )
     assert outcome.attempted and not outcome.failed
 

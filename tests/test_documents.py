@@ -10,7 +10,8 @@ from reading import compile_latex, pdf_pages, words
 from zoo import fitted, ols, simulated
 
 import smreport as smr
-from smreport.compose import formulas, standings
+from smreport.compose.tables import standings
+from smreport.compose.wording import formulas
 from smreport.diagnostics.catalogue import CHECKS
 
 D = simulated().assign(**{f"v{n}": simulated(seed=n + 1).x for n in range(12)})

@@ -10,7 +10,7 @@ from statsmodels.stats.sandwich_covariance import S_hac_simple
 from zoo import F, firms, from_r, glm, ols, quiet, simulated, spector
 
 import smreport as smr
-from smreport.core.dependence import Dependence
+from smreport.model.dependence import Dependence
 
 D = simulated(1200).assign(
     id=lambda d: d.index // 6,

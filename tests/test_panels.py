@@ -16,7 +16,7 @@ from reading import row, stubs, words
 from zoo import WAGE, F, fitted, glm, ols, quiet, wages, workers
 
 import smreport as smr
-from smreport.core.absorption import Absorption
+from smreport.model.absorption import Absorption
 
 SCHOOLING = "lwage ~ 1 + exper + expersq + [educ ~ motheduc + fatheduc]"
 # Unbalanced, with missing rows, weights and a factor.

@@ -14,10 +14,10 @@ from zoo import F, fitted, from_r, glm, lung, quiet
 
 import smreport as smr
 from smreport.adapters import read
-from smreport.core.risk_sets import RiskSets
-from smreport.core.terms import Term
 from smreport.diagnostics.added import ScoreTest
 from smreport.diagnostics.likelihood import judge_by_term
+from smreport.formula.terms import Term
+from smreport.likelihoods.risk_sets import RiskSets
 
 LUNG = lung.assign(
     entry=lambda d: d.age % 7 * 0.6 + d.age % 2 * (d.time // 3) + 0.05, shift=-lung.sex / 2

@@ -1,6 +1,9 @@
-"""Adapters turn a fitted result into a Fit. Importing a module here registers its classes."""
+"""Adapters turn a fitted result into a Fit. Importing a reader here registers its classes."""
 
-from smreport.adapters import (  # noqa: F401
+from smreport.adapters.linearmodels import instrumental, panels  # noqa: F401
+from smreport.adapters.pyfixest import reader  # noqa: F401
+from smreport.adapters.registry import ADAPTERS, named, read, read_all, register
+from smreport.adapters.statsmodels import (  # noqa: F401
     arima,
     autoregression,
     beta,
@@ -8,18 +11,14 @@ from smreport.adapters import (  # noqa: F401
     conditional,
     counts,
     cox,
-    fixest,
     gam,
     gee,
     glm,
     imputed,
-    instrumental,
     linear,
     mixed,
-    panels,
     robust,
     two_stage,
 )
-from smreport.adapters.registry import ADAPTERS, named, read, read_all, register
 
 __all__ = ["ADAPTERS", "named", "read", "read_all", "register"]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from smreport.core.fit import Fit
 from smreport.errors import OptionError, SmreportError, UnsupportedModelError
+from smreport.model.fit import Fit
 
 Adapter = Callable[[Any], Fit]
 ADAPTERS: dict[type | str, Adapter] = {}

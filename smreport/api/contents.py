@@ -5,34 +5,39 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from smreport.api.comparison import delta_plot, deltas_of
-from smreport.api.inputs import fold_request, new_data, presentation_of
-from smreport.api.options import IntervalOptions, RankingOptions, ReadingOptions, TableOptions
-from smreport.api.selection import Selection
-from smreport.api.table_options import regression_table
-from smreport.api.valid import each
+from smreport.api.options.declarations import (
+    IntervalOptions,
+    RankingOptions,
+    ReadingOptions,
+    TableOptions,
+)
+from smreport.api.options.inputs import fold_request, new_data, presentation_of
+from smreport.api.options.rules import each
+from smreport.api.options.table import regression_table
+from smreport.api.verbs.compare import delta_plot, deltas_of
+from smreport.api.verbs.select import Selection
 from smreport.comparison.measured import Compared
-from smreport.compose import checks, standings
-from smreport.compose.account import Account
-from smreport.compose.comparison import ComparisonTables
-from smreport.compose.fit_tables import definitions, metrics_table, models_table
-from smreport.compose.formulas import with_maths
-from smreport.compose.grid import Place
-from smreport.compose.names import model_names
-from smreport.compose.notes import attributed, cautions, statement
-from smreport.compose.presentation import notes_of
-from smreport.compose.reading import Narrator
-from smreport.compose.selection import selection_figure, selection_parts
-from smreport.compose.validation import accuracy_figure, out_of_sample_parts
-from smreport.compose.verdicts import verdicts
-from smreport.core.capabilities import Imputed, Searched
-from smreport.core.fit import Fit
-from smreport.core.lazy import lazy
-from smreport.core.notes import Note, Topic
+from smreport.compose.prose.fit import Narrator
+from smreport.compose.prose.ranking import verdicts
+from smreport.compose.prose.summary import Account
+from smreport.compose.regression_table.grid import Place
+from smreport.compose.tables import checks, standings
+from smreport.compose.tables.comparison import ComparisonTables
+from smreport.compose.tables.fit import definitions, metrics_table, models_table
+from smreport.compose.tables.selection import selection_figure, selection_parts
+from smreport.compose.tables.validation import accuracy_figure, out_of_sample_parts
+from smreport.compose.wording.formulas import with_maths
+from smreport.compose.wording.names import model_names
+from smreport.compose.wording.notes import attributed, cautions, statement
+from smreport.compose.wording.presentation import notes_of
 from smreport.diagnostics.catalogue import Findings, run_checks
 from smreport.diagnostics.check import Diagnosed
 from smreport.document.parts import Definitions, Figure, Paragraph, Part, Section
 from smreport.metrics import METRICS, Metric, choose, measure
+from smreport.model.capabilities import Imputed, Searched
+from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
+from smreport.numerics.lazy import lazy
 from smreport.validation.bootstrap import intervals
 from smreport.validation.responses import out_of_sample_accuracy
 

@@ -8,12 +8,17 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from smreport.api.valid import FLAG
-from smreport.api.verb import Option, verb
-from smreport.compose.presentation import Presentation, notes_of, numbered, with_notes_joined
-from smreport.core.lazy import lazy
+from smreport.api.options.rules import FLAG
+from smreport.api.options.verb import Option, verb
+from smreport.compose.wording.presentation import (
+    Presentation,
+    notes_of,
+    numbered,
+    with_notes_joined,
+)
 from smreport.document.parts import Document, Section
 from smreport.errors import OptionError
+from smreport.numerics.lazy import lazy
 from smreport.render import files, plain
 from smreport.render.escaping import for_any_font
 from smreport.render.markup import Folder, embedded, render

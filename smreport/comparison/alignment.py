@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, floats
-from smreport.core.fit import Fit
-from smreport.core.rows import Rows
+from smreport.formula.rows import Rows
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, Index, floats
 
 Order = Index | slice  # takes one fit's rows to the order of another's
 SAME: Order = slice(None)

@@ -11,10 +11,10 @@ from smreport.comparison.sets import (
     why_apart,
     why_other_response,
 )
-from smreport.core.fit import Fit
-from smreport.core.lazy import lazy
-from smreport.core.notes import Note
 from smreport.metrics.likelihood import counting_hidden, counting_scale
+from smreport.model.fit import Fit
+from smreport.model.notes import Note
+from smreport.numerics.lazy import lazy
 
 
 class Apart(NamedTuple):

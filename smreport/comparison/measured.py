@@ -8,14 +8,14 @@ import numpy as np
 
 from smreport.comparison.ranking import Rankings, Standing
 from smreport.comparison.sets import Member
-from smreport.core import thresholds
-from smreport.core.fit import Fit
-from smreport.core.lazy import lazy
-from smreport.core.thresholds import Grade
 from smreport.metrics import METRICS, Metric, Selection, choose, evidence, measure
 from smreport.metrics.catalogue import Measured
 from smreport.metrics.likelihood import QUASI
 from smreport.metrics.metric import NEVER, Need
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.model.thresholds import Grade
+from smreport.numerics.lazy import lazy
 
 _NO_COUNTERPART = (Need(NEVER.met, "there is no counterpart in the original units"),)
 # Tests against the null and near-duplicates of other rows do not help to choose a model.

@@ -10,14 +10,14 @@ from scipy import special
 
 from smreport.comparison.sets import Member
 from smreport.comparison.sketches import Sketch, contained, sketches_of
-from smreport.core import thresholds
-from smreport.core.absorption import Absorption
-from smreport.core.arrays import Array, floats
-from smreport.core.basis import Basis, wald
-from smreport.core.capabilities import Design, Deviance, Searched, Variances, require
-from smreport.core.fit import Fit
-from smreport.core.glm import Glm
+from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS, evidence
+from smreport.model import thresholds
+from smreport.model.absorption import Absorption
+from smreport.model.capabilities import Design, Deviance, Searched, Variances, require
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, floats
+from smreport.numerics.basis import Basis, wald
 
 
 class Kind(StrEnum):

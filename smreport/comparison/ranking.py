@@ -9,16 +9,16 @@ import numpy as np
 from smreport.comparison.comparability import Apart, Comparability
 from smreport.comparison.nested import NestedTest, nested_tests, tests_agree
 from smreport.comparison.sets import Member, same_weights
-from smreport.core import thresholds
-from smreport.core.fit import Fit
-from smreport.core.glm import Glm
-from smreport.core.instruments import Instruments
-from smreport.core.lazy import lazy
-from smreport.core.notes import Note, Topic
-from smreport.core.thresholds import Grade
 from smreport.errors import OptionError
+from smreport.likelihoods.glm import Glm
+from smreport.likelihoods.instruments import Instruments
 from smreport.metrics import METRICS, Metric, evidence
 from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, QUASI, dispersion_of, with_dispersion
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
+from smreport.model.thresholds import Grade
+from smreport.numerics.lazy import lazy
 
 CRITERIA = {
     "aic": "aic",

@@ -8,13 +8,13 @@ import numpy as np
 
 from smreport.comparison.alignment import SAME, Order, alignments
 from smreport.comparison.transforms import Transform, in_original_units, recognise, same_values
-from smreport.core.arrays import Array, floats, pick, product
-from smreport.core.basis import Basis
-from smreport.core.capabilities import require
-from smreport.core.fit import Fit
-from smreport.core.lazy import lazy
-from smreport.core.notes import Note, Topic
-from smreport.core.rows import Dropped
+from smreport.formula.rows import Dropped
+from smreport.model.capabilities import require
+from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
+from smreport.numerics.arrays import Array, floats, pick, product
+from smreport.numerics.basis import Basis
+from smreport.numerics.lazy import lazy
 
 _KINDS = {
     "density": "a density",

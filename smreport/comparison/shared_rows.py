@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.core.arrays import Array, Index, floats
-from smreport.core.capabilities import require
-from smreport.core.fit import Fit
-from smreport.core.notes import Note, Topic
-from smreport.core.rows import Dropped, Rows
 from smreport.errors import DataError, SmreportError
+from smreport.formula.rows import Dropped, Rows
+from smreport.model.capabilities import require
+from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
+from smreport.numerics.arrays import Array, Index, floats
 
 _ONE_FRAME = "Fit them to one data frame, or to frames that keep its index."
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from smreport.comparison.sets import Member
-from smreport.core.arrays import Array, Mask, floats, row_blocks
+from smreport.numerics.arrays import Array, Mask, floats, row_blocks
 
 TOLERANCE = 2e-6  # allows for columns stored in single precision
 

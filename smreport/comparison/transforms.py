@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from scipy import optimize, special
 
-from smreport.core.arrays import Array, floats, weighted
-from smreport.core.capabilities import Deviance, Series
-from smreport.core.fit import Fit
-from smreport.core.predictions import Predictions
+from smreport.model.capabilities import Deviance, Series
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, floats, weighted
 
 SINGLE_PRECISION = 5e-7
 SMEARED = 1000

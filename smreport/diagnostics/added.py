@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, floats, pick, row_blocks, weighted
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
 from smreport.diagnostics.check import Cause
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, floats, pick, row_blocks, weighted
+from smreport.residuals.glm import GlmResiduals
 
 Added = Callable[[slice], Array]  # the added columns on some rows
 

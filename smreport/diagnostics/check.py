@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
-from smreport.core import thresholds
-from smreport.core.capabilities import require
-from smreport.core.dependence import Dependence
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.residuals import Residuals
-from smreport.core.swept_residuals import MixedResiduals
+from smreport.model import thresholds
+from smreport.model.capabilities import require
+from smreport.model.dependence import Dependence
+from smreport.model.fit import Fit
+from smreport.model.residuals import Residuals
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.swept import MixedResiduals
 
 
 class Verdict(StrEnum):

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.core import thresholds
-from smreport.core.arrays import floats
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.residuals import Residuals
-from smreport.core.score_residuals import ScoreResiduals
-from smreport.core.terms import Factor, Terms
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, not_run
+from smreport.formula.terms import Factor, Terms
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.model.residuals import Residuals
+from smreport.numerics.arrays import floats
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.likelihood import ScoreResiduals
 
 
 class Inflation(NamedTuple):

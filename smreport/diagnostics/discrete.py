@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Index, floats, weighted
-from smreport.core.capabilities import CountErrors
-from smreport.core.families import NegativeBinomial
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.predictions import Predictions
-from smreport.core.residuals import Residuals
-from smreport.core.score_residuals import LikelihoodResiduals
 from smreport.diagnostics.added import Scores, lacks_clusters, robust_variance
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.likelihoods.families import NegativeBinomial
 from smreport.metrics import evidence
+from smreport.model import thresholds
+from smreport.model.capabilities import CountErrors
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.model.residuals import Residuals
+from smreport.numerics.arrays import Array, Index, floats, weighted
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.likelihood import LikelihoodResiduals
 
 
 def is_count(fit: Fit, _: GlmResiduals) -> bool:

@@ -1,11 +1,11 @@
 """Whether a Cox model's hazard ratios stay the same over time."""
 
-from smreport.core import thresholds
-from smreport.core.cox_residuals import CoxResiduals
-from smreport.core.fit import Fit
 from smreport.diagnostics.added import obstacle
 from smreport.diagnostics.check import Cause, Finding, check, not_run
 from smreport.diagnostics.likelihood import AddedScores, judge_by_term
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.residuals.cox import CoxResiduals
 
 
 @check(

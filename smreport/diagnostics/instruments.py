@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from smreport.core import thresholds
-from smreport.core.fit import Fit
-from smreport.core.instruments import Instruments
-from smreport.core.residuals import Residuals
 from smreport.diagnostics.added import lacks_clusters
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.metric import extra
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.model.residuals import Residuals
 
 
 @check(

@@ -5,19 +5,19 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy import special
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array
-from smreport.core.fit import Fit
-from smreport.core.score_residuals import (
+from smreport.diagnostics.added import ScoreTest, obstacle
+from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
+from smreport.formula.terms import Factor, Term
+from smreport.metrics.likelihood import sample_size
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array
+from smreport.residuals.likelihood import (
     Extended,
     LikelihoodResiduals,
     ScoreResiduals,
     inverse_information,
 )
-from smreport.core.terms import Factor, Term
-from smreport.diagnostics.added import ScoreTest, obstacle
-from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
-from smreport.metrics.likelihood import sample_size
 
 
 class AddedScores:

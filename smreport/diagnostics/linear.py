@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, floats, weighted
-from smreport.core.basis import Basis
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.predictions import Predictions
-from smreport.core.residuals import Residuals
-from smreport.core.swept_residuals import RobustResiduals
 from smreport.diagnostics.added import lacks_clusters, robust_variance
 from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.model.residuals import Residuals
+from smreport.numerics.arrays import Array, floats, weighted
+from smreport.numerics.basis import Basis
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.swept import RobustResiduals
 
 
 def is_linear(_: Fit, residuals: GlmResiduals) -> bool:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from smreport.core import thresholds
-from smreport.core.fit import Fit
-from smreport.core.swept_residuals import MixedResiduals
-from smreport.core.terms import Factor
 from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
 from smreport.diagnostics.linear import departure_from_normal
+from smreport.formula.terms import Factor
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.residuals.swept import MixedResiduals
 
 
 @check(

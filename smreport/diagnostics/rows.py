@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Index, floats, is_binary
-from smreport.core.basis import Basis
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.score_residuals import ScoreResiduals
-from smreport.core.swept_residuals import RobustResiduals
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import has_amounts
 from smreport.metrics import evidence
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, Index, floats, is_binary
+from smreport.numerics.basis import Basis
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.likelihood import ScoreResiduals
+from smreport.residuals.swept import RobustResiduals
 
 MOST_NAMED = 3
 

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Mask, floats
-from smreport.core.basis import Basis
-from smreport.core.capabilities import Series
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.residuals import PlainResiduals
-from smreport.core.rows import Columns
-from smreport.core.swept_residuals import WithinResiduals
 from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import is_linear
+from smreport.formula.rows import Columns
 from smreport.metrics.metric import extra
+from smreport.model import thresholds
+from smreport.model.capabilities import Series
+from smreport.model.fit import Fit
+from smreport.model.residuals import PlainResiduals
+from smreport.numerics.arrays import Array, Mask, floats
+from smreport.numerics.basis import Basis
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.swept import WithinResiduals
 
 _TIME_NAMES = {
     "t",

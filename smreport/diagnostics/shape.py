@@ -3,15 +3,15 @@
 import numpy as np
 from scipy import stats
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Matrix, floats
-from smreport.core.fit import Fit
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.score_residuals import ScoreResiduals
-from smreport.core.terms import Factor, Terms
 from smreport.diagnostics.added import Scores, ScoreTest, needs_sandwich, obstacle
 from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
 from smreport.diagnostics.likelihood import each_added
+from smreport.formula.terms import Factor, Terms
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, Matrix, floats
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.likelihood import ScoreResiduals
 
 
 @check(

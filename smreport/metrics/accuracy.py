@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from smreport.core.arrays import Array, Index, floats, is_whole, weighted
-from smreport.core.capabilities import Series, Variances
-from smreport.core.glm import Glm
-from smreport.core.predictions import Predictions
-from smreport.core.ranks import rounding_error
+from smreport.likelihoods.glm import Glm
 from smreport.metrics.metric import (
     AMOUNTS,
     GAUSSIAN,
@@ -22,6 +18,10 @@ from smreport.metrics.metric import (
     Undefined,
     declare,
 )
+from smreport.model.capabilities import Series, Variances
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, Index, floats, is_whole, weighted
+from smreport.numerics.ranks import rounding_error
 
 _numeric = partial(
     declare, reads="predictions", needs=(NUMERIC,), compares="response", resamples=True

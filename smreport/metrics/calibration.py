@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from smreport.core.arrays import Array, weighted
-from smreport.core.predictions import Predictions
 from smreport.metrics.accuracy import require_variation, varies_within_folds, zero_if_rounding
 from smreport.metrics.metric import NEVER, NUMERIC, Undefined, declare
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, weighted
 
 calibration = partial(
     declare,

@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smreport.core.arrays import Array, is_whole
-from smreport.core.fit import Fit
-from smreport.core.predictions import Predictions
 from smreport.errors import OptionError, unknown
 from smreport.metrics import (
     accuracy,
@@ -22,6 +19,9 @@ from smreport.metrics import (
     survival,
 )
 from smreport.metrics.metric import DECLARED, NEVER, Metric, Undefined
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, is_whole
 
 MOST_REPEATED = 1e8
 GROUPS = (

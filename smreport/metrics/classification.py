@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, floats, weighted
-from smreport.core.families import TINY, Binomial
-from smreport.core.predictions import Predictions
-from smreport.core.ranks import Ties
+from smreport.likelihoods.families import TINY, Binomial
 from smreport.metrics.accuracy import explained, require_pairs, require_variation
 from smreport.metrics.metric import ALWAYS, BINARY, CLASSES, PROBABILITIES, Need, Undefined, declare
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, Index, floats, weighted
+from smreport.numerics.ranks import Ties
 
 classification = partial(
     declare,

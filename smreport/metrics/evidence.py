@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Matrix, floats, weighted
-from smreport.core.basis import Basis
-from smreport.core.capabilities import CountErrors, Deviance, Searched, WorkingModel
-from smreport.core.fit import Fit
-from smreport.core.glm import Glm
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.notes import Topic
+from smreport.likelihoods.glm import Glm
 from smreport.metrics.likelihood import QUASI, sample_size
+from smreport.model import thresholds
+from smreport.model.capabilities import CountErrors, Deviance, Searched, WorkingModel
+from smreport.model.fit import Fit
+from smreport.model.notes import Topic
+from smreport.numerics.arrays import Array, Matrix, floats, weighted
+from smreport.numerics.basis import Basis
+from smreport.residuals.glm import GlmResiduals
 
 
 def dispersion_test(errors: CountErrors) -> tuple[float, float]:

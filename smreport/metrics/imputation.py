@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from smreport.core.capabilities import Imputed
-from smreport.core.fit import Fit
 from smreport.metrics.metric import ALWAYS, declare, extra, has
+from smreport.model.capabilities import Imputed
+from smreport.model.fit import Fit
 
 imputed = partial(
     declare, group="Size", needs=(has(Imputed, "the data were not imputed"),), in_tables=ALWAYS

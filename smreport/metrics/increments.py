@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from smreport.core import thresholds
-from smreport.core.absorption import Absorption
-from smreport.core.arrays import floats, weighted
-from smreport.core.basis import Basis
-from smreport.core.capabilities import Absorbed, Increment
-from smreport.core.fit import Fit
-from smreport.core.glm import Glm
-from smreport.core.instruments import Instruments
+from smreport.likelihoods.glm import Glm
+from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.accuracy import zero_if_rounding
 from smreport.metrics.metric import GAUSSIAN, NEVER, Need, Undefined, declare, extra, has
+from smreport.model import thresholds
+from smreport.model.absorption import Absorption
+from smreport.model.capabilities import Absorbed, Increment
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import floats, weighted
+from smreport.numerics.basis import Basis
 
 explained = partial(declare, group="Explained variation", form="unitless", default=NEVER)
 _STEP = GAUSSIAN, has(Increment, "it does not extend the table's model before it, on the same rows")

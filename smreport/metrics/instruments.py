@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from smreport.core.fit import Fit
-from smreport.core.instruments import Instruments
+from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.metric import ALWAYS, Need, declare, extra, has
 from smreport.metrics.overall import ROBUST
+from smreport.model.fit import Fit
 
 _INSTRUMENTED = has(Instruments, "the model has no instruments")
 _OVERIDENTIFIED = Need(

@@ -7,12 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.capabilities import Deviance, WorkingModel
-from smreport.core.families import Binomial
-from smreport.core.fit import Fit
-from smreport.core.glm import Glm
-from smreport.core.notes import Note, Topic
-from smreport.core.predictions import Predictions
+from smreport.likelihoods.families import Binomial
+from smreport.likelihoods.glm import Glm
 from smreport.metrics.accuracy import require_variation
 from smreport.metrics.classification import log_loss
 from smreport.metrics.metric import (
@@ -29,6 +25,10 @@ from smreport.metrics.metric import (
     extra,
     has,
 )
+from smreport.model.capabilities import Deviance, WorkingModel
+from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
+from smreport.model.predictions import Predictions
 
 criterion = partial(
     declare,

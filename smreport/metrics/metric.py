@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from smreport.core.capabilities import Absent, Deviance
-from smreport.core.fit import Fit
+from smreport.model.capabilities import Absent, Deviance
+from smreport.model.fit import Fit
 
 Form = Literal["count", "unitless", "units", "criterion", "statistic", "p"]
 T = TypeVar("T")

@@ -7,11 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from smreport.core.absorption import Absorption
-from smreport.core.basis import Basis, wald
-from smreport.core.capabilities import Deviance, Variances
-from smreport.core.fit import Fit
-from smreport.core.predictions import Predictions
 from smreport.metrics.accuracy import r2, require_variation, zero_if_rounding
 from smreport.metrics.likelihood import beyond_null, likelihood_ratio, require_error
 from smreport.metrics.metric import (
@@ -30,6 +25,11 @@ from smreport.metrics.metric import (
     extra,
     has,
 )
+from smreport.model.absorption import Absorption
+from smreport.model.capabilities import Deviance, Variances
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.numerics.basis import Basis, wald
 
 size = partial(declare, group="Size", form="count")
 explained = partial(declare, group="Explained variation", better="higher", form="unitless")

@@ -1,8 +1,8 @@
 """Metrics of models that rank the rows at risk."""
 
-from smreport.core.fit import Fit
-from smreport.core.risk_sets import RiskSets
+from smreport.likelihoods.risk_sets import RiskSets
 from smreport.metrics.metric import ALWAYS, Undefined, declare, extra, has
+from smreport.model.fit import Fit
 
 
 @declare(

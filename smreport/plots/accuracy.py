@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from smreport.core.arrays import floats
-from smreport.core.predictions import Predictions
 from smreport.diagnostics.discrete import risk_groups
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import floats
 from smreport.plots.canvas import INK, SMALL, guide, label_axes, new_figure, points
 from smreport.plots.lettering import fonts, literal
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.arrays import Array
+from smreport.numerics.arrays import Array
 from smreport.plots.lettering import fonts, literal
 
 INK, ACCENT, GUIDE, SHADE = "#1f4e79", "#d55e00", "#555555", "#e4e4e4"

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.capabilities import Series
-from smreport.core.cox_residuals import CoxResiduals
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.score_residuals import LikelihoodResiduals
-from smreport.core.swept_residuals import MixedResiduals
 from smreport.errors import unknown
+from smreport.model.capabilities import Series
 from smreport.plots import hazards, influence, outcomes, residuals, series
 from smreport.plots.canvas import (
     SMALL,
     new_figure,
 )
 from smreport.plots.subject import Plot, Subject
+from smreport.residuals.cox import CoxResiduals
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.likelihood import LikelihoodResiduals
+from smreport.residuals.swept import MixedResiduals
 
 # In inches. Margins are fixed, because a layout engine would double the time.
 PANEL, GAP, TOP, BOTTOM = 1.64, 0.69, 0.28, 0.42

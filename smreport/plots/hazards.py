@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.cox_residuals import CoxResiduals
 from smreport.plots.canvas import guide, label_axes, points, smoother
 from smreport.plots.subject import Plot, Subject
+from smreport.residuals.cox import CoxResiduals
 
 MOST_SLOPES = 4
 

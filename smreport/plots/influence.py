@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array
-from smreport.core.glm_residuals import GlmResiduals
+from smreport.model import thresholds
+from smreport.numerics.arrays import Array
 from smreport.plots.canvas import (
     ACCENT,
     GUIDE,
@@ -17,6 +16,7 @@ from smreport.plots.canvas import (
 )
 from smreport.plots.lettering import fonts, literal
 from smreport.plots.subject import Plot, Subject
+from smreport.residuals.glm import GlmResiduals
 
 
 def _label_rows(axes: Any, subject: Subject, x: Array, y: Array) -> None:

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.arrays import Array, floats, weighted
-from smreport.core.glm_residuals import GlmResiduals
-from smreport.core.score_residuals import LikelihoodResiduals
+from smreport.numerics.arrays import Array, floats, weighted
 from smreport.plots.accuracy import calibration
 from smreport.plots.canvas import (
     ACCENT,
@@ -19,6 +17,8 @@ from smreport.plots.canvas import (
     smoother,
 )
 from smreport.plots.subject import Plot, Subject
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.likelihood import LikelihoodResiduals
 
 
 def _observed(axes: Any, subject: Subject) -> None:

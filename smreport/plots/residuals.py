@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from smreport.core.arrays import Array
-from smreport.core.swept_residuals import MixedResiduals
+from smreport.numerics.arrays import Array
 from smreport.plots.canvas import (
     ACCENT,
     INK,
@@ -17,6 +16,7 @@ from smreport.plots.canvas import (
     smoother,
 )
 from smreport.plots.subject import Plot, Subject
+from smreport.residuals.swept import MixedResiduals
 
 
 def _residuals(axes: Any, subject: Subject) -> None:

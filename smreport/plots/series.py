@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from smreport.core.arrays import floats
-from smreport.core.capabilities import Series
-from smreport.core.residuals import PlainResiduals
 from smreport.diagnostics.serial import autocorrelations
 from smreport.metrics.metric import extra
+from smreport.model.capabilities import Series
+from smreport.model.residuals import PlainResiduals
+from smreport.numerics.arrays import floats
 from smreport.plots.canvas import INK, SHADE, guide, label_axes, points
 from smreport.plots.subject import Plot, Subject
 

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array
-from smreport.core.cox_residuals import CoxResiduals
-from smreport.core.fit import Fit
-from smreport.core.lazy import lazy
-from smreport.core.residuals import Residuals
 from smreport.metrics import METRICS
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.model.residuals import Residuals
+from smreport.numerics.arrays import Array
+from smreport.numerics.lazy import lazy
 from smreport.plots.canvas import (
     MOST_POINTS,
     SMALL,
     can_smooth,
 )
+from smreport.residuals.cox import CoxResiduals
 
 
 @dataclass(frozen=True)

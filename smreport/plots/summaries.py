@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.arrays import Array, Mask
-from smreport.core.thresholds import Bands
+from smreport.model.thresholds import Bands
+from smreport.numerics.arrays import Array, Mask
 from smreport.plots.canvas import ACCENT, GUIDE, INK, SHADE, SMALL, label_axes, new_figure
 from smreport.plots.lettering import fonts, literal
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, Mask
 from smreport.errors import OptionError
+from smreport.numerics.arrays import Array, Index, Mask
 from smreport.selection.criterion import Criterion
 from smreport.selection.solvers import Solver
 from smreport.selection.space import Space

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index
-from smreport.core.fit import Fit
 from smreport.metrics import Metric
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, Index
 
 
 @dataclass(frozen=True, eq=False)

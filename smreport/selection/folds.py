@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.arrays import Array, floats, pick
-from smreport.core.basis import Basis
-from smreport.core.capabilities import Searched, require
-from smreport.core.fit import Fit, Refitter
-from smreport.core.folds import Folds, Forecast, Split
-from smreport.core.notes import Note, Topic
 from smreport.errors import UnsoundFitError, UnsupportedModelError
+from smreport.model.capabilities import Searched, require
+from smreport.model.fit import Fit, Refitter
+from smreport.model.folds import Folds, Forecast, Split
+from smreport.model.notes import Note, Topic
+from smreport.numerics.arrays import Array, floats, pick
+from smreport.numerics.basis import Basis
 from smreport.selection.search import Search, criterion_for
 from smreport.selection.space import Space
 

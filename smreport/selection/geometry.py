@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, Mask, floats
-from smreport.core.basis import RANK_TOLERANCE, Basis
+from smreport.numerics.arrays import Array, Index, Mask, floats
+from smreport.numerics.basis import RANK_TOLERANCE, Basis
 from smreport.selection.space import Space
 
 SHAKY = 1e6  # a column's variance inflation, beyond which updates would lose too many digits

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.comparison.averaging import Estimated, estimated
-from smreport.core.arrays import Mask
-from smreport.core.fit import Refitter
 from smreport.errors import UnsoundFitError
+from smreport.estimates.averaging import Estimated, estimated
+from smreport.model.fit import Refitter
+from smreport.numerics.arrays import Mask
 from smreport.selection.bounds import too_large
 from smreport.selection.space import Space
 from smreport.validation.progress import in_batches

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from smreport.comparison.averaging import Averaged, Estimated, average, stacked
 from smreport.comparison.comparability import Comparability
 from smreport.comparison.nested import nested_tests, tests_agree
 from smreport.comparison.ranking import DEPENDENT
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Index, Mask, floats
-from smreport.core.capabilities import require
-from smreport.core.fit import Fit, Refitter
-from smreport.core.lazy import lazy
-from smreport.core.notes import Topic
 from smreport.errors import OptionError, UnsoundFitError, UnsupportedModelError
+from smreport.estimates.averaging import Averaged, Estimated, average, stacked
 from smreport.metrics import METRICS, evidence
 from smreport.metrics.likelihood import HAS_QAIC, QUASI, dispersion_of, with_dispersion
+from smreport.model import thresholds
+from smreport.model.capabilities import require
+from smreport.model.fit import Fit, Refitter
+from smreport.model.notes import Topic
+from smreport.numerics.arrays import Array, Index, Mask, floats
+from smreport.numerics.lazy import lazy
 from smreport.selection.bounds import TIE, Tree, too_large
 from smreport.selection.criterion import Criterion
 from smreport.selection.refits import Refit, Refits, every_subset

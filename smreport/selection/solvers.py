@@ -6,14 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, Mask, floats
-from smreport.core.basis import Basis
-from smreport.core.capabilities import Deviance
-from smreport.core.fit import Fit
-from smreport.core.glm import Glm
-from smreport.core.lazy import lazy
 from smreport.errors import UnsoundFitError
+from smreport.likelihoods.glm import Glm
 from smreport.metrics.metric import extra
+from smreport.model.capabilities import Deviance
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, Index, Mask, floats
+from smreport.numerics.basis import Basis
+from smreport.numerics.lazy import lazy
 from smreport.selection.geometry import Geometry
 
 BATCH = 60_000  # rows times subsets at once: small enough for the processor's cache

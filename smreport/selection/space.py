@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smreport.core.arrays import Mask, Matrix, floats
-from smreport.core.basis import Basis
-from smreport.core.code import monomial, parse, variable_name
-from smreport.core.lazy import lazy
-from smreport.core.predictor import Predictor
-from smreport.core.terms import Term, Terms
 from smreport.errors import OptionError
+from smreport.formula.code import monomial, parse, variable_name
+from smreport.formula.terms import Term, Terms
+from smreport.model.predictor import Predictor
+from smreport.numerics.arrays import Mask, Matrix, floats
+from smreport.numerics.basis import Basis
+from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Index, floats
-from smreport.core.fit import Fit
-from smreport.core.lazy import lazy
 from smreport.metrics import Metric, measure
 from smreport.metrics.catalogue import Measured
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.numerics.arrays import Array, Index, floats
+from smreport.numerics.lazy import lazy
 from smreport.validation.bootstrap import replicate
 
 _LOSSES = ("log_loss", "pinball_loss", "rmse")  # the most fitting first

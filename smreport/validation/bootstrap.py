@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from smreport.core.arrays import Array, Index, floats
-from smreport.core.capabilities import require
-from smreport.core.dependence import Dependence, group_codes
-from smreport.core.fit import Fit
-from smreport.core.predictions import Predictions
 from smreport.errors import DataError
 from smreport.metrics import Metric
 from smreport.metrics.catalogue import Measured
 from smreport.metrics.metric import Undefined
+from smreport.model.capabilities import require
+from smreport.model.dependence import Dependence, group_codes
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, Index, floats
 from smreport.validation.progress import progress
 
 BATCH = 40_000  # rows times resamples at once: small enough for the processor's cache

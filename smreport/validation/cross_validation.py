@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from smreport.comparison.sets import Member
-from smreport.core import thresholds
-from smreport.core.arrays import Array, Index, Mask, floats, pick
-from smreport.core.fit import Fit
-from smreport.core.folds import Split
-from smreport.core.lazy import lazy
-from smreport.core.notes import Note, Topic
 from smreport.metrics import Selection
+from smreport.model import thresholds
+from smreport.model.fit import Fit
+from smreport.model.folds import Split
+from smreport.model.notes import Note, Topic
+from smreport.numerics.arrays import Array, Index, Mask, floats, pick
+from smreport.numerics.lazy import lazy
 from smreport.validation.accuracy import Accuracy, merged
 from smreport.validation.held_out import for_other_rows, like_for_like, notes_on_predictions
 from smreport.validation.out_of_fold import Columns, Forecaster, NotValidated, require_folds

@@ -7,13 +7,13 @@ import numpy as np
 
 from smreport.comparison.sets import Member
 from smreport.comparison.transforms import Transform
-from smreport.core.arrays import weighted
-from smreport.core.capabilities import Deviance, require
-from smreport.core.families import Family
-from smreport.core.fit import Fit
-from smreport.core.glm import Glm
-from smreport.core.predictions import Predictions
+from smreport.likelihoods.families import Family
+from smreport.likelihoods.glm import Glm
 from smreport.metrics import Metric
+from smreport.model.capabilities import Deviance, require
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import weighted
 
 
 def as_for_new_rows(fit: Fit) -> Predictions:

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from smreport.comparison.sets import Member
-from smreport.core import thresholds
-from smreport.core.arrays import Index
-from smreport.core.capabilities import Searched, require
-from smreport.core.dependence import Dependence
-from smreport.core.fit import Fit
-from smreport.core.notes import Note, Topic
-from smreport.core.rows import Dropped, Rows, column_names
 from smreport.errors import DataError
+from smreport.formula.rows import Dropped, Rows, column_names
 from smreport.metrics import METRICS, Metric, Selection, choose
 from smreport.metrics.metric import AMOUNTS, NEVER, Need
+from smreport.model import thresholds
+from smreport.model.capabilities import Searched, require
+from smreport.model.dependence import Dependence
+from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
+from smreport.numerics.arrays import Index
 from smreport.validation.accuracy import Accuracy, merged
 from smreport.validation.forecasts import Completion, as_for_new_rows
 from smreport.validation.new_data import NewData, predict

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.core.arrays import Array, pick
-from smreport.core.basis import Basis
-from smreport.core.predictions import Predictions
-from smreport.core.predictor import Predictor
-from smreport.core.rows import Dropped, Rows
-from smreport.core.terms import Data, Term, Terms, as_numbers
 from smreport.errors import DataError, listed
+from smreport.formula.rows import Dropped, Rows
+from smreport.formula.terms import Data, Term, Terms, as_numbers
+from smreport.model.predictions import Predictions
+from smreport.model.predictor import Predictor
+from smreport.numerics.arrays import Array, pick
+from smreport.numerics.basis import Basis
 
 
 @dataclass(frozen=True, eq=False)

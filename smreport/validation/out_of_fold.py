@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from smreport.comparison.sets import Member
-from smreport.core.arrays import Array, is_whole
-from smreport.core.capabilities import Absent, require
-from smreport.core.folds import Folds, LeastSquaresFolds, Split
-from smreport.core.predictions import Predictions
 from smreport.errors import DataError, OptionError, UnsupportedModelError
+from smreport.likelihoods.glm_folds import LeastSquaresFolds
 from smreport.metrics import Metric
+from smreport.model.capabilities import Absent, require
+from smreport.model.folds import Folds, Split
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, is_whole
 from smreport.validation.forecasts import Completion
 from smreport.validation.progress import in_batches
 from smreport.validation.splits import MOST_REFITS

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from smreport.comparison.sets import Member
-from smreport.core.arrays import Array, Index, all_but, floats, is_whole
-from smreport.core.basis import Basis
-from smreport.core.dependence import Dependence, group_codes
-from smreport.core.fit import Fit
-from smreport.core.folds import Split
-from smreport.core.predictions import Predictions
 from smreport.errors import DataError, OptionError, counted
+from smreport.model.dependence import Dependence, group_codes
+from smreport.model.fit import Fit
+from smreport.model.folds import Split
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, Index, all_but, floats, is_whole
+from smreport.numerics.basis import Basis
 
 MOST_REFITS = 5000  # for each model
 MOST_PREDICTIONS = 50_000_000

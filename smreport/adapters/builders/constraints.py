@@ -1,0 +1,63 @@
+"""A result of fit_constrained is the plain model on its free directions, with an offset."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from smreport.adapters.builders.audit import Audit, audit
+from smreport.adapters.statsmodels.source import Source
+from smreport.formula.terms import Terms
+from smreport.likelihoods.glm import Glm
+from smreport.model.capabilities import Design
+from smreport.numerics.arrays import Array, Mask, floats
+from smreport.numerics.basis import Basis
+from smreport.numerics.lazy import once
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    free: Array  # an orthonormal basis of the changes in the coefficients that they allow
+
+    @classmethod
+    def of(cls, source: Source) -> "Constraints | None":
+        given = vars(source.raw).get("constraints")
+        if given is None:
+            return None
+        rows = given.coefs if hasattr(given, "coefs") else given.constraint_matrix
+        return cls(floats(linalg.null_space(rows)))
+
+    @property
+    def count(self) -> int:
+        return int(self.free.shape[0] - self.free.shape[1])
+
+    @property
+    def fixed(self) -> Mask:
+        """Coefficients that were set rather than estimated."""
+        return np.asarray(np.abs(self.free).max(axis=1, initial=0) < 1e-12)
+
+    def audit(self, source: Source, glm: Glm) -> Audit:
+        checked = audit(source, glm, source.matrix @ self.free, None)
+        aliased, diverging = (
+            None if marks is None else np.abs(self.free) @ marks > 1e-9
+            for marks in (checked.aliased, checked.diverging)
+        )
+        return checked._replace(aliased=aliased, diverging=diverging)
+
+    def design(self, whole: Design, params: Array) -> Design:
+        free, matrix = self.free, floats(whole.matrix())
+        reduced, imposed = matrix @ free, matrix @ (params - free @ (params @ free))
+
+        def has_constant() -> bool:
+            basis = Basis(reduced)
+            nothing_imposed = np.abs(imposed).max() < 1e-10 or basis.spans(imposed)
+            return basis.spans(np.ones(len(imposed))) and nothing_imposed
+
+        return replace(
+            whole,
+            matrix=lambda: reduced,
+            terms=lambda: Terms([]),
+            has_constant=once(has_constant),
+            offset=imposed if whole.offset is None else imposed + whole.offset,
+            slopes=lambda: whole.slopes().rotated(free.T),
+        )

@@ -1,0 +1,174 @@
+"""Builds the Fit of a regression that may have instruments, or fixed effects that it absorbed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from smreport.adapters.statsmodels import distributions
+from smreport.adapters.statsmodels.distributions import IDENTITY, LOG
+from smreport.errors import listed
+from smreport.formula.terms import Term, Terms
+from smreport.likelihoods.families import Gaussian, Poisson
+from smreport.likelihoods.glm import Glm
+from smreport.likelihoods.instruments import Instruments
+from smreport.model.absorption import Absorption
+from smreport.model.capabilities import Absent, Design, Slopes
+from smreport.model.coefficients import Coefficients
+from smreport.model.fit import Fit, Flaws
+from smreport.model.predictions import Predictions
+from smreport.model.residuals import PlainResiduals
+from smreport.numerics.arrays import Array, Mask, weighted
+from smreport.numerics.basis import Basis
+from smreport.numerics.lazy import lazy, once
+from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.swept import WithinResiduals
+
+ELSEWHERE = Absent("smreport rebuilds and refits only the models of statsmodels")
+INSTRUMENTED = Absent("an instrumented fit aims at a cause, not at likelihood or prediction")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Econometric:
+    """`matrix` has a column for each of `terms`, and `within` has them free of absorbed effects.
+
+    So are the `instruments`, which include the exogenous columns. `dropped` terms were aliased.
+    """
+
+    terms: Sequence[Term]
+    params: Array
+    covariance: Array
+    df: float | None
+    sample: Predictions
+    matrix: Array
+    within: Array
+    absorption: Absorption | None = None
+    instruments: Array | None = None
+    offset: Array | None = None
+    dropped: Sequence[Term] = ()
+
+    @lazy
+    def swept_response(self) -> Array:
+        return self.within @ self.params + self.sample.errors
+
+    def without_constant(self) -> "Econometric":
+        """Absorbed effects span it."""
+        kept = np.array([np.ptp(column) > 0 for column in self.matrix.T], bool)
+        if kept.all():
+            return self
+        return replace(
+            self,
+            terms=list(compress(self.terms, kept)),
+            params=self.params[kept],
+            covariance=self.covariance[kept][:, kept],
+            matrix=self.matrix[:, kept],
+            within=self.within[:, kept],
+        )
+
+
+def _coefficients(model: Econometric, aliased: Mask) -> Coefficients:
+    lost, is_count = np.full(len(model.dropped), np.nan), model.sample.outcome == "count"
+    return Coefficients(
+        [*model.terms, *model.dropped],
+        np.append(model.params, lost),
+        np.append(np.sqrt(model.covariance.diagonal()), lost),
+        model.df,
+        ratio="Rate ratio" if is_count else None,
+        is_additive=not is_count,
+        aliased=np.append(aliased, np.isnan(lost)),
+    )
+
+
+def _instrumented(fit: Fit, model: Econometric) -> Fit | None:
+    """None if every column turns out to be its own instrument."""
+    if model.instruments is None:
+        return None
+    p = model.sample
+    root = np.sqrt(weighted(np.ones(len(p.observed)), p.weights))[:, None]
+    first_stage = Instruments(
+        model.terms,
+        model.swept_response * root[:, 0],
+        model.within * root,
+        model.instruments * root,
+        p.frequency,
+        fit.dependence,
+        bool(fit.errors.robust_to),
+        model.absorption,
+    )
+    if not first_stage.endogenous.any():
+        return None
+    scores = weighted(p.errors, None if p.precision is None else np.sqrt(p.precision))
+    names = listed(term.name for term in compress(model.terms, first_stage.endogenous))
+    return replace(
+        fit,
+        specification=fit.specification._replace(
+            details=(*fit.specification.details, ("Instrumented", names))
+        ),
+        likelihood=INSTRUMENTED,
+        design=INSTRUMENTED,
+        refitter=INSTRUMENTED,
+        residuals=lambda: PlainResiduals(scores / np.sqrt(p.sse / fit.df_resid)),
+        extras=[*fit.extras, first_stage],
+    )
+
+
+def _maximised(fit: Fit, model: Econometric, rank: int) -> Fit:
+    """By least squares, or by Poisson likelihood."""
+    p, absorption = model.sample, model.absorption
+    family, link, scale = (
+        (Poisson(), LOG, 1.0) if p.outcome == "count" else (Gaussian(), IDENTITY, None)
+    )
+    glm = Glm(family, link, p, link.forward(p.predicted), model.offset)
+    likelihood = distributions.likelihood(glm, scale)
+    design = Design(
+        lambda: model.matrix,
+        rank,
+        lambda: Terms(model.terms),
+        (family, link.name),
+        once(lambda: bool(absorption) or Basis(model.matrix).spans(np.ones(len(model.matrix)))),
+        lambda: Slopes(model.params[None], model.covariance),
+        model.offset,
+        absorption=absorption,
+    )
+
+    def residuals() -> GlmResiduals:
+        given = glm, model.matrix, fit.df_resid, None if likelihood.kind == "quasi" else scale
+        return WithinResiduals(*given, absorption) if absorption else GlmResiduals(*given)
+
+    return replace(
+        fit,
+        likelihood=likelihood,
+        design=design,
+        residuals=once(residuals) if rank else Absent("it has only fixed effects"),
+        extras=[*fit.extras, glm, distributions.deviance(glm, scale)],
+    )
+
+
+def read_econometric(model: Econometric, unlikely: Absent | None = None, **fields: Any) -> Fit:
+    """`unlikely` says why its estimates maximise no likelihood, if they do not."""
+    if model.absorption and model.sample.outcome == "continuous":
+        model = replace(model, absorption=replace(model.absorption, response=model.swept_response))
+    absorption, slopes = model.absorption, model.without_constant() if model.absorption else model
+    basis = Basis(slopes.within)
+    aliased = list(compress(slopes.terms, basis.aliased))
+    k = basis.rank + (absorption.rank if absorption else 0)
+    if fields["estimator"] == "OLS" and model.sample.precision is not None:
+        fields["estimator"] = "WLS"
+    fit = Fit(
+        coefficients=lambda: [
+            _coefficients(model, np.isin([t.name for t in model.terms], [t.name for t in aliased]))
+        ],
+        k=k,
+        df_resid=float(model.sample.count - k),
+        flaws=Flaws(aliased=[term.name for term in (*aliased, *model.dropped)]),
+        predictions=model.sample,
+        predictor=ELSEWHERE,
+        refitter=ELSEWHERE,
+        extras=[absorption] if absorption else [],
+        **fields,
+    )
+    if unlikely is not None:
+        return replace(fit, likelihood=unlikely, design=unlikely, residuals=unlikely)
+    return _instrumented(fit, slopes) or _maximised(fit, slopes, basis.rank)

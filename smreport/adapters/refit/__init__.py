@@ -1,0 +1,1 @@
+"""Fit the same model again, on other rows or columns."""

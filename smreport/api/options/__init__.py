@@ -1,0 +1,1 @@
+"""Options: their declarations, their checks and the records that they become."""

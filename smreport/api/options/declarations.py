@@ -1,0 +1,340 @@
+"""Every option, declared once with its default, its check and its description."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from numbers import Real
+from os import PathLike
+from typing import Annotated, Any, Literal, TypedDict
+
+from smreport.api.options import rules as valid
+from smreport.api.options.rules import (
+    FLAG,
+    FLAG_BY_MODEL,
+    LEVEL,
+    TERMS,
+    TEXT,
+    Rule,
+    each,
+    one_of,
+    whole,
+)
+from smreport.api.options.verb import Option
+from smreport.comparison.ranking import CRITERIA
+from smreport.compose.regression_table.about import ABOUT
+from smreport.compose.regression_table.arrangement import Pattern, Patterns
+from smreport.compose.regression_table.body import STATISTICS
+from smreport.document.style import STYLES, Style
+from smreport.errors import OptionError
+from smreport.estimates.multiplicity import ADJUSTMENTS
+from smreport.metrics import Selection
+from smreport.model.thresholds import FIELDS
+from smreport.render.markup import Folder, check_templates
+
+ByModel = bool | Sequence[bool] | Mapping[str, bool]
+OwnRow = Sequence[Any] | Mapping[str, Any] | Callable[[Any], Any]
+
+
+def _metrics(name: str, value: Any) -> None:
+    if hasattr(value, "params"):
+        raise OptionError("A fitted result was given as the metrics. Pass several as one list.")
+
+
+def _style(name: str, value: Any) -> None:
+    if not isinstance(value, Style):
+        one_of(STYLES)(name, value)
+
+
+def _field(name: str, value: Any) -> None:
+    if isinstance(value, str):
+        one_of(FIELDS)(name, value.lower().replace("_", " "))
+    else:
+        Rule(valid.is_share, "a name, or a correlation between 0 and 1")(name, value)
+
+
+def _templates(name: str, value: Any) -> None:
+    Rule(lambda v: isinstance(v, str | PathLike), "a folder")(name, value)
+    check_templates(value)
+
+
+_LABELS = Rule(
+    lambda v: valid.is_mapping(v) and all(map(valid.is_text, each(v))),
+    "a dict from variables or terms to text; the labels of levels go in levels=",
+)
+_LEVELS = Rule(
+    lambda v: isinstance(v, Mapping) and all(map(_LABELS.passes, v.values())),
+    'a dict for each variable, such as {"am": {0: "Automatic", 1: "Manual"}}',
+)
+_STARS = Rule(
+    lambda v: valid.is_flag(v) or all(map(valid.is_share, each(v))),
+    "True, or levels such as [0.05, 0.01]",
+)
+_NOTES = Rule(
+    lambda v: all(item is None or isinstance(item, str) for item in each(v)),
+    "text, or a list of it",
+)
+_REFERENCE = Rule(
+    lambda v: isinstance(v, str) and re.fullmatch(r"[A-Za-z]([A-Za-z0-9_:.-]*[A-Za-z0-9])?", v),
+    "letters, digits and _ : . -, as in 'tab:main'",
+)
+_PREFIX = Rule(
+    lambda v: isinstance(v, str) and re.fullmatch(r"[A-Za-z0-9.-]{0,12}", v),
+    "up to 12 letters, digits, full stops or hyphens, as in 'A' or 'S2.'",
+)
+_FOLDS = Rule(
+    lambda v: (
+        v == "loo"
+        if isinstance(v, str)
+        else valid.is_whole(v, 2) or hasattr(v, "split") or valid.is_list(v)
+    ),
+    'a number from 2, "loo", a scikit-learn splitter or (train, test) pairs',
+)
+
+Metrics = Annotated[
+    Selection,
+    Option(
+        None,
+        _metrics,
+        "Keys of `smreport.METRICS`, functions of (observed, predicted), or a dict of label to "
+        "either. By default, those that suit the models.",
+    ),
+]
+FoldChoice = Annotated[
+    Any,
+    Option(
+        None,
+        _FOLDS,
+        'Cross-validate with this many folds, "loo", a scikit-learn splitter or (train, test) '
+        "pairs.",
+    ),
+]
+
+
+class ScaleOption(TypedDict, total=False):
+    count_scale: Annotated[
+        bool, Option(False, FLAG, "Count the residual variance in k, AIC and BIC, as R does.")
+    ]
+
+
+class SampleOption(TypedDict, total=False):
+    common_sample: Annotated[
+        bool, Option(False, FLAG, "Refit the models on the rows that all of them used.")
+    ]
+
+
+class SeedOption(TypedDict, total=False):
+    seed: Annotated[int, Option(0, whole(0), "Fixes every random draw.")]
+
+
+class GroupOptions(SeedOption, total=False):
+    groups: Annotated[
+        Any,
+        Option(
+            None,
+            None,
+            "A column name or an array. Each group is held out or resampled whole. By default, the "
+            "fit's own clusters or groups.",
+        ),
+    ]
+
+
+class IntervalOptions(GroupOptions, total=False):
+    ci: Annotated[float | None, Option(None, LEVEL, "Add bootstrap intervals at this level.")]
+    resamples: Annotated[int, Option(2000, whole(100, 1_000_000), "How many to draw for `ci`.")]
+
+
+class ExecutorOption(TypedDict, total=False):
+    executor: Annotated[
+        Executor | None,
+        Option(
+            None,
+            Rule(lambda v: hasattr(v, "submit"), "a concurrent.futures.Executor"),
+            "Runs the refits, as a process pool does.",
+        ),
+    ]
+
+
+class RefitOptions(GroupOptions, ExecutorOption, total=False):
+    repeats: Annotated[int, Option(1, whole(1, 1000), "How many times to shuffle the folds.")]
+
+
+class HeldOutOptions(TypedDict, total=False):
+    data: Annotated[
+        Any, Option(None, None, "Held-out rows to score: a frame, or (y, X) for a model of arrays.")
+    ]
+    offset: Annotated[Any, Option(None, None, "The offset of `data`: a column name or an array.")]
+    exposure: Annotated[Any, Option(None, None, "The exposure of `data`, given likewise.")]
+    weights: Annotated[Any, Option(None, None, "Precision weights or trials for `data`.")]
+    freq_weights: Annotated[Any, Option(None, None, "Frequency weights for `data`.")]
+
+
+class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, total=False):
+    criterion: Annotated[
+        str | None,
+        Option(
+            None,
+            one_of(CRITERIA),
+            'What ranks the models: "aic", "aicc", "bic", "bic_prime" (which ranks on BIC), '
+            '"qaic", "qaicc" or "qic". By default AIC; or QAIC if the data are overdispersed, QIC '
+            "for GEE, and "
+            "AICc with under three observations for each parameter.",
+        ),
+    ]
+    folds: FoldChoice
+    top: Annotated[int | None, Option(None, whole(1), "List only this many of the best models.")]
+
+
+class TemplateOption(TypedDict, total=False):
+    templates: Annotated[
+        Folder, Option(None, _templates, "A folder of Jinja files that override the built-in ones.")
+    ]
+
+
+class NumberingOption(TypedDict, total=False):
+    prefix: Annotated[str, Option("", _PREFIX, 'Goes before each number: "A" gives Table A1.')]
+
+
+class WordingOptions(TemplateOption, total=False):
+    labels: Annotated[
+        Mapping[Any, str] | None,
+        Option(None, _LABELS, "A label for each variable, or for a whole term."),
+    ]
+    levels: Annotated[
+        Mapping[Any, Mapping[Any, str]] | None,
+        Option(None, _LEVELS, "For each factor or 0/1 variable, a dict from its levels to labels."),
+    ]
+    style: Annotated[
+        str | Style,
+        Option("default", _style, 'A preset: "default", "apa", "economics" or "medical".'),
+    ]
+    digits: Annotated[int | None, Option(None, whole(0, 15), "The number of decimals.")]
+    decimal: Annotated[str, Option(".", one_of((".", ",")), 'The decimal mark, "." or ",".')]
+
+
+class PresentationOptions(WordingOptions, total=False):
+    caption: Annotated[str | None, Option(None, TEXT, "The table's caption.")]
+    notes: Annotated[str | Iterable[str] | None, Option(None, _NOTES, "Your own notes beneath it.")]
+    label: Annotated[str | None, Option(None, _REFERENCE, "A key for cross-references to it.")]
+    auto_notes: Annotated[
+        bool,
+        Option(True, FLAG, "False drops the explanatory notes, but not those on a failed fit."),
+    ]
+    landscape: Annotated[bool, Option(False, FLAG, "Turn the table's page in LaTeX, PDF and Word.")]
+
+
+class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
+    metrics: Metrics
+    keep: Annotated[
+        Patterns,
+        Option(None, TERMS, "Show only these variables, terms, columns or compiled patterns."),
+    ]
+    drop: Annotated[Patterns, Option(None, TERMS, "Hide these.")]
+    order: Annotated[Patterns, Option(None, TERMS, "Show these first, in this order.")]
+    fixed_effects: Annotated[
+        Patterns | Mapping[str, Pattern],
+        Option(None, TERMS, "Replace these dummies with a Yes or No row. A dict labels the rows."),
+    ]
+    statistic: Annotated[
+        str | Iterable[str] | None,
+        Option(
+            None,
+            one_of(STATISTICS, "statistic"),
+            'What goes with each estimate: "se", "t" or "z", "p", "ci", "beta", "fmi" (the '
+            "fraction of missing information), or a list of them.",
+        ),
+    ]
+    layout: Annotated[
+        Literal["beneath", "beside", "stacked"] | None,
+        Option(
+            None,
+            one_of(("beneath", "beside", "stacked")),
+            'Where those go: "beneath" or "beside". "stacked" puts them beside, and the models one '
+            "under another as steps.",
+        ),
+    ]
+    level: Annotated[float, Option(0.95, LEVEL, "The level of the coefficients' intervals.")]
+    stars: Annotated[
+        bool | Iterable[float],
+        Option(False, _STARS, "True for the style's stars, or their levels."),
+    ]
+    exponentiate: Annotated[
+        ByModel | None,
+        Option(
+            None, FLAG_BY_MODEL, "Show odds, risk, rate or hazard ratios where the link gives them."
+        ),
+    ]
+    standardize: Annotated[
+        ByModel, Option(False, FLAG_BY_MODEL, "Show the coefficients of z-scored variables.")
+    ]
+    marginal_effects: Annotated[
+        ByModel,
+        Option(
+            False,
+            FLAG_BY_MODEL,
+            "Show each variable's average marginal effect. This option and the two before it also "
+            "take a list or a dict with a value for each model.",
+        ),
+    ]
+    crude: Annotated[
+        bool, Option(False, FLAG, "Add a column that has each variable alone, on the same rows.")
+    ]
+    joint: Annotated[
+        bool, Option(False, FLAG, "Add the Wald p-value of each term that has several columns.")
+    ]
+    p_adjust: Annotated[
+        str | None,
+        Option(
+            None,
+            one_of(ADJUSTMENTS),
+            f"Adjust the p-values and stars of each model's slopes: {', '.join(ADJUSTMENTS)}.",
+        ),
+    ]
+    about: Annotated[
+        str | Iterable[str] | None,
+        Option(
+            None,
+            one_of(ABOUT, "row in about"),
+            f"Which of these get rows: {', '.join(ABOUT)}. By default the response does, and "
+            "whatever differs between the models.",
+        ),
+    ]
+    column_groups: Annotated[
+        Mapping[str, Iterable[str]] | None,
+        Option(
+            None,
+            Rule(valid.is_mapping, "a dict from titles to model names"),
+            "Titles that span some of the models.",
+        ),
+    ]
+    rows: Annotated[
+        Mapping[str, OwnRow] | None,
+        Option(
+            None,
+            Rule(valid.is_mapping, "a dict from each row's title to its values"),
+            "Your own rows: for each title a list, a dict by model, or a function of the result.",
+        ),
+    ]
+
+
+class ReadingOptions(TypedDict, total=False):
+    focus: Annotated[
+        str | Iterable[str] | None,
+        Option(
+            None,
+            Rule(lambda v: all(isinstance(item, str) for item in each(v)), "variables or terms"),
+            "The variables whose effects are stated in words. By default, an instrumented "
+            "one, or else the formula's first term.",
+        ),
+    ]
+    field: Annotated[
+        str | float | None,
+        Option(None, _field, "The field whose standard of a high correlation applies, or that r."),
+    ]
+    acceptable_error: Annotated[
+        float | None,
+        Option(
+            None,
+            Rule(lambda v: isinstance(v, Real) and float(v) > 0, "a positive RMSE"),
+            "The highest RMSE that counts as low.",
+        ),
+    ]

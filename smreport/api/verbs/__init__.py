@@ -1,0 +1,1 @@
+"""One module for each verb, with the object that it returns."""

@@ -1,0 +1,125 @@
+"""smreport.cross_validate."""
+
+from itertools import chain
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from smreport.api.options.declarations import FoldChoice, Metrics, RefitOptions, SampleOption
+from smreport.api.options.inputs import fold_request, read_models
+from smreport.api.options.verb import verb
+from smreport.api.output import Output
+from smreport.comparison.sets import by_response, why_other_response
+from smreport.compose.prose.fit import Narrator
+from smreport.compose.tables.validation import accuracy_figure, validation_parts
+from smreport.compose.wording.notes import advice, statement
+from smreport.document.parts import Figure, Section
+from smreport.errors import DataError
+from smreport.numerics.lazy import lazy
+from smreport.validation.cross_validation import Validated
+from smreport.validation.out_of_fold import require_folds
+
+
+class CrossValidation(Output):
+    """Out-of-sample accuracy, with standard errors and each row's prediction."""
+
+    _pickled = ("best", "_predictions", "_frame", "_figure")
+
+    def __init__(self, validated: Validated, names: list[str]) -> None:
+        self._validated, self._names = validated, names
+
+    @lazy
+    @verb
+    def best(self) -> str | None:
+        """The model with the lowest log loss, pinball loss or RMSE, whichever they all have."""
+        return self._validated.accuracy.best
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """A column for each model, under the user's row labels; NaN where there is none.
+
+        Rows that were tested several times have an outer `repeat` level. For categories, it is
+        the code of the most probable one. A row's copies share the mean of their predictions.
+        """
+        return self._predictions.copy()
+
+    @lazy
+    def _predictions(self) -> pd.DataFrame:
+        lines = [self._validated.by_row(name) for name in self._names]
+        index, times = self._validated.members[0].fit.used.index, len(lines[0])
+        if times > 1:
+            index = pd.concat(
+                [pd.Series(0, index)] * times, keys=range(times), names=["repeat"]
+            ).index
+        return pd.DataFrame(np.column_stack([own.ravel() for own in lines]), index, self._names)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each model: each metric key, and its `se_`, `in_sample_`, `delta_` (from the
+        best model) and `se_delta_` columns."""
+        return self._frame.copy()
+
+    @lazy
+    @verb
+    def _frame(self) -> pd.DataFrame:
+        records = self._validated.accuracy.records()
+        values = [list(records[name].values()) for name in self._names]
+        return pd.DataFrame(
+            np.array(values), pd.Index(self._names, name="model"), list(records[self._names[0]])
+        )
+
+    @verb
+    def plot(self) -> Any:
+        """A matplotlib Figure of out-of-fold calibration, or of observed against predicted."""
+        return self._figure.draw()
+
+    @lazy
+    def _figure(self) -> Figure:
+        return accuracy_figure(self._validated.accuracy, "out-of-fold", self._presentation)
+
+    def _compose(self) -> list[Section]:
+        accuracy, plan = self._validated.accuracy, self._validated.plan
+        return [Section("", validation_parts(accuracy, plan, Narrator(self._presentation)))]
+
+
+class CrossValidateOptions(RefitOptions, SampleOption, total=False):
+    pass
+
+
+@verb
+def cross_validate(
+    models: Any,
+    metrics: Metrics = None,
+    *,
+    folds: FoldChoice = 10,
+    **options: Unpack[CrossValidateOptions],
+) -> CrossValidation:
+    """Out-of-sample accuracy of models that share their rows and response, on the same folds.
+
+    Parameters
+    ----------
+    models
+        A fitted result, a list of them, or a dict of name to result.
+
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
+    >>> cross_validate({"Base": base, "Full": full}, folds="loo").best
+    'Full'
+    """
+    fits = read_models(models, common_sample=options["common_sample"])
+    members, *others = by_response(fits)
+    for member in chain(members, *others):
+        require_folds(member)
+    if others:
+        first, other = members[0], others[0][0]
+        reason = why_other_response(first.as_fitted, other.as_fitted)
+        remedy = " ".join([*advice(reason), "Otherwise, validate them separately."])
+        raise DataError(
+            f"Model {other.name!r} cannot share folds with {first.name!r}: "
+            f"{statement(reason)}. {remedy}"
+        )
+    return CrossValidation(Validated(members, fold_request(folds, options), metrics), list(fits))

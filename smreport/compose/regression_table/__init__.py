@@ -1,0 +1,1 @@
+"""Several models' coefficients in one table."""

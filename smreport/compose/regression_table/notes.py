@@ -1,0 +1,90 @@
+"""The notes that say what a regression table's estimates are."""
+
+from collections.abc import Iterator
+
+from smreport.compose.regression_table.body import Body
+from smreport.compose.wording.notes import attributed
+from smreport.document.text import Italic, Keyed, join, spans
+from smreport.errors import listed
+from smreport.estimates.multiplicity import ADJUSTMENTS
+from smreport.estimates.standardizing import scales_response
+from smreport.metrics import evidence
+
+
+def _beneath(body: Body) -> str:
+    if body.has_only_errors_beneath:
+        return "Standard errors are in parentheses."
+    tabulated = body.tabulated
+    names = {
+        "std_error": "standard errors",
+        "statistic": f"{body.statistic_name('statistic', tabulated.blocks)} statistics",
+        "p_value": "p-values",
+        "interval": tabulated.presentation.numbers.format(
+            "{:g}% confidence intervals", 100 * tabulated.level
+        ),
+        "beta": "standardised coefficients (β)",
+        "fmi": "fractions of missing information",
+    }
+    return f"Beneath the estimates are {listed(names[name] for name in body.statistics)}."
+
+
+def _stars(body: Body) -> str:
+    numbers = body.tabulated.presentation.numbers
+    bare = 1 if "p" in numbers.bare else 0
+    keys = [
+        spans("*" * count, " ", Italic("p"), " < ", numbers.format("{:g}", level)[bare:])
+        for count, level in enumerate(body.stars, 1)
+    ]
+    return Keyed(spans(join("; ", keys), "."))
+
+
+def _scale(body: Body, key: str) -> Iterator[str]:
+    tabulated = body.tabulated
+    scale, estimates = tabulated.scales[key], tabulated.estimates[key]
+    if scale.marginal_effects:
+        yield (
+            "Average marginal effects on the response: derivatives, or for factors and 0/1 "
+            "variables the change from the reference. Standard errors are by the delta method."
+        )
+    if "std_error" in body.statistics and any(block.ratio for block in estimates.blocks):
+        yield "Standard errors of ratios are by the delta method; tests are of the log ratio."
+    if scale.standardize or scale.beta:
+        scored = "response and the " if scales_response(tabulated.fits[key]) else ""
+        subject = "Estimates are" if scale.standardize else "β is"
+        yield f"{subject} for z-scores of the {scored}numeric predictors."
+    if estimates.refitted:
+        yield (
+            "That is another model, as this one lacks an intercept or a lower-order term; the "
+            "fit statistics are the original's."
+        )
+    if dispersion := evidence.undeniable_dispersion(tabulated.fits[key]):
+        yield tabulated.presentation.numbers.format(
+            "The data are overdispersed (ĉ = {:.3g}), so the standard errors are too small.",
+            dispersion,
+        )
+
+
+def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
+    tabulated = body.tabulated
+    blocks = (block for own in tabulated.blocks.values() for block in own)
+    has_errors = any(estimate.std_error > 0 for block in blocks for estimate in block.estimates)
+    if says_what_is_beneath and body.statistics and has_errors and not body.beside:
+        yield _beneath(body)
+    if body.grid.has_crude:
+        yield (
+            "Crude estimates are from a model with that variable alone, on the same observations. "
+            "The others are adjusted for every term of their model."
+        )
+    yield from attributed({key: _scale(body, key) for key in tabulated.fits})
+    if any(scale.joint for scale in tabulated.scales.values()):
+        yield "A joint p-value is from the Wald test that all of a term's coefficients are zero."
+        if any(map(evidence.ignored_dispersion, tabulated.fits.values())):
+            yield "Unlike the other p-values, it allows for overdispersion."
+    if tabulated.p_adjust:
+        yield (
+            "The p-values of the slopes shown are adjusted by the "
+            f"{ADJUSTMENTS[tabulated.p_adjust][1]} method, within each model; intervals and any "
+            "other tests are not."
+        )
+    if body.stars:
+        yield _stars(body)

@@ -1,0 +1,1 @@
+"""Every table but the regression table."""

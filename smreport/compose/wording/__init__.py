@@ -1,0 +1,1 @@
+"""Labels, names and notes that tables and prose share."""

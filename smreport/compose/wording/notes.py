@@ -1,0 +1,193 @@
+"""Notes in words: for the paper's reader, and as advice that only its author sees."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from smreport.compose.wording.labels import Labels
+from smreport.compose.wording.names import model_names
+from smreport.document.text import Advice, Keyed
+from smreport.errors import counted, listed
+from smreport.metrics.catalogue import Measured
+from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
+
+NOT_CONVERGED, SEPARATED = "†", "‡"
+
+ROUGH = "§"
+ROUGH_NOTE = Keyed(
+    f"{ROUGH} The clusters, observations or events are too few for this test to keep its level, or "
+    "a fit did not converge, so it supports no conclusion."
+)
+_FOR_READER = {
+    Topic.HC_COMPUTED_AS_HC0: "For this model statsmodels computes {} errors as HC0.",
+    Topic.TRIALS_IN_DISPERSION: "Standard errors count the trials in the dispersion, which "
+    "statsmodels omits.",
+    Topic.CONDITIONAL_LIKELIHOOD: "GLSAR's likelihood is conditional on the first rows and on the "
+    "autocorrelation, so it gives no information criteria. Predictions are Xb, without the "
+    "autocorrelated error.",
+    Topic.RANDOM_EFFECTS_PREDICT: "Errors and correlations use predictions that include the random "
+    "effects.",
+    Topic.ONE_STEP_AHEAD: "Errors are those of predictions one step ahead.",
+    Topic.RESTRICTED_LIKELIHOOD: "REML likelihoods compare only models with the same fixed "
+    "effects.",
+    Topic.SINGULAR: "The fit is singular: a variance is estimated at zero, or a correlation of "
+    "random effects at ±1.",
+    Topic.PENALISED: "A penalised fit has no valid standard errors, likelihood or parameter count.",
+    Topic.FIXED_DISPERSION: "The dispersion is fixed at {:g}.",
+    Topic.R2_ABOUT_MEAN: "R² is about the mean. statsmodels, seeing no intercept, prints it about "
+    "zero.",
+    Topic.R2_UNWHITENED: "R² is that of the response; statsmodels' is that of the whitened data.",
+    Topic.NULL_DISPERSION: "The null model has its own dispersion; statsmodels' llnull uses the "
+    "full model's.",
+    Topic.BEST_DISPERSION: "The likelihood is maximised over the dispersion; statsmodels uses "
+    "Pearson's.",
+    Topic.LIKELIHOOD_OF_COUNTS: "The likelihood is that of the counts; statsmodels' weighted one "
+    "is not a probability.",
+    Topic.N_WITHOUT_ZERO_WEIGHTS: "Rows of weight zero are left out; statsmodels counts them.",
+    Topic.N_OF_EVENTS: "The likelihood is a partial one, and its criteria take n as the events.",
+    Topic.N_OF_TRIALS: "n counts trials, so that grouping the data does not change BIC′.",
+    Topic.N_OF_FREQUENCIES: "n is the sum of the frequency weights; statsmodels counts rows.",
+    Topic.EFFECTIVE_PARAMETERS: "k is the effective degrees of freedom of the penalised fit.",
+    Topic.QIC_PENALTY: "QIC weights its penalty by the variance function, which statsmodels omits.",
+    Topic.QIC_DISPERSION: "QIC is at the estimated dispersion, {:.3g}.",
+    Topic.REFITTED: "Refitted on the {:,} rows that all the models share.",
+    Topic.SCALE_COUNTED: "The residual variance is counted as a parameter, as R counts it.",
+    Topic.ALPHA_COUNTED: "α is counted as a parameter, as it may have been chosen from the data.",
+    Topic.CHOSEN_BY_SEARCH: "The terms were chosen by a search of the same data. The p-values and "
+    "intervals ignore the search, so they overstate the evidence.",
+    Topic.SEARCH_REPEATED: "The terms are chosen by a search of the training rows alone.",
+    Topic.HELD_OUT: "Metrics are for held-out rows.",
+    Topic.NOT_SCORED: "{} {} could not be scored.",
+    Topic.NOT_SHARED: "{} that another model cannot score are left out.",
+    Topic.NO_HELD_OUT_WEIGHTS: "The model is weighted, but the held-out rows are not.",
+    Topic.FIXED_EFFECTS_PREDICT: "Out-of-sample predictions use the fixed effects only, as for a "
+    "new group.",
+    Topic.BACK_TRANSFORMED: "Predictions are back-transformed from the {}, with Duan's "
+    "smearing from the training residuals.",
+    Topic.NOT_ESTIMABLE: "{} could not be predicted, because the training rows give no finite "
+    "estimate for a level or a combination of values that they need. No model is scored on them.",
+    Topic.REFITS_FAILED: "{} could not be predicted, because {:,} of {:,} refits did not converge "
+    "to finite estimates. No model is scored on them.",
+    # These follow "is not ranked against …:".
+    Topic.OTHER_KIND: "its likelihood is {}, not {}",
+    Topic.REML_AGAINST_ML: "only one of the likelihoods is restricted (REML)",
+    Topic.OTHER_FIXED_EFFECTS: "it has other fixed effects under REML",
+    Topic.OTHER_WEIGHTS: "its weights differ",
+    Topic.OTHER_CONDITIONS: "{}",
+    Topic.OTHER_QUASI: "it has another quasi-likelihood",
+    Topic.NO_LIKELIHOOD: "it has no likelihood",
+    Topic.OTHER_FREQUENCIES: "its frequency weights differ",
+    Topic.OTHER_RESPONSE: "its response is different",
+    Topic.UNKNOWN_RESPONSE: "the two are not known to be fitted to the same data",
+    Topic.OTHER_VALUES: "its response has other values",
+    Topic.OTHER_START: "its rows differ once lags and differences are taken ({:,} against {:,})",
+    Topic.OTHER_ROWS: "its rows differ ({:,} against {:,})",
+    Topic.OTHER_ROWS_AS_MANY: "its rows differ ({:,} each, but not the same ones)",
+    Topic.UNDEFINED: "{}",
+    Topic.NOT_CONVERGED: "it did not converge",
+    # These follow "is not graded, because".
+    Topic.UNGRADED_CLUSTERED: "the likelihood treats clustered rows as independent",
+    Topic.UNGRADED_SERIAL: "the likelihood treats a time series as independent rows",
+    Topic.UNGRADED_WORKING: "the likelihood is only a working one",
+    Topic.UNGRADED_HETEROSCEDASTIC: "the robust standard errors do not bear out the likelihood",
+    Topic.UNGRADED_OVERDISPERSED: "the data vary more than the likelihood allows",
+    Topic.UNGRADED_SEARCHED: "the terms were chosen by a search of the same data",
+    Topic.UNGRADED_CROWDED: "there are fewer than three observations for each parameter",
+}
+_SHARE_ROWS = "common_sample=True refits the models on the shared rows."
+_USE_ML = "To rank mixed models with different fixed effects, refit them with reml=False."
+_FOR_AUTHOR = {
+    Topic.IGNORED_ARGUMENT: "{} ignores {}, so the fit and its metrics do too.",
+    Topic.UNUSED_SHIFT: "The model was fitted with no {}, so the one given is not used.",
+    Topic.NO_HELD_OUT_WEIGHTS: "Pass weights= to weight the held-out rows too.",
+    Topic.REML_AGAINST_ML: _USE_ML,
+    Topic.OTHER_FIXED_EFFECTS: _USE_ML,
+    Topic.OTHER_START: "Give AutoReg models the same hold_back=, and ARIMA models the same "
+    "differencing.",
+    Topic.OTHER_ROWS: _SHARE_ROWS,
+    Topic.OTHER_ROWS_AS_MANY: _SHARE_ROWS,
+}
+_COUNTING_ROWS = {
+    Topic.NOT_SCORED: "row",
+    Topic.NOT_SHARED: "row",
+    Topic.NOT_ESTIMABLE: "test row",
+    Topic.REFITS_FAILED: "test row",
+}
+
+
+def statement(note: Note) -> str:
+    values = list(note.values)
+    if noun := _COUNTING_ROWS.get(note.topic):
+        values[0] = counted(values[0], noun)
+    return _FOR_READER.get(note.topic, "").format(*values)
+
+
+def advice(note: Note) -> list[str]:
+    return (
+        [Advice(_FOR_AUTHOR[note.topic].format(*note.values))] if note.topic in _FOR_AUTHOR else []
+    )
+
+
+def worded(notes: Iterable[Note | str]) -> list[str]:
+    pairs = (
+        [note] if isinstance(note, str) else [statement(note), *advice(note)] for note in notes
+    )
+    return [text for pair in pairs for text in pair if text]
+
+
+def failures(fit: Fit, labels: Labels) -> list[str]:
+    notes: list[str] = []
+    converged, separated, aliased = fit.flaws
+    if not converged:
+        notes.append(
+            Keyed(f"{NOT_CONVERGED} The fit did not converge, so its numbers are unreliable.")
+        )
+    if separated:
+        notes.append(
+            Keyed(
+                f"{SEPARATED} Separation: some outcomes are predicted perfectly, so there is no "
+                f"finite estimate for {listed(labels.columns(fit, separated))}."
+            )
+        )
+    if aliased:
+        notes.append(
+            f"Aliased with other columns, and so not identified: "
+            f"{listed(labels.columns(fit, aliased))}. The parameter count is the rank."
+        )
+    return notes
+
+
+def cautions(fit: Fit, labels: Labels) -> list[str]:
+    """What a reader must know about a fit, whichever of its numbers are shown."""
+    general = (note for note in fit.notes if isinstance(note, str) or not note.metrics)
+    return failures(fit, labels) + worded(general)
+
+
+def on_metrics(fit: Fit, measured: Measured, labels: Labels) -> list[str]:
+    """The cautions, and then what there is to say about these metrics."""
+    shown = {key for key, value in measured.values.items() if value == value}
+    remarks = (n for n in fit.notes if isinstance(n, Note) and not shown.isdisjoint(n.metrics))
+    undefined = [
+        f"{listed(names, len(names))} {'is' if len(names) == 1 else 'are'} undefined: {reason}."
+        for reason, names in measured.undefined.items()
+    ]
+    return [*cautions(fit, labels), *worded(remarks), *undefined]
+
+
+def for_each(names: Sequence[str], reason: Note) -> str:
+    """A reason that was worded for one model."""
+    return "for each, " * (len(names) > 1) + statement(reason)
+
+
+def attributed(notes: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each model's notes, each once, naming the models unless it holds for all."""
+    owners: dict[str, list[str]] = {}
+    for name, own in notes.items():
+        for note in dict.fromkeys(own):
+            owners.setdefault(note, []).append(name)
+    found = []
+    for note, names in owners.items():
+        mark = note[:2] if isinstance(note, Keyed) else ""
+        text = f"{mark}{model_names(names, start=True)}: {note[len(mark) :]}"
+        kind = type(note) if isinstance(note, Advice | Keyed) else str
+        found.append(note if len(names) == len(notes) else kind(text))
+    return found

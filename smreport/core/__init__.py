@@ -1,1 +1,0 @@
-"""The Fit record and the numerical pieces that it is made of."""

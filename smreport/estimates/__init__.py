@@ -1,0 +1,1 @@
+"""Functions of a fit's parameters, with their intervals and tests."""

@@ -1,0 +1,1 @@
+"""A model's terms and variables, and the data behind its design."""

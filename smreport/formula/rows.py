@@ -1,0 +1,126 @@
+"""Which rows of the user's data a model used."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from smreport.errors import DataError, unknown
+from smreport.formula.terms import level_label
+from smreport.numerics.arrays import Array, Index, Mask
+from smreport.numerics.lazy import lazy
+
+
+class Dropped(StrEnum):
+    MISSING = "with missing values"
+    WEIGHTLESS = "of weight zero"
+    TRUNCATED = "at or below the truncation point"
+    UNVARYING = "in groups whose response does not vary"
+    STARTING = "lost to lags or differencing"
+    UNUSABLE = "with missing values, or fitted exactly by a fixed effect"
+    UNSHARED = "that another model lacks"
+
+
+def column_names(frame: Any) -> Collection[Any]:
+    """Of a formula's data: a pandas or polars frame, a dict, or None."""
+    return () if frame is None else getattr(frame, "columns", frame)
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(Mapping[str, Any]):
+    """A formula's data as a mapping, whatever kind of frame it is."""
+
+    frame: Any
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in column_names(self.frame):
+            raise KeyError(name)
+        return pd.Series(self.frame[name]) if np.ndim(self.frame[name]) == 1 else self.frame[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(column_names(self.frame))
+
+    def __len__(self) -> int:
+        return len(column_names(self.frame))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    total: int  # in the data that the user passed
+    used: Index | None = None  # positions in those data; None for all
+    labels: Any = None  # the pandas index of the rows used
+    frame: Any = None  # the formula's data
+    dropped: tuple[tuple[int, Dropped], ...] = ()  # how many, and why
+
+    @lazy
+    def positions(self) -> Index:
+        return np.arange(self.total) if self.used is None else self.used
+
+    @lazy
+    def index(self) -> Any:
+        if self.labels is not None:
+            return self.labels
+        return pd.RangeIndex(self.total) if self.used is None else pd.Index(self.used)
+
+    @property
+    def is_renumbered(self) -> bool:
+        """Labels 0, 1, 2, … say nothing about where the rows came from."""
+        return self.used is None and self.index.equals(pd.RangeIndex(self.total))
+
+    def name(self, row: int) -> str:
+        """The user's label, in a sentence or a figure. A bare number is called a row."""
+        (label,) = self.index[row : row + 1].tolist()
+        if isinstance(label, tuple):
+            return f"({', '.join(map(level_label, label))})"
+        return f"row {label}" if isinstance(label, int) else level_label(label)
+
+    def keep(self, rows: Index | Mask, why: Dropped) -> "Rows":
+        used = self.positions[rows]
+        lost = len(self.positions) - len(used)
+        return replace(
+            self,
+            used=used,
+            labels=None if self.labels is None else self.labels[rows],
+            dropped=(*self.dropped, (lost, why)) if lost else self.dropped,
+        )
+
+    def column(self, given: Any, what: str) -> Any:
+        """A column name, Series or array, as an array with one value for each row used."""
+        if isinstance(given, str):
+            given = self._named(given, what)
+        if isinstance(given, pd.Series) and self.labels is not None:
+            in_step = len(given) == self.total and given.index[self.positions].equals(self.labels)
+            if not in_step and given.index.is_unique and self.labels.isin(given.index).all():
+                return given.loc[self.labels].to_numpy()
+        values = np.asarray(given)
+        if values.shape == (self.total,):
+            return values[self.positions]
+        if values.shape == self.positions.shape:
+            return values
+        raise DataError(
+            f"{what} has shape {values.shape}, but the model used {len(self.positions):,} of "
+            f"{self.total:,} rows. Pass one value for each row."
+        )
+
+    def name_of(self, values: Array) -> str | None:
+        """The column of the formula's data that has these values on the rows used."""
+        for name, column in Columns(self.frame).items():
+            if np.shape(column) == (self.total,) and column.dtype.kind in "iuf":
+                own = column.to_numpy(float, na_value=np.nan)
+                if own[self.positions[0]] == values[0] and (own[self.positions] == values).all():
+                    return str(name)
+        return None
+
+    def _named(self, name: str, what: str) -> Any:
+        if self.frame is None:
+            raise DataError(
+                f"{what}={name!r} names a column, but the model was not fitted from a formula "
+                "and a data frame. Pass the values themselves."
+            )
+        columns = list(column_names(self.frame))
+        if name not in columns:
+            raise unknown(f"{what} column", name, columns)
+        return self.frame[name]

@@ -1,0 +1,155 @@
+"""What each column of a design is made of, and how to make it again from data."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, time
+from itertools import compress
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from smreport.errors import DataError, listed
+from smreport.formula.code import variables_in
+from smreport.numerics.arrays import Array, Index, Mask
+from smreport.numerics.lazy import lazy
+
+Data = Mapping[str, Any]  # a column for each variable
+Parts = Mapping[str, Any]  # a factor's columns by `Factor.part`; a number stands for every row
+
+
+class Factor(NamedTuple):
+    """One of the things that are multiplied to make a column.
+
+    `code` is a formula's expression, or else a plain column name. Where it gives several
+    columns, `part` is the formula engine's suffix for this one, and `level` its label.
+    """
+
+    code: str
+    is_expression: bool = False
+    part: str = ""
+    level: str | None = None
+    reference: str | None = None
+    is_categorical: bool = False
+    is_switch: bool = False  # in a marginal effect: from 0 to 1
+
+
+class Term(NamedTuple):
+    """One coefficient's place in the model. The intercept has no factors."""
+
+    name: str
+    factors: tuple[Factor, ...]
+    position: int = 0  # in the formula as written
+    written: tuple[str, ...] = ()  # the factors of its formula term, where it has only some
+    moment_of: tuple["Term", ...] = ()  # the random effects whose variance or covariance it is
+
+    @classmethod
+    def column(cls, name: str) -> "Term":
+        return cls(name, (Factor(name),))
+
+    @classmethod
+    def plain(cls, name: object) -> "Term":
+        return cls(str(name), ()) if name in ("const", "Intercept") else cls.column(str(name))
+
+    @property
+    def group(self) -> str:
+        """The formula term, which all the dummies of a factor share."""
+        return ":".join(self.written or (factor.code for factor in self.factors)) or self.name
+
+
+class Expression(NamedTuple):
+    """How a formula engine computes one factor. A categorical one has `levels`."""
+
+    python: str
+    run: Callable[[str, Data], Any]  # evaluates that code, or a piece of it
+    levels: Sequence[Any] | None = None
+    coding: Mapping[str, Array] | None = None  # each part's value at each level
+
+
+def level_label(level: object) -> str:
+    """The same text for 1 and 1.0, and a date without its midnight."""
+    if isinstance(level, float) and level.is_integer():
+        return str(int(level))
+    if isinstance(level, datetime) and level.time() == time():
+        return str(level.date())
+    return str(level)
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    column = pd.Series(values)
+    try:
+        if column.dtype.kind not in "mM":
+            return np.asarray(column.to_numpy(float, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} must be numeric, as it was in the fit: {error}.") from error
+    raise DataError(f"{name} holds dates, but it held numbers in the fit. Code it the same way.")
+
+
+def level_codes(values: Any, levels: Sequence[Any], name: str) -> Index:
+    """Each value's place among the levels, or −1 where it is missing."""
+    codes, found = pd.factorize(pd.Series(values))
+    places = {level: place for place, level in enumerate(levels)}
+    if unseen := [repr(value) for value in found.tolist() if value not in places]:
+        raise DataError(
+            f"{name} has the level {listed(unseen)}, which the model has not seen and so cannot "
+            f"predict. Drop those rows, or recode them as {listed(map(repr, levels))}."
+        )
+    return np.asarray(np.array([*(places[value] for value in found.tolist()), -1])[codes])
+
+
+def multiply(term: Term, parts: Callable[[str], Parts]) -> Any:
+    return prod(parts(factor.code)[factor.part] for factor in term.factors)
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A design's columns. A factor with no expression is the data's column of that name."""
+
+    columns: Sequence[Term]
+    expressions: Mapping[str, Expression] = field(default_factory=dict)
+    known: Iterable[Any] = ()  # the names in the formula's data
+
+    @lazy
+    def variables(self) -> dict[str, tuple[str, ...]]:
+        """For each factor's code, the variables that it is computed from."""
+        codes = dict.fromkeys(factor.code for term in self.columns for factor in term.factors)
+        known = {*self.known, *codes}
+        return {
+            code: variables_in(code, known) if code in self._computed else (code,) for code in codes
+        }
+
+    @lazy
+    def all_variables(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.variables.values() for name in names))
+
+    def only(self, kept: Mask) -> "Terms":
+        return replace(self, columns=list(compress(self.columns, kept)))
+
+    @lazy
+    def _computed(self) -> set[str]:
+        return {f.code for term in self.columns for f in term.factors if f.is_expression}
+
+    def evaluate(self, code: str, data: Data, rows: Index, python: str | None = None) -> Parts:
+        """A factor on some rows. Its code sees every row, as it did in the fit."""
+        expression = self.expressions.get(code)
+        if expression is None:
+            return {"": as_numbers(data[code], repr(code))[rows]}
+        value = expression.run(python or expression.python, data)
+        if expression.levels is not None and expression.coding is not None:
+            codes = level_codes(pd.Series(value).iloc[rows], expression.levels, code)
+            return {part: np.append(at, np.nan)[codes] for part, at in expression.coding.items()}
+        if not isinstance(value, Mapping):
+            table = pd.DataFrame(value)
+            if table.shape[1] == 1:
+                return {"": as_numbers(table.iloc[:, 0], code)[rows]}
+            value = dict(enumerate(column for _, column in table.items()))
+        return {f"[{key}]": as_numbers(column, code)[rows] for key, column in value.items()}
+
+    def encode(self, data: Data, rows: Index) -> Array:
+        """The design for some rows of new data, with NaN where a value is missing."""
+        parts = {code: self.evaluate(code, data, rows) for code in self.variables}
+        matrix = np.empty((len(rows), len(self.columns)), order="F")
+        for place, term in enumerate(self.columns):
+            matrix[:, place] = multiply(term, parts.__getitem__)
+        return matrix

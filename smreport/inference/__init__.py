@@ -1,1 +1,0 @@
-"""Coefficients on other scales: ratios, standardised coefficients and marginal effects."""

@@ -1,0 +1,1 @@
+"""Response distributions and likelihoods, independent of any fitting library."""

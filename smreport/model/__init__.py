@@ -1,0 +1,1 @@
+"""The Fit record, its parameters and its capabilities."""

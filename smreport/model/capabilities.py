@@ -1,0 +1,208 @@
+"""The things that a fit may offer, beyond its coefficients. Costly parts are functions."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from smreport.errors import UnsupportedModelError
+from smreport.formula.terms import Terms
+from smreport.model.absorption import Absorption
+from smreport.numerics.arrays import Array, Index, Matrix, floats
+from smreport.numerics.lazy import lazy
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Absent:
+    """Stands in for a capability that a fit lacks. `reason` follows the word "because"."""
+
+    reason: str = "its adapter does not provide for it"
+
+    def __bool__(self) -> Literal[False]:
+        return False
+
+    def refusal(self, request: str) -> str:
+        return f"{request} does not apply to this model, because {self.reason}."
+
+
+def require(capability: T | Absent, request: str) -> T:
+    if isinstance(capability, Absent):
+        raise UnsupportedModelError(capability.refusal(request))
+    return capability
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """A maximised log-likelihood, and that of the intercept-only model.
+
+    `scale` says whether a residual variance was estimated, and if so whether `Fit.k` counts it.
+    Two likelihoods are ranked only if their `conditions` are equal, and what `by_row` gives for the
+    same rows; `unlike` says why not. `n` is the sample size in its criteria, where that is not the
+    number of observations. `hidden_k` parameters were given as constants, but may well have been
+    estimated. A working likelihood is not meant to be true.
+    """
+
+    kind: Literal["density", "mass", "quasi", "restricted", "working", "partial"]
+    value: Callable[[], float]
+    null: Callable[[], float] | None = None
+    null_k: float = 1
+    scale: Literal["none", "fixed", "uncounted", "counted"] = "none"
+    conditions: Hashable = None
+    n: float | None = None
+    hidden_k: int = 0
+    by_row: Callable[[Index | slice], Array] | None = None
+    unlike: str = "it assumes another error covariance"
+
+    @lazy
+    def model_value(self) -> float:
+        return float(self.value())
+
+    @lazy
+    def null_value(self) -> float:
+        return np.nan if self.null is None else float(self.null())
+
+    @property
+    def estimates_scale(self) -> bool:
+        return self.scale in ("uncounted", "counted")
+
+
+class Slopes(NamedTuple):
+    """The coefficients on a design, a row for each equation, and their covariance in that order."""
+
+    estimate: Array
+    covariance: Array
+
+    def rotated(self, rotation: Array) -> "Slopes":
+        """In other coordinates, the same for every equation."""
+        each = np.kron(np.eye(len(self.estimate)), rotation)
+        return Slopes(self.estimate @ rotation.T, each @ self.covariance @ each.T)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The regressors of the main equation.
+
+    Models can be nested only if their `family` is equal, or one's is the other's `boundary`: the
+    family that it becomes when its extra parameters are zero. The rest of them, such as a second
+    equation or the random effects, must be nested too: `rest` has columns that span it. That part
+    has so many `variances`, which cannot be negative.
+    """
+
+    matrix: Callable[[], Matrix]
+    rank: int
+    terms: Callable[[], Terms]
+    family: Hashable
+    has_constant: Callable[[], bool]
+    slopes: Callable[[], Slopes]
+    offset: Array | None = None
+    boundary: Hashable = None
+    rest: Callable[[], Array] | None = None
+    variances: int = 0
+    is_constrained: bool = False
+    absorption: Absorption | None = None  # its effects are in neither the `matrix` nor the `rank`
+
+    @lazy
+    def within(self) -> Matrix:
+        """The columns, free of any absorbed effects."""
+        return self.absorption.sweep(self.matrix()) if self.absorption else self.matrix()
+
+    @property
+    def whole_rank(self) -> int:
+        return self.rank + (self.absorption.rank if self.absorption else 0)
+
+    def with_constant(self) -> "Design":
+        """For a model whose thresholds or baseline hazard stand in for an intercept."""
+
+        def slopes() -> Slopes:
+            size = self.matrix().shape[1]
+            return self.slopes().rotated(np.eye(size + 1, size))
+
+        return replace(
+            self,
+            matrix=lambda: np.insert(floats(self.matrix()), self.matrix().shape[1], 1, axis=1),
+            rank=self.rank + 1,
+            has_constant=lambda: True,
+            slopes=slopes,
+        )
+
+
+@dataclass(frozen=True)
+class Errors:
+    """How the standard errors were estimated. With no `label`, nothing is claimed."""
+
+    label: str = ""
+    robust_to: tuple[Literal["heteroscedasticity", "autocorrelation"], ...] = ()
+    df: float | None = None  # for joint tests, where it is not the residual degrees of freedom
+    clusters: tuple[int, ...] = ()  # how many, in each way
+    method: str = ""  # the label, without those counts
+
+
+class Deviance(NamedTuple):
+    """`dispersion` is given where it is not to be estimated from this fit."""
+
+    value: Callable[[], float]
+    null: Callable[[], float]
+    pearson: Callable[[], float]
+    is_gaussian: bool = False
+    dispersion: float | None = None
+
+
+class CountErrors(NamedTuple):
+    """Pearson's residuals of a count model that is no GLM, on which it `spent` some parameters."""
+
+    pearson: Callable[[], Array]
+    spent: float
+    has_dispersion: bool
+
+
+class Variances(NamedTuple):
+    """What each part of a mixed model adds to the variance of a row, on average."""
+
+    fixed: float
+    random: float
+    error: float
+
+
+class WorkingModel(NamedTuple):
+    """The pieces of a GEE's quasi-likelihood under independence."""
+
+    deviance: float
+    trace: float  # of the information times the robust covariance
+    dispersion: float
+
+
+class Series(NamedTuple):
+    """A model of a time series, with so many `fitted` lags. `season` is 0 if it has none."""
+
+    fitted: int
+    season: int
+
+
+class Imputed(NamedTuple):
+    sets: int
+    missing_information: float  # the largest fraction
+
+
+class Absorbed(NamedTuple):
+    """The columns of the design that the user calls fixed effects."""
+
+    names: frozenset[str]
+
+
+class Increment(NamedTuple):
+    """What a step of a hierarchical regression adds to the one before it."""
+
+    r2: float
+    statistic: float
+    df: float
+    df_resid: float
+    p_value: float
+    reliable: bool
+
+
+@dataclass(frozen=True)
+class Searched:
+    """Its terms were chosen from the same data, which its likelihood and tests do not know."""

@@ -1,0 +1,169 @@
+"""The record that an adapter makes of a fitted model: a small core, and its capabilities."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from smreport.formula.column_names import is_call
+from smreport.formula.rows import Rows
+from smreport.formula.terms import Term, Terms
+from smreport.model.capabilities import Absent, Design, Errors, Likelihood, require
+from smreport.model.coefficients import Coefficients
+from smreport.model.dependence import Dependence
+from smreport.model.folds import Folds
+from smreport.model.notes import Note
+from smreport.model.predictions import Outcome, Predictions
+from smreport.model.predictor import Predictor
+from smreport.model.residuals import Residuals
+from smreport.numerics.arrays import Array, Index, Mask, is_binary
+from smreport.numerics.lazy import lazy
+
+T = TypeVar("T")
+
+
+class Specification(NamedTuple):
+    formula: str | None = None
+    event: str | None = None  # the level that counts as one, of a response that is not numeric
+    details: tuple[tuple[str, str], ...] = ()  # rows for the table of what was fitted
+    durations: Array | None = None  # of a survival model, whose cases are its events
+
+
+class Flaws(NamedTuple):
+    converged: bool = True
+    separated: Sequence[str] = ()
+    aliased: Sequence[str] = ()
+
+
+class Refitter(Protocol):
+    """The same model again. It pickles, and refuses unless it can reproduce `fit` itself."""
+
+    def folds(self, fit: "Fit") -> Folds:
+        """For predicting rows that are left out."""
+
+    def refit(
+        self,
+        fit: "Fit",
+        rows: Rows | None = None,
+        design: tuple[Terms, Array] | None = None,
+        response: Array | None = None,
+        *,
+        is_trusted: bool = False,
+    ) -> "Fit":
+        """On some of the fit's rows, or with other columns or another response for all of them.
+
+        It `is_trusted` once it has reproduced `fit`.
+        """
+
+    def on_rows(self, rows: Index, frequency: Array | None = None) -> "Refitter":
+        """For those rows only. `frequency` has new frequency weights for all the rows."""
+
+    def on_columns(self, columns: Sequence[Term], kept: Mask) -> "Fit":
+        """With no check, and no need of the user's fit, so that a worker can do it."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit:
+    """Everything that smreport knows about one fitted model.
+
+    Only `estimator`, `response` and `coefficients`, a function that gives a list of
+    `Coefficients`, are required. `k` counts the parameters. Each capability that is given makes
+    more metrics and verbs work. A fit with no `predictions` may give its `observed` response, or
+    just `n`. `extras` are records that only some metrics ask for, by type, and `statistics` are
+    numbers by name for a `Metric` of your own.
+    """
+
+    estimator: str
+    response: str
+    coefficients: Callable[[], Sequence[Coefficients]]
+    n: int = 0
+    observed: Array | None = None
+    k: float = np.nan
+    df_resid: float = np.nan
+    errors: Errors = field(default_factory=Errors)
+    rows: Rows | None = None
+    specification: Specification = field(default_factory=Specification)
+    flaws: Flaws = field(default_factory=Flaws)
+    notes: Sequence[Note | str] = ()
+    result: Any = None  # the library's own, where smreport has refitted the model
+
+    predictions: Predictions | Absent = field(default_factory=Absent)
+    likelihood: Likelihood | Absent = field(default_factory=Absent)
+    design: Design | Absent = field(default_factory=Absent)
+    dependence: Dependence = field(default_factory=Dependence)
+    predictor: Callable[[], Predictor] | Absent = field(default_factory=Absent)
+    refitter: Callable[[], Refitter] | Absent = field(default_factory=Absent)
+    residuals: Callable[[], Residuals] | Absent = field(default_factory=Absent)
+    extras: Sequence[object] = ()
+    statistics: Mapping[str, Callable[[], float]] = field(default_factory=dict)
+
+    @lazy
+    def sample(self) -> Predictions:
+        """The predictions, for work that cannot go on without them."""
+        return require(self.predictions, "Judging predictions")
+
+    @lazy
+    def cases(self) -> Predictions:
+        """The response and its weights, whether or not it is predicted; NaN if it is not given."""
+        if self.predictions:
+            return self.predictions
+        size = len(self.rows.positions) if self.rows else self.n
+        y = np.broadcast_to(np.nan, size) if self.observed is None else self.observed
+        return Predictions(y, y, "binary" if len(y) and is_binary(y) else "continuous")
+
+    @property
+    def has_response(self) -> bool:
+        return bool(self.predictions) or self.observed is not None
+
+    @lazy
+    def outcome(self) -> Outcome | None:
+        return self.predictions.outcome if self.predictions else None
+
+    @property
+    def response_is_code(self) -> bool:
+        return bool(self.specification.formula) and is_call(self.response)
+
+    @lazy
+    def used(self) -> Rows:
+        return self.rows or Rows(len(self.cases.observed))
+
+    @lazy
+    def blocks(self) -> Sequence[Coefficients]:
+        return self.coefficients()
+
+    @lazy
+    def terms(self) -> Terms:
+        """Of the main equation."""
+        if self.predictor:
+            return self.predictor().main_terms
+        return Terms(next((block.structure for block in self.blocks if block.role == "main"), []))
+
+    @lazy
+    def is_exact(self) -> bool:
+        """Whether a continuous response is fitted without error, so that it has no variance."""
+        return bool(self.predictions) and self.sample.is_exact(self.df_resid)
+
+    def find(self, kind: type[T]) -> T | None:
+        for extra in self.extras:
+            if isinstance(extra, kind):
+                return extra
+        return None
+
+    def with_extra(self, extra: object) -> "Fit":
+        others = (other for other in self.extras if type(other) is not type(extra))
+        return replace(self, extras=(extra, *others))
+
+    def lacking_the_rest(self, absent: Absent) -> "Fit":
+        """With one reason for every capability that it does not have."""
+        given = {own.name: getattr(self, own.name) for own in fields(self)}
+        lacking: dict[str, Any] = {
+            name: absent for name, own in given.items() if isinstance(own, Absent)
+        }
+        return replace(self, **lacking)
+
+    def noting(self, *notes: Note) -> "Fit":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def statistic(self, name: str) -> float:
+        return float(self.statistics[name]())

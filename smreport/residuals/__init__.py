@@ -1,0 +1,1 @@
+"""Residuals and influence, for each kind of model."""
