@@ -68,5 +68,5 @@ def test_a_class_can_be_registered_by_name():
     class Later(Bare):
         pass
 
-    smr.register(f"{__name__}.Later")(read_bare)
+    smr.register(f"{__name__.partition('.')[0]}.Later")(read_bare)
     assert row(smr.table(Later(["x"], {"n": 7})), "N") == ["7"]

@@ -16,7 +16,7 @@ import smreport as smr
 from smreport.adapters import read
 from smreport.diagnostics.added import ScoreTest
 from smreport.diagnostics.likelihood import judge_by_term
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.likelihoods.risk_sets import RiskSets
 
 LUNG = lung.assign(
@@ -170,7 +170,7 @@ def test_the_conditional_poisson_tests_as_one_with_dummies_does():
 
 
 def test_a_term_is_named_only_if_it_is_clear_among_so_many():
-    terms = [Term.column(name) for name in "abcd"]
+    terms = [Column.of_variable(name) for name in "abcd"]
     tests = [ScoreTest(9, p_value, 0.1, 1) for p_value in (0.005, 0.002, 1e-8, 0.5)]
     named = judge_by_term(tests[2], terms, tests).values["terms"]
     assert [factors[0].code for factors in named] == ["c", "b"]  # below 0.01 / 4

@@ -19,7 +19,7 @@ from smreport.api.verbs.select import Selection
 from smreport.comparison.measured import Compared
 from smreport.compose.prose.fit import Narrator
 from smreport.compose.prose.ranking import verdicts
-from smreport.compose.prose.summary import Account
+from smreport.compose.prose.summary import SummaryWriter
 from smreport.compose.regression_table.grid import Place
 from smreport.compose.tables import checks, standings
 from smreport.compose.tables.comparison import ComparisonTables
@@ -30,7 +30,7 @@ from smreport.compose.wording.formulas import with_maths
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import attributed, cautions, statement
 from smreport.compose.wording.presentation import notes_of
-from smreport.diagnostics.catalogue import Findings, run_checks
+from smreport.diagnostics.catalogue import CheckResults, run_checks
 from smreport.diagnostics.check import Diagnosed
 from smreport.document.parts import Definitions, Figure, Paragraph, Part, Section
 from smreport.metrics import METRICS, Metric, choose, measure
@@ -98,13 +98,13 @@ class Contents:
         }
 
     @lazy
-    def _findings(self) -> dict[str, Findings]:
+    def _findings(self) -> dict[str, CheckResults]:
         return {name: run_checks(diagnosed) for name, diagnosed in self._diagnosed.items()}
 
     def reading(self) -> list[Part]:
         options, texts, described = self.options, [], list(self.fits)
         focus, declared = options["focus"], options["fixed_effects"]
-        account = Account(
+        account = SummaryWriter(
             self.fits,
             self.narrator,
             None if focus is None else each(focus),

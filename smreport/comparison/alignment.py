@@ -14,7 +14,7 @@ SAME: Order = slice(None)
 
 def _is_distinctive(fit: Fit) -> bool:
     """Whether equal responses are enough to show that the rows are the same."""
-    head = fit.cases.observed[:: len(fit.cases.observed) // 200 + 1]
+    head = fit.observations.observed[:: len(fit.observations.observed) // 200 + 1]
     return len(np.unique(head)) > len(head) / 2
 
 
@@ -40,8 +40,10 @@ def _same_when_sorted(first: Array, second: Array) -> bool:
 
 def _by_values(first: Fit, second: Fit) -> Order | None:
     """Sort both on the response and on the columns that they share."""
-    keys = [(first.cases.observed, second.cases.observed)]
-    if first.cases.ranges[0] != second.cases.ranges[0] or not _same_when_sorted(*keys[0]):
+    keys = [(first.observations.observed, second.observations.observed)]
+    if first.observations.ranges[0] != second.observations.ranges[0] or not _same_when_sorted(
+        *keys[0]
+    ):
         return None
     if first.design and second.design:
         places = {term.name: place for place, term in enumerate(second.design.terms().columns)}
@@ -65,7 +67,7 @@ def _by_values(first: Fit, second: Fit) -> Order | None:
 def alignments(first: Fit, second: Fit) -> Iterator[Order]:
     """Ways in which the rows may correspond, likeliest first. The responses must confirm one."""
     ours, theirs = first.used, second.used
-    if len(first.cases.observed) != len(second.cases.observed):
+    if len(first.observations.observed) != len(second.observations.observed):
         return
     if (labelled := by_labels(ours, theirs)) is not None:
         yield labelled

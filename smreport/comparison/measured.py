@@ -8,7 +8,7 @@ import numpy as np
 
 from smreport.comparison.ranking import Rankings, Standing
 from smreport.comparison.sets import Member
-from smreport.metrics import METRICS, Metric, Selection, choose, evidence, measure
+from smreport.metrics import METRICS, Metric, MetricChoice, choose, evidence, measure
 from smreport.metrics.catalogue import Measured
 from smreport.metrics.likelihood import QUASI
 from smreport.metrics.metric import NEVER, Need
@@ -30,7 +30,9 @@ def against_null(fit: Fit, bic_prime: float) -> tuple[Grade, bool] | None:
 
 
 class Compared:
-    def __init__(self, fits: Mapping[str, Fit], metrics: Selection, criterion: str | None) -> None:
+    def __init__(
+        self, fits: Mapping[str, Fit], metrics: MetricChoice, criterion: str | None
+    ) -> None:
         self.rankings, self.asked = Rankings(fits, criterion), metrics is not None
         self.metrics = choose(metrics, list(self.rankings.fits.values()))
         if metrics is None:

@@ -74,7 +74,7 @@ def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
 def _rest(member: Member) -> Array:
     design = require(member.as_fitted.design, "A test")
     return (
-        np.empty((len(member.fit.cases.observed), 0))
+        np.empty((len(member.fit.observations.observed), 0))
         if design.rest is None
         else design.rest()[member.order]
     )
@@ -199,4 +199,7 @@ def tests_agree(best: str, names: Sequence[str], tests: Sequence[NestedTest]) ->
 
 def _weight_ratio(reduced: Member, full: Member) -> float:
     """Comparable weights may differ by a constant factor, which the deviance would show."""
-    return float(reduced.as_fitted.sample.total_weight / full.as_fitted.sample.total_weight)
+    return float(
+        reduced.as_fitted.required_predictions.total_weight
+        / full.as_fitted.required_predictions.total_weight
+    )

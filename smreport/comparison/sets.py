@@ -51,7 +51,7 @@ class Member:
 
 
 def _same_response(first: Fit, second: Fit, order: Order) -> bool:
-    ours, theirs = first.cases, second.cases
+    ours, theirs = first.observations, second.observations
     y, z = ours.observed, theirs.observed[order]
     if "categorical" not in (ours.outcome, theirs.outcome):
         return same_values(y, z)
@@ -69,12 +69,12 @@ def _equal(first: Array | None, second: Array | None, *, in_proportion: bool = F
 
 
 def _same_counts(first: Fit, second: Fit, order: Order) -> bool:
-    return _equal(first.cases.frequency, pick(second.cases.frequency, order))
+    return _equal(first.observations.frequency, pick(second.observations.frequency, order))
 
 
 def _fingerprints(fit: Fit, *, by_counts: bool) -> list[Hashable]:
     """Equal responses share one of these, in any row order. The first is the fit's own."""
-    p = fit.cases
+    p = fit.observations
     if by_counts and fit.outcome not in ("continuous", None):
         # The codes of categories need not match.
         return [tuple(np.sort(np.unique(p.observed, return_counts=True)[1]))]
@@ -107,7 +107,7 @@ def by_response(fits: Mapping[str, Fit], *, transforms: bool = True) -> list[lis
 
 def _ups_and_downs(fit: Fit) -> Iterator[Hashable]:
     """What a monotonic transform keeps: on a few rows as they stand, and in their labels' order."""
-    y, index = fit.sample.observed, fit.used.index
+    y, index = fit.required_predictions.observed, fit.used.index
     for order in (
         SAME,
         index.argsort() if index.dtype.kind in "iuf" else index.astype(str).argsort(),
@@ -118,7 +118,9 @@ def _ups_and_downs(fit: Fit) -> Iterator[Hashable]:
 
 def _transformed(base: Fit, other: Fit) -> tuple[Order, Transform] | None:
     for order in alignments(base, other):
-        found = recognise(base.sample.observed, other.sample.observed[order])
+        found = recognise(
+            base.required_predictions.observed, other.required_predictions.observed[order]
+        )
         if found and _same_counts(base, other, order):
             return order, found
     return None
@@ -161,14 +163,14 @@ def _merge_transforms(sets: list[list[Member]]) -> list[list[Member]]:
         merged[i] = list(sets[i])
         taken.add(i)
         for j, (order, transform) in related[i].items():
-            y = sets[i][0].fit.sample.observed
+            y = sets[i][0].fit.required_predictions.observed
             merged[i] += [_as_transform(m, order, transform, y) for m in sets[j] if j not in taken]
             taken.add(j)
     return [merged[i] for i in sorted(merged)]
 
 
 def same_weights(first: Member, second: Member) -> bool:
-    ours, theirs = (m.aligned(m.fit.cases.precision) for m in (first, second))
+    ours, theirs = (m.aligned(m.fit.observations.precision) for m in (first, second))
     scaled = all(m.fit.likelihood and m.fit.likelihood.estimates_scale for m in (first, second))
     return _equal(ours, theirs, in_proportion=scaled)
 
@@ -236,7 +238,7 @@ def why_other_response(first: Fit, second: Fit) -> Note:
         return Note(Topic.OTHER_RESPONSE)
     if orders and not (first.used.dropped or second.used.dropped):
         return Note(Topic.OTHER_VALUES)
-    counts = tuple(len(fit.cases.observed) for fit in (second, first))
+    counts = tuple(len(fit.observations.observed) for fit in (second, first))
     if any(why is Dropped.STARTING for fit in (first, second) for _, why in fit.used.dropped):
         return Note(Topic.OTHER_START, counts)
     return Note(Topic.OTHER_ROWS if counts[0] != counts[1] else Topic.OTHER_ROWS_AS_MANY, counts)

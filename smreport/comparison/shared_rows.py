@@ -28,7 +28,7 @@ def _identities(used: Sequence[Rows]) -> list[Any]:
 
 def _variables(fit: Fit, rows: Index) -> dict[str, Array]:
     """Those that do not depend on which other rows were fitted, as a spline's columns do."""
-    found = {fit.response: fit.cases.observed[rows]}
+    found = {fit.response: fit.observations.observed[rows]}
     if fit.design:
         terms, matrix = fit.design.terms(), fit.design.matrix()
         for place, term in enumerate(terms.columns):

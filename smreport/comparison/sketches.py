@@ -68,5 +68,5 @@ def contained(sketches: Sequence[Sketch]) -> Mask:
 
 def sketches_of(members: Sequence[Member], rank: int) -> list[Sketch]:
     generator = np.random.default_rng(0)
-    squeeze = _random_map(len(members[0].fit.cases.observed), 2 * rank + 16, generator)
+    squeeze = _random_map(len(members[0].fit.observations.observed), 2 * rank + 16, generator)
     return [_sketch(member, squeeze, generator) for member in members]

@@ -126,7 +126,7 @@ def _over(value: Callable[[], float], divisor: float) -> float:
 
 def in_original_units(fit: Fit, transform: Transform, y: Array) -> Fit:
     """The fit as a model of `y`: predictions mapped back, and the Jacobian in its likelihood."""
-    p = fit.sample
+    p = fit.required_predictions
     likelihood = own = fit.likelihood
     if own and own.kind != "quasi":
         jacobian = float(p.sum(transform.log_slope(y)))

@@ -8,7 +8,7 @@ import pandas as pd
 from smreport.descriptives.statistics import Weights
 from smreport.errors import DataError
 from smreport.formula.fitted_data import FittedData
-from smreport.formula.rows import Columns, Dropped, Rows, column_names
+from smreport.formula.rows import Dropped, FrameColumns, Rows, column_names
 from smreport.formula.terms import as_numbers
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
@@ -29,7 +29,7 @@ class Sample(NamedTuple):
         if isinstance(given, str) and given in self.columns:
             return self.columns[given]
         values = self.rows.column(given, what)
-        source = Columns(self.rows.frame)[given] if isinstance(given, str) else given
+        source = FrameColumns(self.rows.frame)[given] if isinstance(given, str) else given
         return pd.Series(values, dtype=source.dtype if isinstance(source, pd.Series) else None)
 
 
@@ -56,7 +56,7 @@ def of_frame(frame: Any, weights: Any) -> Sample:
 
 def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, pd.Series]:
     """From the data where it is a transform or a label, and otherwise as it was fitted."""
-    p, response = fit.cases, predictor.response()
+    p, response = fit.observations, predictor.response()
     if (durations := fit.specification.durations) is not None:
         return {fit.response: pd.Series(durations), "Event": pd.Series(p.observed)}
     is_coded = fit.response_is_code or fit.specification.event or predictor.outcomes
@@ -77,7 +77,7 @@ def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, p
 
 
 def of_fit(fit: Fit) -> Sample:
-    predictor, p = require(fit.predictor, "describe")(), fit.cases
+    predictor, p = require(fit.predictor, "describe")(), fit.observations
     fitted, terms = predictor.fitted_data(fit.used), predictor.terms
     columns, factors = _response(fit, predictor, fitted), set(predictor.outcomes and [fit.response])
     for code in sorted(fitted.factors, key=lambda c: terms.columns[fitted.columns[c][0]].position):

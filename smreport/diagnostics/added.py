@@ -70,7 +70,7 @@ class Scores:
         if is_robust:
             self.left = np.vstack(parts)
             self.variance = robust_variance(fit, self.left * pull[:, None])
-        self.residuals, self.frequency = residuals, fit.sample.frequency
+        self.residuals, self.frequency = residuals, fit.required_predictions.frequency
 
     def test(self, columns: Sequence[int]) -> ScoreTest | None:
         """None if the design spans these columns already."""
@@ -114,7 +114,7 @@ class Scores:
 
 def robust_variance(fit: Fit, scores: Array) -> Array:
     """Of the sum of `scores`, each of which is already for all its row's copies."""
-    frequency = fit.sample.frequency
+    frequency = fit.required_predictions.frequency
     if frequency is not None and not fit.dependence:
         scores = scores / np.sqrt(frequency)[:, None]
     return floats(fit.dependence.variance(scores))

@@ -14,7 +14,7 @@ from smreport.diagnostics import (
     serial,
     shape,
 )
-from smreport.diagnostics.check import Check, Diagnosed, Finding
+from smreport.diagnostics.check import Check, CheckResult, Diagnosed
 
 CHECKS = (
     instruments.weak_instruments,
@@ -36,13 +36,13 @@ CHECKS = (
     rows.outliers,
     rows.influence,
 )
-Findings = Sequence[tuple[Check, Finding]]
+CheckResults = Sequence[tuple[Check, CheckResult]]
 
 
-def run_checks(diagnosed: Diagnosed) -> Findings:
+def run_checks(diagnosed: Diagnosed) -> CheckResults:
     offered = (check for check in CHECKS if isinstance(diagnosed.residuals, check.on))
     return [(check, check.run(*diagnosed)) for check in offered if check.suits(*diagnosed)]
 
 
-def rows_named(findings: Findings) -> list[int]:
+def rows_named(findings: CheckResults) -> list[int]:
     return list(dict.fromkeys(row for _, finding in findings for row in finding.rows))

@@ -50,7 +50,7 @@ class Cause(Enum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     """`rows` are the positions of the rows that it names, and `values` its other particulars."""
 
     verdict: Verdict
@@ -74,7 +74,7 @@ class Diagnosed(NamedTuple):
         return cls(fit, residuals)
 
 
-Run = Callable[[Fit, Any], Finding]
+Run = Callable[[Fit, Any], CheckResult]
 Suits = Callable[[Fit, Any], object]
 Kinds = type[Residuals] | tuple[type[Residuals], ...]
 
@@ -97,8 +97,8 @@ def check(
     return lambda run: Check(run.__name__, label, definition, suits, on, run)
 
 
-def not_run(cause: Cause) -> Finding:
-    return Finding(Verdict.NOT_RUN, cause=cause)
+def not_run(cause: Cause) -> CheckResult:
+    return CheckResult(Verdict.NOT_RUN, cause=cause)
 
 
 def judge(
@@ -110,13 +110,15 @@ def judge(
     handled: object = False,
     rows: tuple[int, ...] = (),
     **values: object,
-) -> Finding:
+) -> CheckResult:
     """`handled` says that the fit's standard errors allow for the departure."""
     if math.isnan(p_value):
         return not_run(Cause.UNDEFINED)
     numbers = float(statistic), float(p_value), float(effect)
     if p_value >= thresholds.SIGNIFICANCE:
-        return Finding(Verdict.OK, *numbers)
+        return CheckResult(Verdict.OK, *numbers)
     if not large:
-        return Finding(Verdict.MINOR, *numbers, Cause.SMALL, rows, values)
-    return Finding(Verdict.HANDLED if handled else Verdict.PROBLEM, *numbers, None, rows, values)
+        return CheckResult(Verdict.MINOR, *numbers, Cause.SMALL, rows, values)
+    return CheckResult(
+        Verdict.HANDLED if handled else Verdict.PROBLEM, *numbers, None, rows, values
+    )

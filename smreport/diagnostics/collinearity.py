@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.diagnostics.check import Cause, Finding, Verdict, check, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, not_run
 from smreport.formula.terms import Factor, Terms
 from smreport.model import thresholds
 from smreport.model.fit import Fit
@@ -90,12 +90,12 @@ def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
     "together, as GVIF^(1/df).",
     on=(GlmResiduals, ScoreResiduals),
 )
-def collinearity(fit: Fit, residuals: Residuals) -> Finding:
+def collinearity(fit: Fit, residuals: Residuals) -> CheckResult:
     variables = inflation(fit, residuals)
     if len(variables) < 2:
         return not_run(Cause.ONE_PREDICTOR)
     worst = max(variable.vif_per_df for variable in variables)
     high = [(v.factor,) for v in variables if v.vif_per_df >= thresholds.VIF]
-    return Finding(
+    return CheckResult(
         Verdict.PROBLEM if high else Verdict.OK, worst, effect=worst, values={"terms": high}
     )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from smreport.diagnostics.added import Scores, lacks_clusters, robust_variance
-from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
 from smreport.likelihoods.families import NegativeBinomial
 from smreport.metrics import evidence
 from smreport.model import thresholds
@@ -20,7 +20,7 @@ from smreport.residuals.likelihood import LikelihoodResiduals
 
 
 def is_count(fit: Fit, _: GlmResiduals) -> bool:
-    return fit.outcome == "count" and not fit.sample.is_binary
+    return fit.outcome == "count" and not fit.required_predictions.is_binary
 
 
 def has_risks(fit: Fit, _: GlmResiduals) -> bool:
@@ -29,7 +29,7 @@ def has_risks(fit: Fit, _: GlmResiduals) -> bool:
 
 def _dispersion_p(fit: Fit, residuals: GlmResiduals, ratio: float) -> float:
     """Two-sided. With small means χ² is far more variable than its usual reference."""
-    p, df = fit.sample, fit.df_resid
+    p, df = fit.required_predictions, fit.df_resid
     if residuals.has_counts:
         kurtosis = residuals.glm.family.distribution(p).stats("k")
         df /= max(1 + p.mean(np.nan_to_num(kurtosis, posinf=0)) / 2, 1)
@@ -46,14 +46,14 @@ def _dispersion_p(fit: Fit, residuals: GlmResiduals, ratio: float) -> float:
 @check(
     "Dispersion",
     "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
-    lambda fit, residuals: is_count(fit, residuals) or fit.cases.trials is not None,
+    lambda fit, residuals: is_count(fit, residuals) or fit.observations.trials is not None,
     on=(GlmResiduals, LikelihoodResiduals),
 )
-def overdispersion(fit: Fit, residuals: GlmResiduals | LikelihoodResiduals) -> Finding:
+def overdispersion(fit: Fit, residuals: GlmResiduals | LikelihoodResiduals) -> CheckResult:
     if fit.df_resid <= 0:
         return not_run(Cause.TOO_FEW_ROWS)
     if isinstance(residuals, GlmResiduals):
-        ratio = fit.sample.sum(residuals.pearson, residuals.pearson) / fit.df_resid
+        ratio = fit.required_predictions.sum(residuals.pearson, residuals.pearson) / fit.df_resid
         relative = ratio / (residuals.fixed_dispersion or 1)
         p_value, is_estimated = (
             _dispersion_p(fit, residuals, relative),
@@ -81,8 +81,8 @@ def overdispersion(fit: Fit, residuals: GlmResiduals | LikelihoodResiduals) -> F
     "Observed over expected zeros, with a one-sided score test that allows for the fitted mean.",
     is_count,
 )
-def excess_zeros(fit: Fit, residuals: GlmResiduals) -> Finding:
-    p, glm = fit.sample, residuals.glm
+def excess_zeros(fit: Fit, residuals: GlmResiduals) -> CheckResult:
+    p, glm = fit.required_predictions, residuals.glm
     if not residuals.has_counts or lacks_clusters(fit):
         return not_run(Cause.TOO_FEW_CLUSTERS if residuals.has_counts else Cause.NO_DISTRIBUTION)
     chance, is_zero = floats(glm.family.distribution(p).pmf(0)), floats(p.observed == 0)
@@ -135,8 +135,8 @@ def risk_groups(p: Predictions) -> RiskGroups:
     "score test of those groups.",
     has_risks,
 )
-def calibration(fit: Fit, residuals: GlmResiduals) -> Finding:
-    p = fit.sample
+def calibration(fit: Fit, residuals: GlmResiduals) -> CheckResult:
+    p = fit.required_predictions
     if fit.flaws.separated or lacks_clusters(fit):
         return not_run(Cause.SEPARATED if fit.flaws.separated else Cause.TOO_FEW_CLUSTERS)
     trials, observed, predicted = risk_groups(p)
@@ -161,6 +161,8 @@ def calibration(fit: Fit, residuals: GlmResiduals) -> Finding:
     lambda fit, _: fit.outcome in ("binary", "categorical") or fit.flaws.separated,
     on=Residuals,
 )
-def separation(fit: Fit, _: Residuals) -> Finding:
+def separation(fit: Fit, _: Residuals) -> CheckResult:
     names = fit.flaws.separated
-    return Finding(Verdict.PROBLEM if names else Verdict.OK, len(names), values={"names": names})
+    return CheckResult(
+        Verdict.PROBLEM if names else Verdict.OK, len(names), values={"names": names}
+    )

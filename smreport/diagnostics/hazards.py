@@ -1,7 +1,7 @@
 """Whether a Cox model's hazard ratios stay the same over time."""
 
 from smreport.diagnostics.added import obstacle
-from smreport.diagnostics.check import Cause, Finding, check, not_run
+from smreport.diagnostics.check import Cause, CheckResult, check, not_run
 from smreport.diagnostics.likelihood import AddedScores, judge_by_term
 from smreport.model import thresholds
 from smreport.model.fit import Fit
@@ -13,7 +13,7 @@ from smreport.residuals.cox import CoxResiduals
     "Grambsch and Therneau's score χ² for slopes that change along the Kaplan–Meier curve.",
     on=CoxResiduals,
 )
-def proportional_hazards(fit: Fit, residuals: CoxResiduals) -> Finding:
+def proportional_hazards(fit: Fit, residuals: CoxResiduals) -> CheckResult:
     if cause := obstacle(fit):
         return not_run(cause)
     terms = fit.terms.columns

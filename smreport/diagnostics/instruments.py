@@ -3,7 +3,7 @@
 import numpy as np
 
 from smreport.diagnostics.added import lacks_clusters
-from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.metric import extra
 from smreport.model import thresholds
@@ -18,7 +18,7 @@ from smreport.model.residuals import Residuals
     lambda fit, _: fit.find(Instruments),
     on=Residuals,
 )
-def weak_instruments(fit: Fit, _: Residuals) -> Finding:
+def weak_instruments(fit: Fit, _: Residuals) -> CheckResult:
     strengths = extra(fit, Instruments).first_stage(conditional=True)
     weakest = float(np.min(list(strengths.values())))
     if lacks_clusters(fit) or np.isnan(weakest):
@@ -26,7 +26,7 @@ def weak_instruments(fit: Fit, _: Residuals) -> Finding:
     columns = extra(fit, Instruments).terms
     weak = [columns[place].name for place, f in strengths.items() if f < thresholds.FIRST_STAGE_F]
     verdict = Verdict.PROBLEM if weak else Verdict.OK
-    return Finding(verdict, weakest, effect=weakest, values={"names": weak})
+    return CheckResult(verdict, weakest, effect=weakest, values={"names": weak})
 
 
 @check(
@@ -35,9 +35,9 @@ def weak_instruments(fit: Fit, _: Residuals) -> Finding:
     lambda fit, _: (found := fit.find(Instruments)) and found.overidentification.df > 0,
     on=Residuals,
 )
-def overidentification(fit: Fit, _: Residuals) -> Finding:
+def overidentification(fit: Fit, _: Residuals) -> CheckResult:
     if lacks_clusters(fit):
         return not_run(Cause.TOO_FEW_CLUSTERS)
     chi2, _df, p_value = extra(fit, Instruments).overidentification
     # However little of the residuals they explain, the estimate rests on nothing else.
-    return judge(chi2, p_value, chi2 / fit.sample.count, large=True)
+    return judge(chi2, p_value, chi2 / fit.required_predictions.count, large=True)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special
 
 from smreport.diagnostics.added import ScoreTest, obstacle
-from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
-from smreport.formula.terms import Factor, Term
+from smreport.diagnostics.check import Cause, CheckResult, check, judge, not_run
+from smreport.formula.terms import Column, Factor
 from smreport.metrics.likelihood import sample_size
 from smreport.model import thresholds
 from smreport.model.fit import Fit
@@ -68,7 +68,7 @@ def each_added(fit: Fit, residuals: ScoreResiduals, columns: Array) -> list[Scor
     lambda _, residuals: residuals.implies_constant and len(residuals.designs) > 2,
     on=LikelihoodResiduals,
 )
-def proportional_odds(fit: Fit, residuals: LikelihoodResiduals) -> Finding:
+def proportional_odds(fit: Fit, residuals: LikelihoodResiduals) -> CheckResult:
     if cause := obstacle(fit):
         return not_run(cause)
     terms, matrix = fit.terms.columns, residuals.matrix
@@ -87,8 +87,8 @@ def proportional_odds(fit: Fit, residuals: LikelihoodResiduals) -> Finding:
 
 
 def judge_by_term(
-    whole: ScoreTest, terms: Sequence[Term], by_column: Iterable[ScoreTest | None]
-) -> Finding:
+    whole: ScoreTest, terms: Sequence[Column], by_column: Iterable[ScoreTest | None]
+) -> CheckResult:
     """A χ² test of several slopes, naming those that depart clearly, or else the clearest."""
     tested = [(test.p_value, term) for test, term in zip(by_column, terms, strict=True) if test]
     tested.sort(key=lambda pair: pair[0])

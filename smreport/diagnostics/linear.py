@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from smreport.diagnostics.added import lacks_clusters, robust_variance
-from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, check, judge, not_run
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.predictions import Predictions
@@ -22,17 +22,17 @@ def is_linear(_: Fit, residuals: GlmResiduals) -> bool:
 
 
 def has_amounts(fit: Fit, residuals: GlmResiduals) -> bool:
-    return is_linear(fit, residuals) and not fit.sample.is_binary
+    return is_linear(fit, residuals) and not fit.required_predictions.is_binary
 
 
 @check(
     "Heteroscedasticity",
     "The studentised Breusch–Pagan χ²: n·R² of the squared residuals on the predictors. For "
     "dependent rows or many predictors, a robust score test of those on the fitted values.",
-    lambda fit, residuals: is_linear(fit, residuals) and not fit.sample.quantile,
+    lambda fit, residuals: is_linear(fit, residuals) and not fit.required_predictions.quantile,
 )
-def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> Finding:
-    p = fit.sample
+def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> CheckResult:
+    p = fit.required_predictions
     assert fit.design
     if fit.is_exact or lacks_clusters(fit):
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_CLUSTERS)
@@ -100,7 +100,7 @@ def _assumes_normal_scores(fit: Fit, residuals: Residuals) -> bool:
     _assumes_normal_scores,
     on=Residuals,
 )
-def normality(fit: Fit, residuals: Residuals) -> Finding:
+def normality(fit: Fit, residuals: Residuals) -> CheckResult:
     if fit.is_exact or fit.df_resid < 3:
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
     errors = (
@@ -108,7 +108,7 @@ def normality(fit: Fit, residuals: Residuals) -> Finding:
         if isinstance(residuals, GlmResiduals)
         else residuals.normal_scores(0)
     )
-    found = departure_from_normal(errors, fit.sample.frequency)
+    found = departure_from_normal(errors, fit.required_predictions.frequency)
     return judge(
         *found[:3], large=found.is_large, handled=fit.errors.robust_to, kurtosis=found.kurtosis
     )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, check, judge, not_run
 from smreport.diagnostics.linear import departure_from_normal
 from smreport.formula.terms import Factor
 from smreport.model import thresholds
@@ -16,7 +16,7 @@ from smreport.residuals.swept import MixedResiduals
     "shown, with a Bonferroni-corrected p-value.",
     on=MixedResiduals,
 )
-def random_effects(_: Fit, residuals: MixedResiduals) -> Finding:
+def random_effects(_: Fit, residuals: MixedResiduals) -> CheckResult:
     effects = residuals.random_effects()
     tested = {
         name: departure_from_normal(own)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import has_amounts
 from smreport.metrics import evidence
 from smreport.model import thresholds
@@ -22,16 +22,18 @@ MOST_NAMED = 3
 @check(
     "Outliers",
     "The largest studentised residual, with a Bonferroni-corrected p-value.",
-    lambda fit, own: has_amounts(fit, own) and own.influence() and not fit.sample.quantile,
+    lambda fit, own: (
+        has_amounts(fit, own) and own.influence() and not fit.required_predictions.quantile
+    ),
 )
-def outliers(fit: Fit, residuals: GlmResiduals) -> Finding:
+def outliers(fit: Fit, residuals: GlmResiduals) -> CheckResult:
     studentized = residuals.influence()["studentized_residual"]
     sizes = np.nan_to_num(np.abs(studentized), nan=-1, posinf=np.inf)
     if fit.is_exact or sizes.max() < 0:
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
     if fit.errors.robust_to:
         return not_run(Cause.UNEQUAL_VARIANCE)
-    tails, df = 2 * fit.sample.count, fit.df_resid - 1
+    tails, df = 2 * fit.required_predictions.count, fit.df_resid - 1
     beyond = np.flatnonzero(sizes > -special.stdtrit(df, thresholds.SIGNIFICANCE / tails))
     beyond, worst = beyond[np.argsort(-sizes[beyond])], sizes.argmax()
     squares = residuals.normal_scores(0) ** 2
@@ -79,10 +81,10 @@ def _is_alone_in_a_level(residuals: GlmResiduals, rows: Index) -> bool:
     )
 
 
-def _influence_by_scores(distance: Array) -> Finding:
+def _influence_by_scores(distance: Array) -> CheckResult:
     largest, heavy = float(distance.max()), np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
     named = heavy[np.argsort(-distance[heavy])][:MOST_NAMED].tolist() or [int(distance.argmax())]
-    return Finding(
+    return CheckResult(
         Verdict.PROBLEM if heavy.size else Verdict.OK,
         largest,
         effect=largest,
@@ -98,7 +100,7 @@ def _influence_by_scores(distance: Array) -> Finding:
     lambda _, residuals: residuals.influence(),
     on=(GlmResiduals, ScoreResiduals),
 )
-def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> Finding:
+def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> CheckResult:
     if isinstance(residuals, ScoreResiduals):
         if fit.flaws.separated:
             return not_run(Cause.SEPARATED)
@@ -111,7 +113,7 @@ def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> Finding:
     alone = np.flatnonzero(residuals.decides_own_fit)
     heavy = np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
     if not (alone.size or heavy.size):
-        return Finding(Verdict.OK, largest, effect=largest, rows=(worst,))
+        return CheckResult(Verdict.OK, largest, effect=largest, rows=(worst,))
     p_value = _chance_of(fit, residuals, worst, spread) if heavy.size else np.nan
     is_absorbed = (
         bool(fit.errors.robust_to)
@@ -121,7 +123,7 @@ def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> Finding:
     named = alone if is_lone_problem or not heavy.size else heavy[np.argsort(-distance[heavy])]
     is_problem = is_lone_problem or (p_value < thresholds.SIGNIFICANCE and not is_absorbed)
     cause = Cause.WITHIN_ROBUST_ERRORS if is_absorbed and heavy.size else Cause.BY_DESIGN
-    return Finding(
+    return CheckResult(
         Verdict.PROBLEM if is_problem else Verdict.MINOR,
         largest,
         p_value,

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from smreport.diagnostics.check import Cause, Finding, Verdict, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import is_linear
-from smreport.formula.rows import Columns
+from smreport.formula.rows import FrameColumns
 from smreport.metrics.metric import extra
 from smreport.model import thresholds
 from smreport.model.capabilities import Series
@@ -43,7 +43,7 @@ def _clocks(fit: Fit) -> Iterator[Any]:
     rows = fit.used
     levels = map(rows.index.get_level_values, range(rows.index.nlevels))
     candidates: list[tuple[Any, Any, Any]] = [(level.name, level, slice(None)) for level in levels]
-    columns = Columns(rows.frame).items()
+    columns = FrameColumns(rows.frame).items()
     candidates += [
         (n, c, rows.positions)
         for n, c in columns
@@ -127,10 +127,10 @@ def _is_allowed_for(fit: Fit, follows: Mask) -> bool:
     "Wooldridge's F for the residuals within units.",
     is_linear,
 )
-def durbin_watson(fit: Fit, residuals: GlmResiduals) -> Finding:
+def durbin_watson(fit: Fit, residuals: GlmResiduals) -> CheckResult:
     if fit.is_exact or fit.df_resid < 3:
         return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
-    if fit.sample.frequency is not None:
+    if fit.required_predictions.frequency is not None:
         return not_run(Cause.NO_ORDER)
     follows = follows_in_time(fit)
     is_panel = follows is not None and np.sum(~follows) + 1 >= thresholds.FEWEST_CLUSTERS
@@ -140,7 +140,8 @@ def durbin_watson(fit: Fit, residuals: GlmResiduals) -> Finding:
         _in_panel(residuals, follows) if is_panel and follows is not None else _in_series(residuals)
     )
     handled = _is_allowed_for(
-        fit, np.ones(len(fit.sample.observed) - 1, bool) if follows is None else follows
+        fit,
+        np.ones(len(fit.required_predictions.observed) - 1, bool) if follows is None else follows,
     )
     found = judge(*numbers, large=abs(numbers[2]) >= thresholds.AUTOCORRELATION, handled=handled)
     if follows is None and found.verdict is Verdict.PROBLEM:
@@ -155,7 +156,7 @@ def durbin_watson(fit: Fit, residuals: GlmResiduals) -> Finding:
     lambda fit, _: fit.find(Series),
     on=PlainResiduals,
 )
-def ljung_box(fit: Fit, residuals: PlainResiduals) -> Finding:
+def ljung_box(fit: Fit, residuals: PlainResiduals) -> CheckResult:
     (fitted, season), n = extra(fit, Series), len(residuals.standardized)
     lags = np.arange(1, max(min(2 * season or 10, round(n / 5)), fitted + 3) + 1)
     if fit.is_exact or n < 2 * len(lags):

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from smreport.diagnostics.added import Scores, ScoreTest, needs_sandwich, obstacle
-from smreport.diagnostics.check import Cause, Finding, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, check, judge, not_run
 from smreport.diagnostics.likelihood import each_added
 from smreport.formula.terms import Factor, Terms
 from smreport.model import thresholds
@@ -18,9 +18,9 @@ from smreport.residuals.likelihood import ScoreResiduals
     "Non-linearity",
     "Ramsey's RESET: the F for adding the square and cube of the linear predictor. With robust "
     "errors it is a score test under the fit's own kind of covariance.",
-    lambda fit, _: not fit.sample.is_binary,
+    lambda fit, _: not fit.required_predictions.is_binary,
 )
-def reset(fit: Fit, residuals: GlmResiduals) -> Finding:
+def reset(fit: Fit, residuals: GlmResiduals) -> CheckResult:
     assert fit.design
     if cause := obstacle(fit):
         return not_run(cause)
@@ -95,7 +95,7 @@ def _squares_in_glm(fit: Fit, residuals: GlmResiduals, places: list[int]) -> lis
     "Bonferroni-corrected p-value.",
     on=(GlmResiduals, ScoreResiduals),
 )
-def curvature(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> Finding:
+def curvature(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> CheckResult:
     assert fit.design
     if cause := obstacle(fit):
         return not_run(cause)

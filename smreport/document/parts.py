@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tabular:
+class TablePart:
     kind: ClassVar[str] = "table"
     header: Sequence[Row]  # the first names the columns
     bodies: Sequence[Sequence[Row]]  # with a rule between each two
@@ -84,7 +84,7 @@ class Figure:
     number: str = "1"
 
 
-Part = Tabular | Paragraph | Definitions | Figure
+Part = TablePart | Paragraph | Definitions | Figure
 
 
 @dataclass(frozen=True)
@@ -105,8 +105,8 @@ class Document:
         return (part for section in self.sections for part in section.parts)
 
     @property
-    def tables(self) -> list[Tabular]:
-        return [part for part in self.parts if isinstance(part, Tabular)]
+    def tables(self) -> list[TablePart]:
+        return [part for part in self.parts if isinstance(part, TablePart)]
 
     @property
     def figures(self) -> list[Figure]:

@@ -11,7 +11,7 @@ import numpy as np
 from smreport.estimates.margins import marginal_effects
 from smreport.estimates.multiplicity import JointTest, joint_tests
 from smreport.estimates.standardizing import standardized
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.model.coefficients import Coefficients, Role
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import is_binary
@@ -20,7 +20,7 @@ ROLES = ("main", "other", "extras")
 
 
 class Estimate(NamedTuple):
-    term: Term
+    term: Column
     estimate: float
     std_error: float
     statistic: float
@@ -110,7 +110,7 @@ def estimates_of(fit: Fit, scale: Scale, level: float) -> Estimates:
     return Estimates(sorted(blocks, key=lambda block: ROLES.index(block.role)), refitted)
 
 
-def is_indicator(fit: Fit, term: Term) -> bool:
+def is_indicator(fit: Fit, term: Column) -> bool:
     """Whether a coefficient is that of a factor's level, or of a column of zeros and ones."""
     if any(factor.is_categorical for factor in term.factors):
         return True

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.formula.variables import Variable, variables
 from smreport.model.capabilities import require
 from smreport.model.coefficients import Coefficients
@@ -16,7 +16,7 @@ from smreport.numerics.basis import Basis
 
 
 class _Effect(NamedTuple):
-    term: Term
+    term: Column
     estimate: Array  # for each outcome
     gradient: Array  # of that, in the parameters
     moved: Sequence[int]  # the columns that it changes

@@ -63,7 +63,7 @@ def joint_tests(fit: Fit) -> Iterator[dict[str, JointTest]]:
     for block, covariance, matrix in _equations(fit):
         groups, found = dict[str, list[int]](), dict[str, JointTest]()
         for place, term in enumerate(block.structure):
-            groups.setdefault(term.group, []).append(place)
+            groups.setdefault(term.term_name, []).append(place)
         for places in (places for places in groups.values() if len(places) > 1):
             df, estimate = len(places), block.estimate[places]
             if block.diverging is None or not block.diverging[places].any():

@@ -63,7 +63,7 @@ def _conversion(old: Array, new: Array, constant: list[Array], centred: bool) ->
 
 
 def _converted(fit: Fit, predictor: Predictor, old: Array, new: Array) -> list[Coefficients] | None:
-    p, scaled = fit.cases, scales_response(fit)
+    p, scaled = fit.observations, scales_response(fit)
     linears = [own for own in predictor.mean.linears if own.columns]
     blocks = []
     for block, (params, columns, _) in zip(
@@ -89,7 +89,7 @@ def _converted(fit: Fit, predictor: Predictor, old: Array, new: Array) -> list[C
 
 def standardized(fit: Fit) -> tuple[list[Coefficients], bool]:
     """Without intercepts; and whether centring changed the model, so that it had to be refitted."""
-    predictor, p = require(fit.predictor, "standardize")(), fit.cases
+    predictor, p = require(fit.predictor, "standardize")(), fit.observations
     if not fit.design and np.isnan(predictor.covariance).all():
         raise UnsupportedModelError(
             "standardize does not apply to a penalised fit, whose estimates depend on the units. "

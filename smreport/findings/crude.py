@@ -9,7 +9,7 @@ import numpy as np
 from smreport.comparison.sets import by_response
 from smreport.errors import OptionError, UnsupportedModelError
 from smreport.estimates.coefficients import Block, Scale, estimates_of
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.predictor import Predictor
@@ -49,7 +49,7 @@ def _alone(fit: Fit, predictor: Predictor, places: list[int]) -> Fit:
     columns = [predictor.terms.columns[place] for place in places]
     matrix, ones = floats(predictor.matrix[:, places]), np.ones(len(predictor.matrix))
     if not (predictor.implies_constant or Basis(matrix).spans(ones)):
-        columns, matrix = [Term.plain("Intercept"), *columns], np.column_stack([ones, matrix])
+        columns, matrix = [Column.plain("Intercept"), *columns], np.column_stack([ones, matrix])
     design = replace(predictor.terms, columns=columns), matrix
     return require(fit.refitter, "crude")().refit(fit, design=design)
 
@@ -57,7 +57,7 @@ def _alone(fit: Fit, predictor: Predictor, places: list[int]) -> Fit:
 def _counts(
     fit: Fit, predictor: Predictor, places: list[int]
 ) -> Iterator[tuple[tuple[str, bool], Count]]:
-    p, columns = fit.cases, floats(predictor.matrix[:, places])
+    p, columns = fit.observations, floats(predictor.matrix[:, places])
     if not (p.is_binary and all(map(is_binary, columns.T)) and columns.sum(axis=1).max() <= 1):
         return
     copies = times(p.frequency, p.trials)
@@ -67,7 +67,7 @@ def _counts(
         return Count(round(float(trials @ p.observed), 6), float(trials.sum()))
 
     terms = [predictor.terms.columns[place] for place in places]
-    yield (terms[0].group, True), count(1 - columns.sum(axis=1))
+    yield (terms[0].term_name, True), count(1 - columns.sum(axis=1))
     yield from (((t.name, False), count(rows)) for t, rows in zip(terms, columns.T, strict=True))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from smreport.estimates.coefficients import is_indicator
 from smreport.estimates.margins import marginal_effects
 from smreport.formula.code import parse
-from smreport.formula.terms import Factor, Term, Terms
+from smreport.formula.terms import Column, Factor, Terms
 from smreport.metrics import evidence
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
@@ -82,7 +82,7 @@ def _stands_alone(terms: Terms, code: str) -> bool:
 def _effects(
     fit: Fit, block: Coefficients, steps: Sequence[Step], level: float, *, averaged: bool
 ) -> list[Effect]:
-    p, ratio, event = fit.cases, None if averaged else block.ratio, fit.specification.event
+    p, ratio, event = fit.observations, None if averaged else block.ratio, fit.specification.event
     response, unit, size = Factor(fit.response, fit.response_is_code), Unit.RESPONSE, 1.0
     if ratio:
         unit = Unit.RATIO
@@ -138,7 +138,7 @@ def _effects(
     return found
 
 
-def _step(term: Term, is_switch: bool) -> Step:
+def _step(term: Column, is_switch: bool) -> Step:
     if term.factors[0].reference:
         return Step.LEVEL
     return Step.SWITCH if is_switch else Step.UNIT

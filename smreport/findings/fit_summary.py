@@ -45,11 +45,11 @@ def _headline(fit: Fit) -> tuple[str, ...]:
         return ()
     if fit.find(Variances):
         return "r2_marginal", "r2_conditional"
-    if fit.sample.is_binary:
+    if fit.required_predictions.is_binary:
         return ("auc",)
     if fit.outcome == "categorical":
         return "accuracy", "log_loss"
-    if fit.sample.quantile:
+    if fit.required_predictions.quantile:
         return ("r1",)
     return ("r2", "rmse") if GAUSSIAN.met(fit) else ("rmse",)
 
@@ -62,7 +62,7 @@ def _symptoms(
     if not has_fixed_effects and fit.k > 3 and r2 - adjusted >= thresholds.ADJUSTMENT_GAP:
         yield Symptom.OVERFITTED
     if (
-        fit.sample.precision is not None
+        fit.required_predictions.precision is not None
         or evidence.standing_doubt(fit) is Topic.UNGRADED_HETEROSCEDASTIC
     ):
         return
@@ -76,7 +76,7 @@ def _symptoms(
 def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
     """`absorbed` are the formula terms that count as fixed effects."""
     leading = tuple(key for key, m in METRICS.items() if m.leads.met(fit) and not m.unmet(fit))
-    headline, p = leading or _headline(fit), fit.cases
+    headline, p = leading or _headline(fit), fit.observations
     absorption = fit.find(Absorption)
     is_amount = AMOUNTS.met(fit) and not (leading or absorption or p.is_binary or p.quantile)
     has_symptoms = is_amount and GAUSSIAN.met(fit)
@@ -91,7 +91,7 @@ def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
     values = {key: METRICS[key].compute(fit)[0] for key in keys}
     gain = gain_in_sample(fit, absorbed) if is_amount and not fit.is_exact else None
     columns = fit.design.terms().columns if fit.design else ()
-    dummies = {term.group: term.factors for term in columns if term.group in absorbed}
+    dummies = {term.term_name: term.factors for term in columns if term.term_name in absorbed}
     effects = [*dummies.values(), *(t.factors for t in (absorption.terms if absorption else ()))]
     symptoms = (
         _symptoms(fit, values, gain, has_fixed_effects=bool(absorbed))
@@ -111,6 +111,6 @@ def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
         shifts=fit.predictor().shifts if fit.predictor else (),
         is_mixed=fit.find(Variances) is not None,
         absorbed=effects,
-        is_null=bool(columns) and all(not t.factors or t.group in absorbed for t in columns),
+        is_null=bool(columns) and all(not t.factors or t.term_name in absorbed for t in columns),
         is_partial=bool(fit.likelihood and fit.likelihood.kind == "partial"),
     )

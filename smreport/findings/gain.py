@@ -54,20 +54,24 @@ class Gain(NamedTuple):
 
 
 def _null_columns(fit: Fit, absorbed: Collection[str]) -> Array:
-    ones = np.ones((len(fit.sample.observed), 1))
+    ones = np.ones((len(fit.required_predictions.observed), 1))
     if not (absorbed and fit.design):
         return ones
-    kept = [place for place, t in enumerate(fit.design.terms().columns) if t.group in absorbed]
+    kept = [place for place, t in enumerate(fit.design.terms().columns) if t.term_name in absorbed]
     return np.hstack([ones, fit.design.matrix()[:, kept]])
 
 
 def _null_predictions(fit: Fit, basis: Basis) -> Array:
-    p, glm, offset = fit.sample, fit.find(Glm), fit.design.offset if fit.design else None
+    p, glm, offset = (
+        fit.required_predictions,
+        fit.find(Glm),
+        fit.design.offset if fit.design else None,
+    )
     if glm and basis.rank == 1:
         return glm.null.predicted
     if glm and not glm.is_least_squares:
         start = glm.at(glm.link.forward(glm.null.predicted + 0 * p.observed))
-        return start.improve(floats(basis.matrix @ basis.transform))[0].sample.predicted
+        return start.improve(floats(basis.matrix @ basis.transform))[0].predictions.predicted
     if offset is not None and p.outcome == "count":
         return floats(np.exp(offset) * p.mean(p.observed) / p.mean(np.exp(offset)))
     return p.observed - basis.residuals(p.observed - (0 if offset is None else offset))
@@ -75,7 +79,7 @@ def _null_predictions(fit: Fit, basis: Basis) -> Array:
 
 def _clarity(fit: Fit, null: Basis, ratio: float) -> Clarity:
     """By the fit's own test of the slopes beyond the null's, where that can be trusted."""
-    df, df_resid = fit.k - null.rank, len(fit.sample.observed) - fit.k
+    df, df_resid = fit.k - null.rank, len(fit.required_predictions.observed) - fit.k
     if fit.design and fit.design.has_constant():
         basis, df_resid = Basis(fit.design.matrix(), null.weights), fit.errors.df or fit.df_resid
         slopes, inside = fit.design.slopes(), floats(null.matrix @ null.transform)
@@ -103,7 +107,7 @@ def _root_mean_square(p: Predictions, errors: Array, spent: float) -> float:
 
 def gain_in_sample(fit: Fit, absorbed: Collection[str]) -> Gain | None:
     """None if there is no predictor beyond the null's, or no count of the parameters."""
-    p, rank = fit.sample, fit.design.rank if fit.design else fit.k
+    p, rank = fit.required_predictions, fit.design.rank if fit.design else fit.k
     null = Basis(_null_columns(fit, absorbed), p.weights)
     if fit.find(Variances) and fit.design:
         p = p.predicting(floats(fit.design.matrix() @ fit.design.slopes().estimate[0]))
@@ -125,7 +129,7 @@ def gain_in_sample(fit: Fit, absorbed: Collection[str]) -> Gain | None:
 
 def gain_out_of_sample(fit: Fit, r: float) -> Gain | None:
     """Over the mean of these rows, where that is the model's own null."""
-    p = fit.sample
+    p = fit.required_predictions
     if fixed_effects(fit, (), ()) or (fit.design and fit.design.offset is not None) or np.isnan(r):
         return None
     spread = _root_mean_square(p, p.centred - p.mean(p.centred), 0)

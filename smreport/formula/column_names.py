@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from smreport.formula.code import parse
-from smreport.formula.terms import Factor, Term
+from smreport.formula.terms import Column, Factor
 
 CONTRAST = "[T."  # how both formula engines open a level that is set against a reference
 
@@ -34,21 +34,21 @@ def _factor(piece: str) -> Factor | None:
     return Factor(code, is_call(code), part, level or None, is_categorical=is_categorical)
 
 
-def term_named(name: str) -> Term:
+def column_named(name: str) -> Column:
     """Such as "C(g)[T.b]:np.log(x)". A name that no formula would give stays as it is."""
     colons = list(_outside_brackets(name, ":"))
     bounds = zip([-1, *colons], [*colons, len(name)], strict=True)
     factors = [_factor(name[start + 1 : end]) for start, end in bounds]
     if name in ("const", "Intercept") or None in factors:
-        return Term.plain(name)
-    return Term(name, tuple(filter(None, factors)))
+        return Column.plain(name)
+    return Column(name, tuple(filter(None, factors)))
 
 
 def lacks_reference(factor: Factor) -> bool:
     return factor.reference is None and factor.part.startswith(CONTRAST)
 
 
-def contrasted_levels(terms: Iterable[Term]) -> dict[str, frozenset[str | None]]:
+def contrasted_levels(terms: Iterable[Column]) -> dict[str, frozenset[str | None]]:
     """By each factor's code, the levels that are set against its reference."""
     levels: dict[str, set[str | None]] = {}
     for factor in (factor for term in terms for factor in term.factors):
@@ -57,7 +57,7 @@ def contrasted_levels(terms: Iterable[Term]) -> dict[str, frozenset[str | None]]
     return {code: frozenset(own) for code, own in levels.items()}
 
 
-def with_references(terms: Sequence[Term], references: Mapping[str, str | None]) -> list[Term]:
+def with_references(terms: Sequence[Column], references: Mapping[str, str | None]) -> list[Column]:
     """`references` are by each factor's code."""
 
     def completed(factor: Factor) -> Factor:

@@ -30,7 +30,7 @@ def column_names(frame: Any) -> Collection[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Columns(Mapping[str, Any]):
+class FrameColumns(Mapping[str, Any]):
     """A formula's data as a mapping, whatever kind of frame it is."""
 
     frame: Any
@@ -107,7 +107,7 @@ class Rows:
 
     def name_of(self, values: Array) -> str | None:
         """The column of the formula's data that has these values on the rows used."""
-        for name, column in Columns(self.frame).items():
+        for name, column in FrameColumns(self.frame).items():
             if np.shape(column) == (self.total,) and column.dtype.kind in "iuf":
                 own = column.to_numpy(float, na_value=np.nan)
                 if own[self.positions[0]] == values[0] and (own[self.positions] == values).all():

@@ -35,25 +35,25 @@ class Factor(NamedTuple):
     is_switch: bool = False  # in a marginal effect: from 0 to 1
 
 
-class Term(NamedTuple):
+class Column(NamedTuple):
     """One coefficient's place in the model. The intercept has no factors."""
 
     name: str
     factors: tuple[Factor, ...]
     position: int = 0  # in the formula as written
     written: tuple[str, ...] = ()  # the factors of its formula term, where it has only some
-    moment_of: tuple["Term", ...] = ()  # the random effects whose variance or covariance it is
+    moment_of: tuple["Column", ...] = ()  # the random effects whose variance or covariance it is
 
     @classmethod
-    def column(cls, name: str) -> "Term":
+    def of_variable(cls, name: str) -> "Column":
         return cls(name, (Factor(name),))
 
     @classmethod
-    def plain(cls, name: object) -> "Term":
-        return cls(str(name), ()) if name in ("const", "Intercept") else cls.column(str(name))
+    def plain(cls, name: object) -> "Column":
+        return cls(str(name), ()) if name in ("const", "Intercept") else cls.of_variable(str(name))
 
     @property
-    def group(self) -> str:
+    def term_name(self) -> str:
         """The formula term, which all the dummies of a factor share."""
         return ":".join(self.written or (factor.code for factor in self.factors)) or self.name
 
@@ -98,7 +98,7 @@ def level_codes(values: Any, levels: Sequence[Any], name: str) -> Index:
     return np.asarray(np.array([*(places[value] for value in found.tolist()), -1])[codes])
 
 
-def multiply(term: Term, parts: Callable[[str], Parts]) -> Any:
+def multiply(term: Column, parts: Callable[[str], Parts]) -> Any:
     return prod(parts(factor.code)[factor.part] for factor in term.factors)
 
 
@@ -106,7 +106,7 @@ def multiply(term: Term, parts: Callable[[str], Parts]) -> Any:
 class Terms:
     """A design's columns. A factor with no expression is the data's column of that name."""
 
-    columns: Sequence[Term]
+    columns: Sequence[Column]
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     known: Iterable[Any] = ()  # the names in the formula's data
 

@@ -10,9 +10,9 @@ from smreport.errors import UnsupportedModelError
 from smreport.formula.code import parse, variable_name
 from smreport.formula.fitted_data import FittedData
 from smreport.formula.terms import (
+    Column,
     Factor,
     Parts,
-    Term,
     as_numbers,
     level_codes,
     level_label,
@@ -30,7 +30,7 @@ class Variable(NamedTuple):
     """
 
     columns: Sequence[int]
-    levels: Sequence[tuple[Term, Sequence[Any]]]
+    levels: Sequence[tuple[Column, Sequence[Any]]]
     reference: Sequence[Any] | None = None
 
 
@@ -45,8 +45,8 @@ def _values(fitted: FittedData, columns: Sequence[int], replaced: Replaced) -> l
     return [multiply(fitted.terms.columns[place], parts) for place in columns]
 
 
-def _term(fitted: FittedData, columns: Sequence[int], name: str, factor: Factor) -> Term:
-    return Term(name, (factor,), min(fitted.terms.columns[place].position for place in columns))
+def _term(fitted: FittedData, columns: Sequence[int], name: str, factor: Factor) -> Column:
+    return Column(name, (factor,), min(fitted.terms.columns[place].position for place in columns))
 
 
 def _switch(fitted: FittedData, name: str, factor: Factor, off: Replaced, on: Replaced) -> Variable:

@@ -18,7 +18,7 @@ from smreport.numerics.lazy import lazy
 class Glm:
     family: Family
     link: Link
-    sample: Predictions
+    predictions: Predictions
     linear: Array  # the linear predictor, offset included
     offset: Array | None = None
 
@@ -29,7 +29,7 @@ class Glm:
     @property
     def working(self) -> tuple[Array | None, Array]:
         """The weights and residuals of the least-squares step that improves the fit."""
-        p = self.sample
+        p = self.predictions
         if self.is_least_squares:
             return p.weights, p.errors
         slope = self.link.slope(p.predicted)
@@ -37,7 +37,7 @@ class Glm:
         return times(weights, p.weights), slope * self.family.score(p.observed, p.predicted)
 
     def at(self, linear: Array) -> "Glm":
-        sample = self.sample.predicting(self.link.inverse(linear))
+        sample = self.predictions.predicting(self.link.inverse(linear))
         return Glm(self.family, self.link, sample, linear, self.offset)
 
     def improve(self, columns: Matrix) -> tuple["Glm", bool]:
@@ -66,9 +66,9 @@ class Glm:
         return current, False
 
     def _no_worse(self, following: "Glm", change: Array) -> "Glm":
-        start = self.family.deviance(self.sample)
+        start = self.family.deviance(self.predictions)
         for halvings in range(1, 30):
-            if self.family.deviance(following.sample) <= start:
+            if self.family.deviance(following.predictions) <= start:
                 break
             following = self.at(self.linear + change / 2**halvings)
         return following
@@ -77,22 +77,22 @@ class Glm:
     def null(self) -> Predictions:
         """The intercept-only model's predictions; NaN if it has no fit."""
         if self.offset is None:
-            return self.sample.predicting_level()
-        level = floats([self.sample.level])
+            return self.predictions.predicting_level()
+        level = floats([self.predictions.level])
         if self.link.name == "log":
             start = np.log(level) - np.log(
-                self.sample.mean(np.exp(self.offset - self.offset.max()))
+                self.predictions.mean(np.exp(self.offset - self.offset.max()))
             )
             start -= self.offset.max()
         else:
             start = self.link.forward(level) - np.median(self.offset)
         fitted, converged = self.at(self.offset + start).improve(np.ones((len(self.offset), 1)))
-        return fitted.sample if converged else self.sample.predicting(level * np.nan)
+        return fitted.predictions if converged else self.predictions.predicting(level * np.nan)
 
 
 def negative_binomial_null(glm: Glm, family: NegativeBinomial) -> float:
     """The null log-likelihood with its own α; Poisson's when the counts are underdispersed."""
-    poisson = Glm(Poisson(), glm.link, glm.sample, glm.linear, glm.offset).null
+    poisson = Glm(Poisson(), glm.link, glm.predictions, glm.linear, glm.offset).null
     sample = poisson
     if glm.offset is None:  # rows with equal counts are alike
         counts, frequency = np.unique(poisson.observed, return_counts=True)

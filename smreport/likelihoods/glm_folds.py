@@ -27,7 +27,7 @@ class _Folds:
         """The weight that each held row takes out of training."""
         if split.copies is None:
             return pick(self.basis.weights, split.held)
-        return weighted(split.copies, pick(self.glm.sample.precision, split.held))
+        return weighted(split.copies, pick(self.glm.predictions.precision, split.held))
 
     def _remaining(self, split: Split) -> tuple[Array, Array, Array]:
         """The held rows' columns, and the eigensystem of the information left without them."""
@@ -47,7 +47,7 @@ class LeastSquaresFolds(_Folds):
     """No refits: the held rows' share is taken out of the full fit."""
 
     def predict(self, split: Split) -> Forecast:
-        p, (held, test, _) = self.glm.sample, split
+        p, (held, test, _) = self.glm.predictions, split
         block, shares, directions = self._remaining(split)
         pull = weighted(p.errors[held], self._removed(split)) @ block - self._imbalance
         kept = directions[:, shares > LOST]
@@ -58,11 +58,11 @@ class LeastSquaresFolds(_Folds):
     @lazy
     def _imbalance(self) -> Array:
         """Zero but for the rounding error of the full fit, which would otherwise carry over."""
-        return weighted(self.glm.sample.errors, self.basis.weights) @ self.columns
+        return weighted(self.glm.predictions.errors, self.basis.weights) @ self.columns
 
     def leave_one_out(self, *, copy: bool) -> Array:
         """Each row whole, or just one of its copies."""
-        p = self.glm.sample
+        p = self.glm.predictions
         left = 1 - self.basis.leverage / (p.frequency if copy and p.frequency is not None else 1)
         return np.where(left > LOST, p.observed - self.basis.residuals(p.errors) / left, np.nan)
 
@@ -75,7 +75,7 @@ class GlmFolds(_Folds):
     """
 
     def predict(self, split: Split) -> Forecast | None:
-        glm, test, frequency = self.glm, split.test, self.glm.sample.frequency
+        glm, test, frequency = self.glm, split.test, self.glm.predictions.frequency
         left = split.left(frequency, len(glm.linear))
         while True:
             _, shares, directions = self._remaining(split)
@@ -83,12 +83,14 @@ class GlmFolds(_Folds):
                 return Forecast(np.full(len(test), np.nan))
             whole = shares[0] > LOST
             columns = self.columns if whole else self.columns @ directions[:, shares > LOST]
-            training = replace(glm, sample=replace(glm.sample, frequency=left))
+            training = replace(glm, predictions=replace(glm.predictions, frequency=left))
             glm, converged = training.improve(columns)
             if converged:
-                return self._mask(glm.sample.predicted[test], test, directions[:, shares <= LOST])
-            extreme = glm.family.bound(glm.sample.observed)
-            certain = (left > 0) & (np.abs(glm.sample.errors) < CERTAIN)
+                return self._mask(
+                    glm.predictions.predicted[test], test, directions[:, shares <= LOST]
+                )
+            extreme = glm.family.bound(glm.predictions.observed)
+            certain = (left > 0) & (np.abs(glm.predictions.errors) < CERTAIN)
             if extreme is None or not extreme[certain].any():
                 return None
             left = np.where(certain & (extreme != 0), 0, left)

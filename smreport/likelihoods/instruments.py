@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.model.absorption import Absorption
 from smreport.model.dependence import Dependence
 from smreport.numerics.arrays import Array, Mask, floats
@@ -28,7 +28,7 @@ class Instruments:
     The instruments include the exogenous columns. Tests have the fit's own kind of covariance.
     """
 
-    terms: Sequence[Term]
+    terms: Sequence[Column]
     y: Array
     matrix: Array
     instruments: Array

@@ -16,7 +16,7 @@ def diverging(glm: Glm, matrix: Matrix, rank: int) -> Mask | None:
     A direction of escape leaves every imperfectly predicted row unchanged, so it lies in their
     null space. A linear programme then asks whether it moves the other rows only the right way.
     """
-    p = glm.sample
+    p = glm.predictions
     if glm.family.has_scale:
         return None
     lowest, highest = p.ranges[1]

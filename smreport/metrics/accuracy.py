@@ -35,7 +35,9 @@ explained = partial(_agreement, group="Explained variation")
 correlation = partial(_agreement, group="Correlation", within_folds=True)
 error = partial(_numeric, group="Error", better="lower", form="units")
 
-_PREDICTS_MEAN = Need(lambda fit: fit.sample.quantile is None and not fit.find(Variances))
+_PREDICTS_MEAN = Need(
+    lambda fit: fit.required_predictions.quantile is None and not fit.find(Variances)
+)
 
 
 def require_variation(p: Predictions, *which: str) -> None:
@@ -238,7 +240,8 @@ def nrmse(p: Predictions) -> Any:
 
 
 QUANTILE = Need(
-    lambda fit: fit.predictions and fit.sample.quantile, "the model is not a quantile regression"
+    lambda fit: fit.predictions and fit.required_predictions.quantile,
+    "the model is not a quantile regression",
 )
 
 

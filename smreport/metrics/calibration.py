@@ -38,9 +38,11 @@ def _recalibrated(p: Predictions, *, with_slope: bool) -> Any:
     x, shift, slope = linear - centre, np.zeros((len(weights), 1)), np.ones((len(weights), 1))
     for _ in range(40):
         mean = (special.expit if is_binary else np.exp)(centre + shift + slope * x)
-        pull, stiffness = weights * (y - mean), weights * mean * (1 - mean * is_binary)
-        total, first = stiffness.sum(axis=1), stiffness @ x
-        tilt = (pull @ x - first * pull.sum(axis=1) / total) / (stiffness @ x**2 - first**2 / total)
+        pull, neg_hessian = weights * (y - mean), weights * mean * (1 - mean * is_binary)
+        total, first = neg_hessian.sum(axis=1), neg_hessian @ x
+        tilt = (pull @ x - first * pull.sum(axis=1) / total) / (
+            neg_hessian @ x**2 - first**2 / total
+        )
         tilt = tilt if with_slope else np.zeros(len(weights))
         lift = (pull.sum(axis=1) - first * tilt) / total
         size = np.abs(lift) + np.abs(tilt) * x.std()

@@ -58,7 +58,7 @@ METRICS = {
 }
 
 # Keys and Metrics, or labels with a key or a function of (observed, predicted) for each.
-Selection = str | Iterable[Any] | Mapping[str, str | Callable[..., float]] | None
+MetricChoice = str | Iterable[Any] | Mapping[str, str | Callable[..., float]] | None
 
 
 def _repeated(p: Predictions) -> tuple[Array, Array]:
@@ -86,7 +86,7 @@ def _resolve(item: Any) -> Metric:
     raise unknown("metric", item, METRICS)
 
 
-def choose(selection: Selection, fits: Sequence[Fit], *, brief: bool = False) -> list[Metric]:
+def choose(selection: MetricChoice, fits: Sequence[Fit], *, brief: bool = False) -> list[Metric]:
     """The metrics asked for, or those that suit any of the fits."""
     if selection is None:
         return [

@@ -34,7 +34,11 @@ def _dispersion(fit: Fit) -> tuple[float, float]:
     if not (glm and deviance and likelihood and likelihood.kind == "mass" and fit.design):
         return 1, 1
     has_its_own = likelihood.null_k > 1
-    if has_its_own or fit.df_resid <= 0 or (glm.sample.is_binary and glm.sample.trials is None):
+    if (
+        has_its_own
+        or fit.df_resid <= 0
+        or (glm.predictions.is_binary and glm.predictions.trials is None)
+    ):
         return 1, 1
     return deviance.pearson() / fit.df_resid, special.chdtrc(fit.df_resid, deviance.pearson())
 
@@ -106,7 +110,11 @@ def _serial_units(fit: Fit) -> float:
     """Zero where the errors stay correlated well beyond the lags that the fit allows for."""
     time, lags = fit.dependence.time, fit.dependence.lags
     assert time is not None
-    errors = np.bincount(time, fit.sample.errors) if fit.outcome != "categorical" else np.ones(2)
+    errors = (
+        np.bincount(time, fit.required_predictions.errors)
+        if fit.outcome != "categorical"
+        else np.ones(2)
+    )
     correlation = max(errors[1:] @ errors[:-1] / (errors @ errors), 0)
     steps = np.arange(1, lags + 1)
     allowed = 1 + 2 * (1 - steps / (lags + 1)) @ correlation**steps
@@ -126,7 +134,7 @@ def effective_units(fit: Fit, leverage: Array) -> float:
     if fit.dependence or fit.outcome in ("categorical", None):
         return float(units)
     # A few large errors carry a sandwich too. Normal ones would cut this count to a third.
-    p = fit.sample
+    p = fit.required_predictions
     squares = leverage * weighted(p.errors, p.precision) ** 2
     return float(min(units, 3 * p.sum(squares) ** 2 / p.sum(squares, squares)))
 
@@ -143,7 +151,7 @@ def information_units(fit: Fit) -> float:
     """The rows, or for rare events and small counts, what there is to learn from."""
     if fit.likelihood and fit.likelihood.n:
         return fit.likelihood.n
-    p = fit.cases
+    p = fit.observations
     if p.is_binary:
         return min(p.events, float(p.n) - p.events)
     return min(float(p.n), float(p.sum(p.observed)) if p.outcome == "count" else np.inf)

@@ -34,13 +34,17 @@ def fixed_effects(fit: Fit, declared: Collection[str], predictors: Collection[st
         if term.factors and all(
             f.is_categorical and f.code not in predictors for f in term.factors
         ):
-            sizes[term.group] = sizes.get(term.group, 1) + 1
-    found = [group for group in dict.fromkeys(term.group for term in columns) if group in declared]
+            sizes[term.term_name] = sizes.get(term.term_name, 1) + 1
+    found = [
+        group for group in dict.fromkeys(term.term_name for term in columns) if group in declared
+    ]
     if not found and max(sizes.values(), default=0) >= thresholds.FIXED_EFFECT_LEVELS:
         found = [
             group for group, size in sizes.items() if size >= thresholds.FIXED_EFFECT_LEVELS / 2
         ]
-        return found if any(term.factors and term.group not in found for term in columns) else []
+        return (
+            found if any(term.factors and term.term_name not in found for term in columns) else []
+        )
     return found
 
 
@@ -51,9 +55,9 @@ def _absorbed_columns(fit: Fit) -> list[int]:
     if fit.find(Absorption):
         return []
     groups = fixed_effects(fit, (), ()) or {
-        t.group for t in columns if t.factors and all(f.is_categorical for f in t.factors)
+        t.term_name for t in columns if t.factors and all(f.is_categorical for f in t.factors)
     }
-    return [place for place, term in enumerate(columns) if term.group in groups]
+    return [place for place, term in enumerate(columns) if term.term_name in groups]
 
 
 @explained(
@@ -66,7 +70,7 @@ def _absorbed_columns(fit: Fit) -> list[int]:
     leads=Need(lambda fit: fit.find(Absorption) and not fit.find(Instruments)),
 )
 def r2_within(fit: Fit) -> float:
-    p, glm, absorption = fit.sample, fit.find(Glm), fit.find(Absorption)
+    p, glm, absorption = fit.required_predictions, fit.find(Glm), fit.find(Absorption)
     if not (absorption or (glm and glm.is_least_squares)):
         raise Undefined("the model was not fitted by ordinary or weighted least squares")
     offset = fit.design.offset if fit.design else None

@@ -64,7 +64,7 @@ def counting_hidden(fit: Fit) -> Fit:
 
 
 def sample_size(fit: Fit) -> float:
-    return (fit.likelihood and fit.likelihood.n) or float(fit.cases.n) or math.nan
+    return (fit.likelihood and fit.likelihood.n) or float(fit.observations.n) or math.nan
 
 
 def require_error(fit: Fit) -> None:
@@ -91,7 +91,7 @@ def log_likelihood(fit: Fit) -> float:
 def null_log_likelihood(fit: Fit) -> float:
     assert fit.likelihood
     if fit.outcome not in ("count", None):
-        require_variation(fit.sample, "response")
+        require_variation(fit.required_predictions, "response")
     if math.isnan(fit.likelihood.null_value):
         raise Undefined("the intercept-only model could not be fitted")
     return fit.likelihood.null_value
@@ -116,7 +116,7 @@ def _unseen_log_score(p: Predictions) -> Any:
 )
 def log_score(fit: Fit) -> float:
     if fit.outcome in ("binary", "categorical"):
-        return float(-log_loss(fit.sample))
+        return float(-log_loss(fit.required_predictions))
     return log_likelihood(fit) / sample_size(fit)
 
 
@@ -259,8 +259,8 @@ def qic(fit: Fit) -> float:
 
 def _per_trial(fit: Fit) -> tuple[float, float]:
     """ℓ and ℓ₀ without the term that depends on how binomial trials were grouped."""
-    require_variation(fit.sample, "response")
-    null = null_log_likelihood(fit) - Binomial().constant(fit.sample)
+    require_variation(fit.required_predictions, "response")
+    null = null_log_likelihood(fit) - Binomial().constant(fit.required_predictions)
     return null + likelihood_ratio(fit) / 2, null
 
 
@@ -278,12 +278,12 @@ def r2_mcfadden_adj(fit: Fit) -> float:
 
 @pseudo_r2("Cox and Snell's R²", "1 − exp(−2(ℓ − ℓ₀)/n).", default=NEVER)
 def r2_cox_snell(fit: Fit) -> float:
-    return float(-np.expm1(-likelihood_ratio(fit) / fit.sample.n))
+    return float(-np.expm1(-likelihood_ratio(fit) / fit.required_predictions.n))
 
 
 @pseudo_r2("Nagelkerke's R²", "1 − exp(−2(ℓ − ℓ₀)/n), over its largest possible value.")
 def r2_nagelkerke(fit: Fit) -> float:
-    return r2_cox_snell(fit) / -math.expm1(2 * _per_trial(fit)[1] / fit.sample.n)
+    return r2_cox_snell(fit) / -math.expm1(2 * _per_trial(fit)[1] / fit.required_predictions.n)
 
 
 _LATENT_VARIANCE = {
@@ -306,7 +306,7 @@ _LATENT = Need(
 )
 def r2_mckelvey_zavoina(fit: Fit) -> float:
     glm = extra(fit, Glm)
-    p, linear = fit.sample, glm.linear
+    p, linear = fit.required_predictions, glm.linear
     centred = linear - p.sum(linear, p.precision) / p.total_weight
     variance = p.sum(centred**2, p.precision) / p.total_weight * p.n / (p.n - 1)
     return float(np.round(variance / (variance + _LATENT_VARIANCE[glm.link.name]), 15))

@@ -25,7 +25,9 @@ class Need(NamedTuple):
 ALWAYS = Need(lambda fit: True)
 NEVER = Need(lambda fit: False)
 NUMERIC = Need(lambda fit: fit.outcome != "categorical", "the response is a set of categories")
-BINARY = Need(lambda fit: fit.predictions and fit.sample.is_binary, "the outcome is not binary")
+BINARY = Need(
+    lambda fit: fit.predictions and fit.required_predictions.is_binary, "the outcome is not binary"
+)
 CLASSES = Need(
     lambda fit: BINARY.met(fit) or fit.outcome == "categorical",
     "the outcome is not binary or categorical",
@@ -108,10 +110,10 @@ class Metric:
         if (reason := self.unmet(fit)) is not None:
             return math.nan, reason
         try:
-            if self.elsewhere and fit.predictions and fit.sample.unseen:
-                value = float(self.elsewhere(fit.sample))
+            if self.elsewhere and fit.predictions and fit.required_predictions.unseen:
+                value = float(self.elsewhere(fit.required_predictions))
             else:
-                value = float(self.function(fit if self.reads == "fit" else fit.cases))
+                value = float(self.function(fit if self.reads == "fit" else fit.observations))
         except Undefined as why:
             return math.nan, str(why)
         return (

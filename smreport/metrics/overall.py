@@ -51,7 +51,9 @@ _LR = (LIKELIHOOD, NULL, NESTS_NULL, _TESTABLE)
     "N",
     "The number of observations, n, counting frequency weights and binomial trials.",
     reads="cases",
-    needs=(Need(lambda fit: len(fit.cases.observed), "its adapter does not count the rows"),),
+    needs=(
+        Need(lambda fit: len(fit.observations.observed), "its adapter does not count the rows"),
+    ),
     in_tables=ALWAYS,
 )
 def n(p: Predictions) -> float:
@@ -62,7 +64,7 @@ def n(p: Predictions) -> float:
     "Events",
     "The number of observations that had the outcome.",
     reads="cases",
-    needs=(Need(lambda fit: fit.cases.is_binary, BINARY.otherwise),),
+    needs=(Need(lambda fit: fit.observations.is_binary, BINARY.otherwise),),
     default=UNPREDICTED,
     in_tables=UNPREDICTED,
 )
@@ -115,7 +117,7 @@ def _spare_rows(fit: Fit) -> float:
 
 @explained("Adjusted R²", "1 − (1 − R²)(n − 1)/(n − rank).", needs=(GAUSSIAN,), in_tables=ALWAYS)
 def adj_r2(fit: Fit) -> float:
-    p = fit.sample
+    p = fit.required_predictions
     return float(zero_if_rounding(1 - (1 - r2(p)) * (p.n - 1) / _spare_rows(fit)))
 
 
@@ -205,7 +207,7 @@ def null_deviance(fit: Fit) -> float:
     ),
 )
 def deviance_explained(fit: Fit) -> float:
-    require_variation(fit.sample, "response")
+    require_variation(fit.required_predictions, "response")
     return float(np.round(1 - deviance(fit) / null_deviance(fit), 12)) + 0.0
 
 
@@ -213,7 +215,10 @@ def deviance_explained(fit: Fit) -> float:
     "Dispersion",
     "Pearson's χ² over the residual degrees of freedom.",
     default=Need(
-        lambda fit: NOT_GAUSSIAN.met(fit) and not (BINARY.met(fit) and fit.sample.trials is None)
+        lambda fit: (
+            NOT_GAUSSIAN.met(fit)
+            and not (BINARY.met(fit) and fit.required_predictions.trials is None)
+        )
     ),
     in_tables=Need(lambda fit: fit.likelihood and fit.likelihood.kind == "quasi"),
 )

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 
-from smreport.formula.terms import Factor, Term
+from smreport.formula.terms import Column, Factor
 from smreport.numerics.arrays import Array, Index, Matrix, floats
 from smreport.numerics.lazy import lazy
 
@@ -21,14 +21,14 @@ MOST_RANKED = 2500  # levels beyond the largest factor's, whose cross-products a
 class Absorption:
     """`codes` number each factor's levels from zero. `response` is a linear fit's, once swept."""
 
-    terms: Sequence[Term]
+    terms: Sequence[Column]
     codes: Sequence[Index]
     response: Array | None = None
 
     @classmethod
     def of(cls, levels: Mapping[str, Any]) -> "Absorption":
         """From each factor's values, by its name. "a:b" is the cells of a and b."""
-        terms = [Term(name, tuple(map(Factor, name.split(":")))) for name in levels]
+        terms = [Column(name, tuple(map(Factor, name.split(":")))) for name in levels]
         return cls(terms, [pd.factorize(np.asarray(own))[0] for own in levels.values()])
 
     @lazy

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
-from smreport.formula.column_names import term_named
-from smreport.formula.terms import Term
+from smreport.formula.column_names import column_named
+from smreport.formula.terms import Column
 from smreport.numerics.arrays import Array, Mask, floats, pick
 from smreport.numerics.lazy import lazy
 
@@ -26,7 +26,7 @@ class Coefficients:
     stop at `floor`, and those marked `log_scale` are symmetric in the logarithm.
     """
 
-    terms: Sequence[Term | str]
+    terms: Sequence[Column | str]
     estimate: Array
     std_error: Array
     df: float | None = None
@@ -49,8 +49,10 @@ class Coefficients:
             object.__setattr__(self, name, values)
 
     @lazy
-    def structure(self) -> list[Term]:
-        return [term if isinstance(term, Term) else term_named(str(term)) for term in self.terms]
+    def structure(self) -> list[Column]:
+        return [
+            term if isinstance(term, Column) else column_named(str(term)) for term in self.terms
+        ]
 
     def only(self, kept: Sequence[bool] | Mask) -> "Coefficients":
         names = (

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from smreport.errors import DataError
-from smreport.formula.rows import Columns, Rows
+from smreport.formula.rows import FrameColumns, Rows
 from smreport.numerics.arrays import Array, Index, floats
 from smreport.numerics.lazy import lazy
 from smreport.numerics.ranks import Ties
@@ -93,7 +93,7 @@ class Dependence:
 
 def _column_like(labels: Any, rows: Rows) -> str | None:
     codes, found = pd.factorize(labels)[0], []
-    for name, column in Columns(rows.frame).items():
+    for name, column in FrameColumns(rows.frame).items():
         if np.shape(column) == (rows.total,):
             values = column.iloc[rows.positions]
             head = pd.factorize(values.iloc[:100])[0]  # most columns differ at once

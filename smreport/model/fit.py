@@ -8,7 +8,7 @@ import numpy as np
 
 from smreport.formula.column_names import is_call
 from smreport.formula.rows import Rows
-from smreport.formula.terms import Term, Terms
+from smreport.formula.terms import Column, Terms
 from smreport.model.capabilities import Absent, Design, Errors, Likelihood, require
 from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
@@ -59,7 +59,7 @@ class Refitter(Protocol):
     def on_rows(self, rows: Index, frequency: Array | None = None) -> "Refitter":
         """For those rows only. `frequency` has new frequency weights for all the rows."""
 
-    def on_columns(self, columns: Sequence[Term], kept: Mask) -> "Fit":
+    def on_columns(self, columns: Sequence[Column], kept: Mask) -> "Fit":
         """With no check, and no need of the user's fit, so that a worker can do it."""
 
 
@@ -99,12 +99,12 @@ class Fit:
     statistics: Mapping[str, Callable[[], float]] = field(default_factory=dict)
 
     @lazy
-    def sample(self) -> Predictions:
+    def required_predictions(self) -> Predictions:
         """The predictions, for work that cannot go on without them."""
         return require(self.predictions, "Judging predictions")
 
     @lazy
-    def cases(self) -> Predictions:
+    def observations(self) -> Predictions:
         """The response and its weights, whether or not it is predicted; NaN if it is not given."""
         if self.predictions:
             return self.predictions
@@ -126,7 +126,7 @@ class Fit:
 
     @lazy
     def used(self) -> Rows:
-        return self.rows or Rows(len(self.cases.observed))
+        return self.rows or Rows(len(self.observations.observed))
 
     @lazy
     def blocks(self) -> Sequence[Coefficients]:
@@ -142,7 +142,7 @@ class Fit:
     @lazy
     def is_exact(self) -> bool:
         """Whether a continuous response is fitted without error, so that it has no variance."""
-        return bool(self.predictions) and self.sample.is_exact(self.df_resid)
+        return bool(self.predictions) and self.required_predictions.is_exact(self.df_resid)
 
     def find(self, kind: type[T]) -> T | None:
         for extra in self.extras:

@@ -60,7 +60,7 @@ class Basis:
 
     @lazy
     def aliased(self) -> Mask:
-        """Columns whose coefficient the data do not identify."""
+        """FrameColumns whose coefficient the data do not identify."""
         return np.asarray(np.linalg.norm(self.null_space, axis=1) > 1e-7)
 
     @lazy

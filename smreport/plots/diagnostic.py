@@ -44,7 +44,7 @@ def suitable(subject: Subject) -> dict[str, Plot]:
         return {"series": series.OVER_TIME, "autocorrelation": series.CORRELOGRAM, **errors}
     if subject.fit.outcome == "categorical":
         return {"calibration": outcomes.CALIBRATION, **errors, **rows}
-    if subject.fit.sample.is_binary:
+    if subject.fit.required_predictions.is_binary:
         risks = {"calibration": outcomes.CALIBRATION, "roc": outcomes.ROC}
         return {"observed": outcomes.OBSERVED, **errors, **risks, **rows}
     spread = {"scale_location": residuals.SCALE_LOCATION}

@@ -22,7 +22,7 @@ from smreport.residuals.likelihood import LikelihoodResiduals
 
 
 def _observed(axes: Any, subject: Subject) -> None:
-    p = subject.fit.sample
+    p = subject.fit.required_predictions
     points(axes, p.predicted, p.observed)
     guide(axes, slope=1, through=float(p.predicted.mean()))
     if p.is_binary:
@@ -33,11 +33,11 @@ def _observed(axes: Any, subject: Subject) -> None:
 
 
 def _calibration(axes: Any, subject: Subject) -> None:
-    calibration(axes, subject.fit.sample)
+    calibration(axes, subject.fit.required_predictions)
 
 
 def _roc(axes: Any, subject: Subject) -> None:
-    p = subject.fit.sample
+    p = subject.fit.required_predictions
     rates = []
     for outcome in (1 - p.observed, p.observed):
         passed = np.cumsum(p.predicted_ties.totals(weighted(outcome, p.weights))[::-1])
@@ -51,7 +51,7 @@ def _roc(axes: Any, subject: Subject) -> None:
 
 def _expected_counts(subject: Subject, edges: Array) -> Array:
     """How many rows are expected below each edge."""
-    p, residuals = subject.fit.sample, subject.residuals
+    p, residuals = subject.fit.required_predictions, subject.residuals
     if isinstance(residuals, LikelihoodResiduals):
         rows = slice(None, None, len(p.observed) // 4000 + 1)
         ones = np.ones_like(p.observed[rows])
@@ -66,7 +66,7 @@ def _expected_counts(subject: Subject, edges: Array) -> Array:
 
 
 def _rootogram(axes: Any, subject: Subject) -> None:
-    p = subject.fit.sample
+    p = subject.fit.required_predictions
     top = float(np.quantile(p.observed[:: len(p.observed) // 20_000 + 1], 0.99)) + 1
     step = np.ceil(top / 30)
     edges = np.arange(0, top + step, step) - 0.5
@@ -86,7 +86,7 @@ OBSERVED = Plot(
     "Observed against predicted",
     lambda s: (
         "Observed against predicted values, with the identity line"
-        + (" and a smoother." if s.is_smoothed and s.fit.sample.is_binary else ".")
+        + (" and a smoother." if s.is_smoothed and s.fit.required_predictions.is_binary else ".")
     ),
     _observed,
 )

@@ -38,7 +38,7 @@ class Subject:
         """What the residuals are plotted against, and its name."""
         if isinstance(self.residuals, CoxResiduals):
             return self.residuals.sets.linear, "Linear predictor"
-        p = self.fit.sample
+        p = self.fit.required_predictions
         if p.outcome == "categorical" and p.probabilities is not None:
             return p.probabilities @ (
                 1.0 + np.arange(p.probabilities.shape[1])

@@ -8,7 +8,7 @@ from typing import Any
 
 import xlsxwriter
 
-from smreport.document.parts import Cell, Definitions, Document, Paragraph, Tabular
+from smreport.document.parts import Cell, Definitions, Document, Paragraph, TablePart
 from smreport.render.escaping import require_printable
 from smreport.render.layout import Layout, text_width
 from smreport.render.plain import caption_of
@@ -59,7 +59,7 @@ class _Workbook:
         self.write(sheet, row, 0, Cell(text, span=span), **look)
         sheet.set_row(row, 15 * (int(text_width(text) * 1.05 / ems) + 1 + text.count("\n")))
 
-    def table(self, table: Tabular, name: str) -> None:
+    def table(self, table: TablePart, name: str) -> None:
         sheet, layout = self.sheet(name), Layout(table)
         for column, width in enumerate(layout.widths):
             sheet.set_column(column, column, width * _DIGITS_PER_EM + 3)

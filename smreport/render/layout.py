@@ -11,7 +11,7 @@ from itertools import accumulate
 from math import ceil
 from unicodedata import combining, east_asian_width
 
-from smreport.document.parts import Cell, Row, Tabular
+from smreport.document.parts import Cell, Row, TablePart
 from smreport.document.text import spans
 
 PAGE, TURNED_PAGE = 52.0, 72.0  # 6.5 and 9 inches at 9 points
@@ -60,7 +60,7 @@ def _sides(shape: bytes, point: int, mark: str) -> tuple[int, int, bool]:
 
 @dataclass(frozen=True)
 class Layout:
-    table: Tabular
+    table: TablePart
     is_part: bool = False  # of a table that was too wide for the page
     continued: bool = False
 
@@ -235,7 +235,7 @@ class Layout:
         ]
 
 
-def _columns(table: Tabular, start: int, stop: int) -> Tabular:
+def _columns(table: TablePart, start: int, stop: int) -> TablePart:
     def cut(row: Row) -> Row:
         cells, column = list(row.cells[: table.stubs]), table.stubs
         for cell in row.cells[table.stubs :]:
@@ -257,7 +257,7 @@ def _columns(table: Tabular, start: int, stop: int) -> Tabular:
     )
 
 
-def unmerged(table: Tabular) -> list[Row]:
+def unmerged(table: TablePart) -> list[Row]:
     """For formats with one header row and no merged cells: the names come first."""
 
     def spread(row: Row, repeat: bool) -> Row:

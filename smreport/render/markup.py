@@ -12,7 +12,7 @@ from typing import Any
 
 import jinja2
 
-from smreport.document.parts import Document, Figure, Row, Tabular
+from smreport.document.parts import Document, Figure, Row, TablePart
 from smreport.errors import OptionError, unknown
 from smreport.render import escaping
 from smreport.render.layout import GAP, Layout, columns_of, unmerged
@@ -47,7 +47,7 @@ def embedded(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
-def _pipe_grid(table: Tabular) -> tuple[list[list[str]], list[str]]:
+def _pipe_grid(table: TablePart) -> tuple[list[list[str]], list[str]]:
     """Markdown cells padded to line up in the source, and the rule that goes under the header."""
     escape = escaping.escaper("md")
 

@@ -6,7 +6,7 @@ import re
 import textwrap
 from itertools import zip_longest
 
-from smreport.document.parts import Cell, Definitions, Document, Paragraph, Tabular
+from smreport.document.parts import Cell, Definitions, Document, Paragraph, TablePart
 from smreport.render.layout import Layout, columns_of, unmerged
 
 WIDTH = 96
@@ -23,7 +23,7 @@ def encodable(text: str, encoding: str) -> str:
     return text.translate(lacking).encode(encoding, "backslashreplace").decode(encoding)
 
 
-def caption_of(table: Tabular) -> str:
+def caption_of(table: TablePart) -> str:
     return f"Table {table.number}. {table.caption}" if table.number else table.caption
 
 
@@ -54,7 +54,7 @@ def _column(cells: list[Cell], indents: list[bool], prose: bool) -> list[list[st
     return [[pad(line) for line in cell or [""]] for cell in lines]
 
 
-def _table(table: Tabular) -> str:
+def _table(table: TablePart) -> str:
     rows, layout = unmerged(table), Layout(table)
     columns = [
         _column(
@@ -83,7 +83,7 @@ def to_text(document: Document) -> str:
     for section in document.sections:
         body = []
         for part in section.parts:
-            if isinstance(part, Tabular):
+            if isinstance(part, TablePart):
                 body.append(_table(part))
             elif isinstance(part, Paragraph):
                 body.append(textwrap.fill(part.text, WIDTH))
@@ -111,7 +111,7 @@ def _sheet_rows(document: Document) -> list[list[Cell]]:
     """The whole document as rows of cells, with a blank row between its parts."""
     rows: list[list[Cell]] = [[Cell(document.title)], []] if document.title else []
     for part in document.parts:
-        if isinstance(part, Tabular):
+        if isinstance(part, TablePart):
             rows += [[Cell(caption_of(part))]] if part.caption else []
             rows += [list(row.cells) for row in unmerged(part)]
             rows += [*([Cell(note)] for note in part.notes), []]

@@ -9,7 +9,7 @@ import docx
 from docx.enum.section import WD_ORIENT
 from docx.shared import Inches, Pt, RGBColor
 
-from smreport.document.parts import Definitions, Document, Figure, Paragraph, Tabular
+from smreport.document.parts import Definitions, Document, Figure, Paragraph, TablePart
 from smreport.render.escaping import require_printable
 from smreport.render.layout import GAP, Layout
 from smreport.render.markup import picture
@@ -75,7 +75,7 @@ class _Writer:
             _write(paragraph, note)
         self.file.add_paragraph(style="Table Note")
 
-    def table(self, table: Tabular) -> None:
+    def table(self, table: TablePart) -> None:
         for layout in Layout(table).panels():
             if table.caption or table.label or layout.continued:
                 caption = self.caption(
@@ -113,7 +113,7 @@ class _Writer:
             _write(self.file.add_paragraph(style="Title"), self.document.title)
         for section in self.document.sections:
             for place, part in enumerate(section.parts):
-                self.turn(landscape=isinstance(part, Tabular) and part.landscape)
+                self.turn(landscape=isinstance(part, TablePart) and part.landscape)
                 if section.title and not place:
                     _write(self.file.add_heading(level=1), section.title)
                 if isinstance(part, Paragraph):
@@ -123,7 +123,7 @@ class _Writer:
                         paragraph = self.file.add_paragraph(style="Table Note")
                         _write(paragraph, term, bold=True)
                         _write(paragraph, f"\u2003{meaning}")
-                elif isinstance(part, Tabular):
+                elif isinstance(part, TablePart):
                     self.table(part)
                 else:
                     self.figure(part)

@@ -37,7 +37,7 @@ class GlmResiduals(Residuals):
 
     @lazy
     def leverage(self) -> Array:
-        frequency = self.glm.sample.frequency
+        frequency = self.glm.predictions.frequency
         leverage = self.basis.leverage / (1 if frequency is None else frequency)
         return np.where(leverage > 1 - 1e-9, 1.0, leverage)
 
@@ -51,13 +51,13 @@ class GlmResiduals(Residuals):
         return np.asarray(self.leverage == 1)
 
     @lazy
-    def _spare(self) -> Array:
-        exact = self.glm.sample.is_exact(self.df_resid)
+    def _one_minus_leverage(self) -> Array:
+        exact = self.glm.predictions.is_exact(self.df_resid)
         return np.where(self.decides_own_fit | exact, np.nan, 1 - self.leverage)
 
     @lazy
     def pearson(self) -> Array:
-        p = self.glm.sample
+        p = self.glm.predictions
         if self.glm.is_least_squares and p.precision is None:
             return p.errors
         return p.errors * np.sqrt(weighted(1 / self.glm.family.variance(p.predicted), p.precision))
@@ -68,36 +68,38 @@ class GlmResiduals(Residuals):
 
     @lazy
     def dispersion(self) -> float:
-        chi2 = self.glm.sample.sum(self.pearson, self.pearson)
+        chi2 = self.glm.predictions.sum(self.pearson, self.pearson)
         return self.fixed_dispersion or float(np.divide(chi2, self.df_resid))
 
     @lazy
     def standardized(self) -> Array:
-        return self.pearson / np.sqrt(self.dispersion * self._spare)
+        return self.pearson / np.sqrt(self.dispersion * self._one_minus_leverage)
 
     @lazy
     def cooks_distance(self) -> Array:
-        return self.standardized**2 * self.own_leverage / (self._spare * self.basis.rank)
+        return (
+            self.standardized**2 * self.own_leverage / (self._one_minus_leverage * self.basis.rank)
+        )
 
     @property
     def _deviances(self) -> Array:
-        p = self.glm.sample
+        p = self.glm.predictions
         each = self.glm.family.unit_deviance(p.observed, p.predicted)
         return np.maximum(weighted(each, p.precision), 0)
 
     @lazy
     def studentized(self) -> Array:
-        p, squares = self.glm.sample, self._deviances
-        deleted = squares + self.leverage * self.pearson**2 / self._spare
+        p, squares = self.glm.predictions, self._deviances
+        deleted = squares + self.leverage * self.pearson**2 / self._one_minus_leverage
         if self.fixed_dispersion:
             return np.sign(p.errors) * np.sqrt(deleted / self.fixed_dispersion)
-        others = np.maximum(p.sum(squares) - squares / self._spare, 0)
+        others = np.maximum(p.sum(squares) - squares / self._one_minus_leverage, 0)
         return floats(np.sign(p.errors) * np.sqrt(deleted / others * (self.df_resid - 1 or np.nan)))
 
     @property
     def has_counts(self) -> bool:
         """Whether each row has a fitted distribution of whole numbers."""
-        p = self.glm.sample
+        p = self.glm.predictions
         if self.glm.family.has_scale or self.fixed_dispersion != 1:
             return False
         return p.outcome == "binary" or (p.precision is None and is_whole(p.observed))
@@ -116,11 +118,13 @@ class GlmResiduals(Residuals):
         return super().name if self.glm.is_least_squares else "Deviance residual"
 
     def normal_scores(self, seed: int) -> Array:
-        p = self.glm.sample
+        p = self.glm.predictions
         if self.glm.is_least_squares:
             return self.standardized
         if not self.has_counts:
-            return np.sign(p.errors) * np.sqrt(self._deviances / (self.dispersion * self._spare))
+            return np.sign(p.errors) * np.sqrt(
+                self._deviances / (self.dispersion * self._one_minus_leverage)
+            )
         counts, fitted = np.rint(weighted(p.observed, p.trials)), self.glm.family.distribution(p)
         upto = fitted.cdf(counts)
         return quantile_residuals(upto - fitted.pmf(counts), upto, seed)

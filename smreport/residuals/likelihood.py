@@ -59,42 +59,44 @@ class ScoreResiduals(Residuals):
         return {"cooks_distance": self.cooks_distance}
 
 
-class Slope(NamedTuple):
+class Derivatives(NamedTuple):
     """Of each row's log-likelihood in each linear predictor, and minus the second derivatives."""
 
-    pull: Array  # rows × predictors
-    stiffness: Array  # rows × predictors × predictors
+    score: Array  # rows × predictors
+    neg_hessian: Array  # rows × predictors × predictors
 
     def information(
         self, parts: Sequence[tuple[int, Array]], rows: Index | slice = slice(None)
     ) -> Array:
         """Of those rows. Each part is a linear predictor's place, and columns that enter it."""
-        stiffness, parts = self.stiffness[rows], [(place, own[rows]) for place, own in parts]
-        return np.block([[(a.T * stiffness[:, i, j]) @ b for j, b in parts] for i, a in parts])
+        neg_hessian, parts = self.neg_hessian[rows], [(place, own[rows]) for place, own in parts]
+        return np.block([[(a.T * neg_hessian[:, i, j]) @ b for j, b in parts] for i, a in parts])
 
 
-def slope_of_density(density: Callable[..., Array], predictors: Sequence[Array]) -> Slope:
+def derivatives_of_density(
+    density: Callable[..., Array], predictors: Sequence[Array]
+) -> Derivatives:
     steps = np.diag([1e-4 * max(np.abs(own).mean(), 1) for own in predictors])
     size, rows = len(predictors), len(predictors[0])
 
     def at(move: Array) -> Array:
         return density(*(own + step for own, step in zip(predictors, move, strict=True)))
 
-    pull = np.column_stack([(at(step) - at(-step)) / (2 * step.sum()) for step in steps])
-    stiffness = np.empty((rows, size, size))
+    score = np.column_stack([(at(step) - at(-step)) / (2 * step.sum()) for step in steps])
+    neg_hessian = np.empty((rows, size, size))
     for i, j in combinations_with_replacement(range(size), 2):
         both, apart = steps[i] + steps[j], steps[i] - steps[j]
         change = at(apart) + at(-apart) - at(both) - at(-both)
-        stiffness[:, i, j] = stiffness[:, j, i] = change / (4 * steps[i, i] * steps[j, j])
-    free = np.isfinite(stiffness.diagonal(axis1=1, axis2=2)).all(axis=0)  # α may be at zero
-    return Slope(np.where(free, pull, 0), np.where(np.outer(free, free), stiffness, 0))
+        neg_hessian[:, i, j] = neg_hessian[:, j, i] = change / (4 * steps[i, i] * steps[j, j])
+    free = np.isfinite(neg_hessian.diagonal(axis1=1, axis2=2)).all(axis=0)  # α may be at zero
+    return Derivatives(np.where(free, score, 0), np.where(np.outer(free, free), neg_hessian, 0))
 
 
-def slope_of_categories(codes: Array, probabilities: Array, slopes: Array) -> Slope:
+def derivatives_of_categories(codes: Array, probabilities: Array, slopes: Array) -> Derivatives:
     """With the expected curvature. `slopes` are the probabilities', by predictor."""
     relative = slopes / np.maximum(probabilities, 1e-300)
-    pull = relative[:, np.arange(len(codes)), codes.astype(np.intp)].T
-    return Slope(pull, relative.swapaxes(0, 1) @ slopes.transpose(1, 2, 0))
+    score = relative[:, np.arange(len(codes)), codes.astype(np.intp)].T
+    return Derivatives(score, relative.swapaxes(0, 1) @ slopes.transpose(1, 2, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,7 @@ class LikelihoodResiduals(ScoreResiduals):
     """
 
     observed: Array
-    slope: Slope
+    slope: Derivatives
     designs: Sequence[Matrix]
     main: Sequence[int]
     cdf: Callable[[Array, slice], Array]
@@ -132,19 +134,19 @@ class LikelihoodResiduals(ScoreResiduals):
     def extended(self, columns: Array, onto: Sequence[int] | None = None) -> Extended:
         added = ((place, columns) for place in (self.main if onto is None else onto))
         parts = [*enumerate(self._orthonormal), *added]
-        scores = np.hstack([own * self.slope.pull[:, [place]] for place, own in parts])
+        scores = np.hstack([own * self.slope.score[:, [place]] for place, own in parts])
         return Extended(scores, self.slope.information(parts))
 
     @lazy
     def cooks_distance(self) -> Array:
         """From one Newton step without the row, which also takes away its own curvature."""
-        (pull, stiffness), designs = self.slope, self._orthonormal
-        inverse = inverse_information(self.extended(np.empty((len(pull), 0))).information)
+        (score, neg_hessian), designs = self.slope, self._orthonormal
+        inverse = inverse_information(self.extended(np.empty((len(score), 0))).information)
         ends = np.cumsum([0, *(own.shape[1] for own in designs)])
-        variance = np.empty_like(stiffness)  # of each row's linear predictors
+        variance = np.empty_like(neg_hessian)  # of each row's linear predictors
         for i, j in combinations_with_replacement(range(len(designs)), 2):
             block = inverse[ends[i] : ends[i + 1], ends[j] : ends[j + 1]]
             variance[:, i, j] = variance[:, j, i] = np.sum(designs[i] @ block * designs[j], axis=1)
-        room = (1 + 1e-6) * np.eye(len(designs)) - stiffness @ variance
-        step = np.linalg.solve(room, pull[:, :, None])
+        room = (1 + 1e-6) * np.eye(len(designs)) - neg_hessian @ variance
+        step = np.linalg.solve(room, score[:, :, None])
         return floats((step.swapaxes(1, 2) @ variance @ step).ravel() / len(inverse))

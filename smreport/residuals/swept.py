@@ -33,7 +33,7 @@ class RobustResiduals(GlmResiduals):
 
 @dataclass(frozen=True, eq=False)
 class MixedResiduals(GlmResiduals):
-    """`glm.linear` is the fixed part, and `glm.sample` predicts with the random effects too."""
+    """`glm.linear` is the fixed part, and `glm.predictions` include the random effects."""
 
     covariance: Covariance
     effect_names: list[str]
@@ -44,7 +44,7 @@ class MixedResiduals(GlmResiduals):
 
     @lazy
     def marginal(self) -> Array:
-        return self.glm.sample.observed - self.glm.linear
+        return self.glm.predictions.observed - self.glm.linear
 
     @lazy
     def decorrelated(self) -> Array:
@@ -90,7 +90,7 @@ class WithinResiduals(GlmResiduals):
     @lazy
     def leverage(self) -> Array:
         """With the effects' average share."""
-        p, share = self.glm.sample, self.absorption.rank / self.glm.sample.count
+        p, share = self.glm.predictions, self.absorption.rank / self.glm.predictions.count
         own = self.basis.leverage / (1 if p.frequency is None else p.frequency)
         return floats(share + (1 - share) * own)
 

@@ -75,7 +75,7 @@ class _Researcher:
 
 
 def chosen_fit(search: Search) -> Fit:
-    best, p = search.fit(search.subsets[0]), search.full.sample
+    best, p = search.fit(search.subsets[0]), search.full.required_predictions
     whole = require(search.full.predictor, "select")()
 
     def refitter() -> Refitter:

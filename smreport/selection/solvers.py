@@ -43,7 +43,7 @@ class LeastSquares:
     def __init__(self, full: Fit) -> None:
         assert full.design and full.likelihood
         glm, self.fixed = extra(full, Glm), extra(full, Deviance).dispersion
-        p, self.full_loss = glm.sample, -2 * full.likelihood.model_value
+        p, self.full_loss = glm.predictions, -2 * full.likelihood.model_value
         self.count, self.sse = float(p.count), float(p.sse)
         target = p.observed if glm.offset is None else p.observed - glm.offset
         self.scale = self.fixed or self.sse / self.count
@@ -92,7 +92,7 @@ class Scoring:
         self.full_loss = -2 * full.likelihood.model_value
         glm, matrix = self.glm, full.design.matrix()
         (weights, residuals), self.offset = glm.working, 0 if glm.offset is None else glm.offset
-        scale = glm.family.pearson(glm.sample) / full.df_resid if glm.family.has_scale else 1
+        scale = glm.family.pearson(glm.predictions) / full.df_resid if glm.family.has_scale else 1
         self.geometry = Geometry(
             Basis(matrix, weights), glm.linear - self.offset + residuals, scale
         )
@@ -103,14 +103,14 @@ class Scoring:
     def _kernel(self, glm: Glm) -> float:
         is_fixed = self.fixed and glm.family.has_scale
         return (
-            glm.family.at_dispersion(glm.sample, self.fixed or 1)
+            glm.family.at_dispersion(glm.predictions, self.fixed or 1)
             if is_fixed
-            else glm.family.kernel(glm.sample)
+            else glm.family.kernel(glm.predictions)
         )
 
     @lazy
     def _full(self) -> tuple[float, float]:
-        return self._kernel(self.glm), self.glm.family.deviance(self.glm.sample)
+        return self._kernel(self.glm), self.glm.family.deviance(self.glm.predictions)
 
     def _alone(self, mask: Mask) -> tuple[float, Glm, Basis]:
         """With step halving, in an orthonormal basis."""
@@ -141,7 +141,7 @@ class Scoring:
 
     def _newton(self, estimates: Array, masks: Mask) -> tuple[Array, Array]:
         """The loss is NaN for a subset that does not settle."""
-        family, link, p = self.glm.family, self.glm.link, self.glm.sample
+        family, link, p = self.glm.family, self.glm.link, self.glm.predictions
         size, prior = masks.shape[1], 1 if p.weights is None else p.weights
         both, loss = masks[:, :, None] & masks[:, None, :], np.full(len(masks), np.nan)
         state, active = np.zeros((len(masks), size + 1, size)), np.arange(len(masks))
@@ -193,7 +193,7 @@ class Scoring:
         estimates, errors = np.zeros(masks.shape), np.zeros(masks.shape)
         for place, mask in enumerate(masks):
             glm = self._alone(mask)[1]
-            basis, p = Basis(self.matrix[:, mask], glm.working[0]), glm.sample
+            basis, p = Basis(self.matrix[:, mask], glm.working[0]), glm.predictions
             dispersion = self.fixed or 1.0
             if not self.fixed and (glm.family.has_scale or self.is_quasi):
                 dispersion = glm.family.pearson(p) / (p.count - basis.rank)

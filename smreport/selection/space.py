@@ -9,7 +9,7 @@ import numpy as np
 
 from smreport.errors import OptionError
 from smreport.formula.code import monomial, parse, variable_name
-from smreport.formula.terms import Term, Terms
+from smreport.formula.terms import Column, Terms
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Mask, Matrix, floats
 from smreport.numerics.basis import Basis
@@ -23,7 +23,7 @@ class Space:
     `needs[t, u]` says that term t may be in a model only with u.
     """
 
-    columns: Sequence[Term]
+    columns: Sequence[Column]
     names: Sequence[str]
     owns: Mask
     needs: Mask
@@ -51,7 +51,7 @@ def _base(node: ast.expr) -> str:
     return variable_name(node) or ast.unparse(node)
 
 
-def _powers(term: Term, terms: Terms) -> Counter[str]:
+def _powers(term: Column, terms: Terms) -> Counter[str]:
     """What it is a product of: x:I(z ** 2) is x once and z twice."""
     computed = {f.code for f in term.factors if f.is_expression} | set(term.written)
     found = Counter[str]()
@@ -72,12 +72,12 @@ def space_of(predictor: Predictor, keep: Collection[str], max_terms: int | None)
     free = [
         t
         for at, t in enumerate(columns)
-        if t.factors and not (t.group == t.name and _is_constant(matrix[:, at]))
+        if t.factors and not (t.term_name == t.name and _is_constant(matrix[:, at]))
     ]
-    first = {term.group: term for term in sorted(free, key=lambda term: term.position)}
+    first = {term.term_name: term for term in sorted(free, key=lambda term: term.position)}
     if not (names := list(first)):
         raise OptionError("The model has no terms to choose among. Pass one with predictors.")
-    owns = np.array([term.group for term in columns]) == np.array(names)[:, None]
+    owns = np.array([term.term_name for term in columns]) == np.array(names)[:, None]
     powers = [_powers(term, terms) for term in first.values()]
     needs = np.zeros((len(names),) * 2, bool)
     for place in (place for place, own in enumerate(powers) if own.total() > 1):

@@ -60,7 +60,7 @@ class Accuracy:
         return metric.compute(self.trained[name])[0]
 
     def _without_each(self, name: str, blocks: Index) -> dict[str, Array]:
-        sample = self.fits[name].sample
+        sample = self.fits[name].required_predictions
 
         def without(batch: range) -> Array:
             kept = floats(blocks[:, None] != batch)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from smreport.comparison.sets import Member
-from smreport.metrics import Selection
+from smreport.metrics import MetricChoice
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.folds import Split
@@ -16,7 +16,7 @@ from smreport.numerics.arrays import Array, Index, Mask, floats, pick
 from smreport.numerics.lazy import lazy
 from smreport.validation.accuracy import Accuracy, merged
 from smreport.validation.held_out import for_other_rows, like_for_like, notes_on_predictions
-from smreport.validation.out_of_fold import Columns, Forecaster, NotValidated, require_folds
+from smreport.validation.out_of_fold import Forecaster, FrameColumns, NotValidated, require_folds
 from smreport.validation.splits import FoldRequest, plan
 
 
@@ -28,19 +28,19 @@ class Validated:
     """`members` share a response. `tested` has the row of each prediction, in the first's order."""
 
     def __init__(
-        self, members: Sequence[Member], request: FoldRequest, selection: Selection = None
+        self, members: Sequence[Member], request: FoldRequest, selection: MetricChoice = None
     ) -> None:
         for member in members:
             require_folds(member)
         self.members, self.plan = members, plan(members, request)
         self.metrics = for_other_rows(selection, [member.fit for member in members])
-        splits, self.size = self.plan.splits, len(members[0].fit.sample.observed)
+        splits, self.size = self.plan.splits, len(members[0].fit.required_predictions.observed)
         self.tested: Index = (
             np.arange(self.size) if splits is None else np.concatenate([s.test for s in splits])
         )
         self.refits = self.size if splits is None else len(splits)
         forecasters = [Forecaster.of(member, self.metrics, self.refits) for member in members]
-        self.columns: dict[str, Columns] = {}
+        self.columns: dict[str, FrameColumns] = {}
         self.failed: dict[str, int] = {}
         for member, forecaster in zip(members, forecasters, strict=True):
             own, order = splits, member.order
@@ -92,7 +92,7 @@ class Validated:
         rows = self.tested[scored]
         rows = rows if isinstance(member.order, slice) else member.order[rows]
         predicted, density, deviance = self.columns[name]
-        own = member.fit.sample
+        own = member.fit.required_predictions
         sample = own.take(rows).predicting(predicted[scored])
         distinct = np.bincount(rows, minlength=self.size) > 0
         sample = replace(

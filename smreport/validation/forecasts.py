@@ -19,9 +19,9 @@ from smreport.numerics.arrays import weighted
 def as_for_new_rows(fit: Fit) -> Predictions:
     """In sample, but without the random effects that a new group would not have."""
     if not fit.dependence.in_model:
-        return fit.sample
+        return fit.required_predictions
     predictor = require(fit.predictor, "Validation")()
-    return fit.sample.predicting(
+    return fit.required_predictions.predicting(
         predictor.mean(predictor.params, predictor.matrix, predictor.offset)
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 from smreport.comparison.sets import Member
 from smreport.errors import DataError
 from smreport.formula.rows import Dropped, Rows, column_names
-from smreport.metrics import METRICS, Metric, Selection, choose
+from smreport.metrics import METRICS, Metric, MetricChoice, choose
 from smreport.metrics.metric import AMOUNTS, NEVER, Need
 from smreport.model import thresholds
 from smreport.model.capabilities import Searched, require
@@ -28,7 +28,7 @@ IN_SAMPLE_ONLY = Need(
 _CALIBRATION = ("calibration_slope", "calibration_intercept")
 
 
-def out_of_sample(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
+def out_of_sample(selection: MetricChoice, fits: Sequence[Fit]) -> list[Metric]:
     """Metrics of the fitting itself, such as AIC, are left out, or undefined if asked for."""
     chosen = choose(selection, fits)
     if selection is None:
@@ -39,7 +39,7 @@ def out_of_sample(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
     ]
 
 
-def for_other_rows(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
+def for_other_rows(selection: MetricChoice, fits: Sequence[Fit]) -> list[Metric]:
     """The metrics asked for, or a short list for setting models side by side."""
     chosen = out_of_sample(selection, fits)
     if selection is not None:
@@ -51,7 +51,8 @@ def for_other_rows(selection: Selection, fits: Sequence[Fit]) -> list[Metric]:
     if all(fit.outcome == "count" and not METRICS["log_score"].unmet(fit) for fit in fits):
         return [*chosen, METRICS["log_score"]]
     predicts_mean = any(
-        fit.outcome in ("binary", "continuous") and not fit.sample.quantile for fit in fits
+        fit.outcome in ("binary", "continuous") and not fit.required_predictions.quantile
+        for fit in fits
     )
     return chosen + [METRICS[key] for key in _CALIBRATION if predicts_mean]
 
@@ -62,7 +63,7 @@ def like_for_like(member: Member) -> Fit:
         return member.fit
     own = as_for_new_rows(member.as_fitted)
     predicted = member.transform.smear(own.predicted, own) if member.transform else own.predicted
-    return replace(member.fit, predictions=member.fit.sample.predicting(predicted))
+    return replace(member.fit, predictions=member.fit.required_predictions.predicting(predicted))
 
 
 def notes_on_predictions(member: Member) -> list[Note | str]:
@@ -98,7 +99,7 @@ def on_new_data(member: Member, new: NewData, metrics: Sequence[Metric]) -> Fit:
     )
     sample = Completion.of(member, metrics)(sample, as_for_new_rows(fit))
     notes = [Note(Topic.HELD_OUT), *(Note(Topic.NOT_SCORED, dropped) for dropped in rows.dropped)]
-    if fit.sample.weights is not None and sample.weights is None:
+    if fit.required_predictions.weights is not None and sample.weights is None:
         notes.append(Note(Topic.NO_HELD_OUT_WEIGHTS))
     for name in ("offset", "exposure"):
         if getattr(new, name) is not None and name not in predictor.shifts:
@@ -116,7 +117,7 @@ def _on_rows(fit: Fit, shared: Index) -> Fit:
     kept = np.isin(fit.used.positions, shared)
     if kept.all():
         return fit
-    sample = fit.sample.take(kept)
+    sample = fit.required_predictions.take(kept)
     return replace(
         fit,
         predictions=replace(sample, unseen=float(sample.count)),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from smreport.errors import DataError, listed
 from smreport.formula.rows import Dropped, Rows
-from smreport.formula.terms import Data, Term, Terms, as_numbers
+from smreport.formula.terms import Column, Data, Terms, as_numbers
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array, pick
@@ -82,7 +82,7 @@ def _in_step(given: Any, index: Any, what: str) -> Any:
     ]
 
 
-def _named(frame: Any, terms: Sequence[Term], what: str) -> Data:
+def _named(frame: Any, terms: Sequence[Column], what: str) -> Data:
     """By name where the frame has the model's names, and otherwise by position."""
     frame = frame.rename(columns=str)
     slopes = {term.name: term.factors[0].code for term in terms if term.factors}
@@ -124,7 +124,7 @@ def _as_given(predictor: Predictor) -> Terms:
     """With no formula's data to go back to, new rows must bring the design's own columns."""
     columns = list(predictor.terms.columns)
     own = {
-        term.factors: Term.column(term.name)
+        term.factors: Column.of_variable(term.name)
         for term in columns[: predictor.main][::-1]
         if term.factors
     }

@@ -22,7 +22,7 @@ MOST_ROWS_REFITTED = 2e8
 TASKS = 16  # for each model; every task carries a copy of the data to its worker
 
 # The mean or probabilities; and each row's log density and deviance, where they are wanted.
-Columns = tuple[Array, Array | None, Array | None]
+FrameColumns = tuple[Array, Array | None, Array | None]
 
 
 class NotValidated(UnsupportedModelError, DataError):
@@ -51,7 +51,7 @@ class Forecaster:
     @classmethod
     def of(cls, member: Member, metrics: Sequence[Metric], refits: int) -> "Forecaster":
         """Refuses at once what cannot be done, or not in reasonable time."""
-        fit, rows = member.as_fitted, len(member.fit.sample.observed)
+        fit, rows = member.as_fitted, len(member.fit.required_predictions.observed)
         try:
             folds = require(fit.refitter, "Cross-validation")().folds(fit)
         except UnsupportedModelError as error:
@@ -63,13 +63,13 @@ class Forecaster:
                 f"limit is {MOST_REFITS:,} refits, and {MOST_ROWS_REFITTED:,.0f} rows over all "
                 "of them. Use folds=10, which gives much the same answer."
             )
-        return cls(folds, fit.sample, Completion.of(member, metrics))
+        return cls(folds, fit.required_predictions, Completion.of(member, metrics))
 
-    def _completed(self, test: Predictions, training: Predictions) -> Columns:
+    def _completed(self, test: Predictions, training: Predictions) -> FrameColumns:
         found = self.completion(test, training)
         return found.predicted, found.log_density, found.unit_deviance
 
-    def _predict(self, split: Split) -> Columns | None:
+    def _predict(self, split: Split) -> FrameColumns | None:
         p, every = self.sample, self.completion.needs_training
         forecast = self.folds.predict(
             split._replace(test=np.arange(len(p.observed))) if every else split
@@ -86,13 +86,13 @@ class Forecaster:
         training = replace(whole, frequency=left).take((left > 0) & np.isfinite(forecast.mean))
         return self._completed(whole.take(split.test), training)
 
-    def predict(self, splits: Sequence[Split]) -> list[Columns | None]:
+    def predict(self, splits: Sequence[Split]) -> list[FrameColumns | None]:
         with np.errstate(all="ignore"):
             return [self._predict(split) for split in splits]
 
     def run(
         self, splits: Sequence[Split], executor: Executor | None, name: str
-    ) -> list[Columns | None]:
+    ) -> list[FrameColumns | None]:
         executor = None if isinstance(self.folds, LeastSquaresFolds) else executor
         return in_batches(
             self.predict, splits, -(-len(splits) // TASKS), executor, f"Refitting {name}"
@@ -100,7 +100,7 @@ class Forecaster:
 
     def out_of_fold(
         self, splits: Sequence[Split] | None, executor: Executor | None, name: str
-    ) -> tuple[Columns, int]:
+    ) -> tuple[FrameColumns, int]:
         """In the order of the splits' test rows; and how many refits failed."""
         p, size = self.sample, len(self.sample.observed)
         if splits is None:

@@ -181,7 +181,10 @@ def _check_size(request: FoldRequest, units: int, noun: str, rows: int) -> None:
 
 
 def plan(members: Sequence[Member], request: FoldRequest) -> Plan:
-    p, dependence = members[0].as_fitted.sample, shared_dependence(members, request.groups)
+    p, dependence = (
+        members[0].as_fitted.required_predictions,
+        shared_dependence(members, request.groups),
+    )
     is_number = isinstance(request.folds, Integral)
     if request.repeats > 1 and not (is_number and dependence.time is None):
         raise OptionError("repeats needs shuffled folds; these splits would not change.")

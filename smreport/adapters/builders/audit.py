@@ -29,7 +29,7 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
     weights, residuals = glm.working
     solved_directly = hasattr(source.model, "wexog")
     converged = solved_directly or has_converged(source.raw)
-    p, rank, basis = glm.sample, matrix.shape[1], None
+    p, rank, basis = glm.predictions, matrix.shape[1], None
     unit, floor = 1.0, 0.0
     if glm.family.has_scale:
         unit = glm.family.pearson(p) / p.count

@@ -10,7 +10,7 @@ import numpy as np
 from smreport.adapters.statsmodels import distributions
 from smreport.adapters.statsmodels.distributions import IDENTITY, LOG
 from smreport.errors import listed
-from smreport.formula.terms import Term, Terms
+from smreport.formula.terms import Column, Terms
 from smreport.likelihoods.families import Gaussian, Poisson
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.instruments import Instruments
@@ -37,7 +37,7 @@ class Econometric:
     So are the `instruments`, which include the exogenous columns. `dropped` terms were aliased.
     """
 
-    terms: Sequence[Term]
+    terms: Sequence[Column]
     params: Array
     covariance: Array
     df: float | None
@@ -47,7 +47,7 @@ class Econometric:
     absorption: Absorption | None = None
     instruments: Array | None = None
     offset: Array | None = None
-    dropped: Sequence[Term] = ()
+    dropped: Sequence[Column] = ()
 
     @lazy
     def swept_response(self) -> Array:
@@ -146,8 +146,10 @@ def _maximised(fit: Fit, model: Econometric, rank: int) -> Fit:
     )
 
 
-def read_econometric(model: Econometric, unlikely: Absent | None = None, **fields: Any) -> Fit:
-    """`unlikely` says why its estimates maximise no likelihood, if they do not."""
+def read_econometric(
+    model: Econometric, no_likelihood_reason: Absent | None = None, **fields: Any
+) -> Fit:
+    """`no_likelihood_reason` says why its estimates maximise no likelihood, if they do not."""
     if model.absorption and model.sample.outcome == "continuous":
         model = replace(model, absorption=replace(model.absorption, response=model.swept_response))
     absorption, slopes = model.absorption, model.without_constant() if model.absorption else model
@@ -169,6 +171,11 @@ def read_econometric(model: Econometric, unlikely: Absent | None = None, **field
         extras=[absorption] if absorption else [],
         **fields,
     )
-    if unlikely is not None:
-        return replace(fit, likelihood=unlikely, design=unlikely, residuals=unlikely)
+    if no_likelihood_reason is not None:
+        return replace(
+            fit,
+            likelihood=no_likelihood_reason,
+            design=no_likelihood_reason,
+            residuals=no_likelihood_reason,
+        )
     return _instrumented(fit, slopes) or _maximised(fit, slopes, basis.rank)

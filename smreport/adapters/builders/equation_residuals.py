@@ -12,10 +12,10 @@ from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, Matrix, floats
 from smreport.residuals.likelihood import (
+    Derivatives,
     LikelihoodResiduals,
-    Slope,
-    slope_of_categories,
-    slope_of_density,
+    derivatives_of_categories,
+    derivatives_of_density,
 )
 
 Cdf = Callable[[Array, slice], Array]
@@ -36,7 +36,7 @@ class Predictors:
             counts, limit, self.values[-2 if counts.power else -1 :], self.sample.predicted
         )
 
-    def _residuals(self, slope: Slope, cdf: Cdf) -> LikelihoodResiduals:
+    def _residuals(self, slope: Derivatives, cdf: Cdf) -> LikelihoodResiduals:
         p = self.sample
         return LikelihoodResiduals(
             self.matrix,
@@ -51,7 +51,7 @@ class Predictors:
         )
 
     def of_density(self, density: Callable[..., Array], cdf: Cdf) -> LikelihoodResiduals:
-        slope = slope_of_density(partial(density, self.sample.observed), self.values)
+        slope = derivatives_of_density(partial(density, self.sample.observed), self.values)
         return self._residuals(slope, cdf)
 
     def of_categories(self, mean: Mean) -> LikelihoodResiduals:
@@ -63,5 +63,5 @@ class Predictors:
                 np.sum(chances[rows] * (np.arange(chances.shape[1]) <= y[:, None]), axis=1)
             )
 
-        slope = slope_of_categories(self.sample.observed, chances, mean.slopes(self.values))
+        slope = derivatives_of_categories(self.sample.observed, chances, mean.slopes(self.values))
         return self._residuals(slope, cdf)

@@ -82,7 +82,7 @@ class GlmRefitter(ModelRefitter):
         glm, design = fit.find(Glm), require(fit.design, "Cross-validation")
         assert glm
         kind = LeastSquaresFolds if glm.is_least_squares else GlmFolds
-        return kind(glm, Basis(design.matrix(), glm.sample.weights))
+        return kind(glm, Basis(design.matrix(), glm.predictions.weights))
 
 
 def evaluate_at(source: Source, model: Regression) -> Glm:
@@ -98,11 +98,11 @@ def evaluate_at(source: Source, model: Regression) -> Glm:
 
 
 def _without_zero_weights(glm: Glm) -> tuple[Glm, Index | None]:
-    weights = glm.sample.weights
+    weights = glm.predictions.weights
     if weights is None or weights.all():
         return glm, None
     kept = np.flatnonzero(weights)
-    sample, offset = glm.sample.take(kept), pick(glm.offset, kept)
+    sample, offset = glm.predictions.take(kept), pick(glm.offset, kept)
     return Glm(glm.family, glm.link, sample, glm.linear[kept], offset), kept
 
 
@@ -119,7 +119,7 @@ def _check_means(glm: Glm) -> None:
     """Refuse a fit whose link took the mean of a positive response below zero."""
     if not glm.link.is_power or not glm.family.has_positive_mean:
         return
-    sample = glm.sample
+    sample = glm.predictions
     is_negative = weighted(sample.predicted, sample.weights) < -1e-8 * abs(sample.level)
     if is_negative.any():
         raise UnsoundFitError(
@@ -132,7 +132,7 @@ def _check_means(glm: Glm) -> None:
 
 def read_regression(source: Source, model: Regression, build: Callable[[], ModelRefitter]) -> Fit:
     whole, size = evaluate_at(source, model), source.size
-    _check_frequencies(whole.sample, size)
+    _check_frequencies(whole.predictions, size)
     _check_means(whole)
     constraints = Constraints.of(source)
     if constraints:
@@ -140,7 +140,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
     else:
         checked = audit(source, whole, source.matrix, unscaled_covariance(source))
     glm, kept = _without_zero_weights(whole)
-    sample, df_resid = glm.sample, float(glm.sample.count - checked.rank)
+    sample, df_resid = glm.predictions, float(glm.predictions.count - checked.rank)
     rows = source.rows if kept is None else source.rows.keep(kept, Dropped.WEIGHTLESS)
     matrix = once(lambda: source.matrix if kept is None else source.matrix[kept])
     deviances = deviance(glm, model.fixed_scale)
@@ -249,7 +249,7 @@ def _notes(model: Regression, glm: Glm, *, dropped: bool) -> list[Note]:
         notes.append(Note(Topic.FIXED_DISPERSION, (model.fixed_scale,)))
     if dropped:
         notes.append(Note(Topic.N_WITHOUT_ZERO_WEIGHTS, metrics=("n",)))
-    elif glm.sample.trials is not None:
+    elif glm.predictions.trials is not None:
         notes.append(Note(Topic.N_OF_TRIALS, metrics=("n",)))
     elif model.frequency is not None:
         notes.append(Note(Topic.N_OF_FREQUENCIES, metrics=("n",)))

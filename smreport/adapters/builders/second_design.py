@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from smreport.formula.rows import Rows, column_names
-from smreport.formula.terms import Factor, Term
+from smreport.formula.terms import Column, Factor
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array
 
@@ -33,5 +33,5 @@ def joined(predictor: Predictor, names: Sequence[str], rows: Rows) -> Predictor:
         else:
             taken = name in terms.all_variables or name in column_names(rows.frame)
             factors = (Factor(f"inflate_{name}" if taken else name),)
-        columns.append(Term(name, factors, position))
+        columns.append(Column(name, factors, position))
     return replace(predictor, terms=replace(terms, columns=columns))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from smreport.formula.rows import Rows
-from smreport.formula.terms import Factor, Term
+from smreport.formula.terms import Column, Factor
 from smreport.likelihoods.families import Gaussian
 from smreport.model.capabilities import Absent, Series
 from smreport.model.coefficients import Coefficients
@@ -25,16 +25,16 @@ _OTHER_NAMES = dict.fromkeys(("const", "intercept"), "Constant")
 _OTHER_NAMES |= {"drift": "Drift", "trend": "Drift", "sigma2": "Var(innovation)"}
 
 
-def _dynamic(name: str) -> Term:
+def _dynamic(name: str) -> Column:
     """A lag or a deterministic term, named alike in every class."""
     label = _OTHER_NAMES.get(name, name)
     if lag := _LAG.fullmatch(name):
         kind = "MA" if lag["kind"] == "ma" else "AR"
         label = f"{'Seasonal ' * bool(lag['seasonal'])}{kind}({lag['lag']})"
-    return Term(name, (Factor(label),))
+    return Column(name, (Factor(label),))
 
 
-def series_blocks(whole: Coefficients, main: Mapping[str, Term | str]) -> list[Coefficients]:
+def series_blocks(whole: Coefficients, main: Mapping[str, Column | str]) -> list[Coefficients]:
     """`main` has the terms of the regression. A constant among the lags is not the mean's."""
     names = [str(name) for name in whole.terms]
     is_main = [name in main for name in names]

@@ -9,7 +9,7 @@ from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import by_clusters, in_periods, robust, serial
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.errors import UnsupportedModelError
-from smreport.formula.column_names import term_named
+from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Errors
@@ -37,7 +37,7 @@ def _read(result: Any, estimator: str, **arrays: Any) -> Fit:
     rows = Rows(len(index), None, index)
     y, weights = floats(model.dependent.ndarray).ravel(), floats(model.weights.ndarray).ravel()
     solved = Econometric(
-        terms=[term_named(str(name)) for name in result.params.index],
+        terms=[column_named(str(name)) for name in result.params.index],
         params=floats(result.params),
         covariance=floats(result.cov),
         df=df,

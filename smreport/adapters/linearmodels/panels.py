@@ -10,7 +10,7 @@ from smreport.adapters.builders.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import by_clusters, in_periods, robust, serial
 from smreport.adapters.statsmodels.source import unless_ones
-from smreport.formula.column_names import term_named
+from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent, Errors
@@ -28,7 +28,7 @@ _ESTIMATORS = {
     "FamaMacBeth": "Fama–MacBeth",
 }
 _DERIVED = {"BetweenOLS": "the entities' means", "FirstDifferenceOLS": "the first differences"}
-_UNLIKELY = {
+_NO_LIKELIHOOD_REASONS = {
     "RandomEffects": Absent("it is fitted by feasible GLS, which maximises no likelihood"),
     "FamaMacBeth": Absent("it averages a regression for each period"),
 }
@@ -76,7 +76,7 @@ def _arrays(result: Any, kind: str) -> tuple[Predictions, Array, Array]:
     model, covariance = result.model, result._deferred_cov.__self__
     y, matrix = floats(model.dependent.values2d).ravel(), floats(model.exog.values2d)
     weights, errors = floats(model.weights.values2d).ravel(), floats(result._resids).ravel()
-    if kind in _UNLIKELY:
+    if kind in _NO_LIKELIHOOD_REASONS:
         return (
             Predictions(y, matrix @ np.ravel(result._params), precision=unless_ones(weights)),
             matrix,
@@ -99,7 +99,7 @@ def read_panel(result: Any, kind: str) -> Fit:
     if kind == "RandomEffects" and not dependence:
         dependence = Dependence((model.dependent.entity_ids.ravel(),), in_model=True)
     solved = Econometric(
-        terms=[term_named(str(name)) for name in result._var_names],
+        terms=[column_named(str(name)) for name in result._var_names],
         params=np.ravel(result._params),
         covariance=floats(result._deferred_cov()),
         df=df,
@@ -110,7 +110,7 @@ def read_panel(result: Any, kind: str) -> Fit:
     )
     return read_econometric(
         solved,
-        _UNLIKELY.get(kind),
+        _NO_LIKELIHOOD_REASONS.get(kind),
         estimator=_ESTIMATORS[kind],
         response=str(model.dependent.vars[0]),
         rows=_rows(result, kind),

@@ -13,9 +13,9 @@ from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import clustered, in_periods, robust, serial
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.formula.code import variables_in
-from smreport.formula.column_names import contrasted_levels, term_named, with_references
+from smreport.formula.column_names import column_named, contrasted_levels, with_references
 from smreport.formula.rows import Dropped, Rows, column_names
-from smreport.formula.terms import Term, level_label
+from smreport.formula.terms import Column, level_label
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent, Errors
 from smreport.model.coefficients import Coefficients
@@ -27,13 +27,13 @@ from smreport.numerics.arrays import Array, Index, floats
 LEAN = Absent("it was fitted with lean=True, which discards its data")
 
 
-def _term(name: str) -> Term:
+def _term(name: str) -> Column:
     """i(year, x) names its columns "year::1981:x"."""
     spelt = re.sub(r"([A-Za-z_]\w*)::([^:]+)", r"C(\1)[T.\2]", name)
-    return term_named(spelt)._replace(name=name) if spelt != name else term_named(name)
+    return column_named(spelt)._replace(name=name) if spelt != name else column_named(name)
 
 
-def _terms(names: Sequence[Any], data: Any) -> list[Term]:
+def _terms(names: Sequence[Any], data: Any) -> list[Column]:
     """A factor's reference is the one level in the data that has no column."""
     terms, references = [_term(str(name)) for name in names], {}
     for code, levels in contrasted_levels(terms).items():
@@ -88,7 +88,7 @@ def _rows(result: Any, used: Index) -> Rows:
 
 
 def _econometric(
-    result: Any, y: Array, terms: Sequence[Term], absorption: Absorption | None
+    result: Any, y: Array, terms: Sequence[Column], absorption: Absorption | None
 ) -> Econometric:
     data = vars(result).get("_data")
     weights = (
@@ -120,7 +120,7 @@ def _econometric(
     )
 
 
-def _lean_coefficients(result: Any, terms: Sequence[Term]) -> Coefficients:
+def _lean_coefficients(result: Any, terms: Sequence[Column]) -> Coefficients:
     block = Coefficients(terms[: len(result._se)], result._beta_hat, result._se)
     if result._method == "fepois":
         return replace(block, ratio="Rate ratio")

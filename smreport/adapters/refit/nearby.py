@@ -9,7 +9,7 @@ from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, Index, all_but, floats
 from smreport.numerics.basis import clearly_definite
 from smreport.numerics.lazy import lazy
-from smreport.residuals.likelihood import Slope, slope_of_density
+from smreport.residuals.likelihood import Derivatives, derivatives_of_density
 
 STEP = 1e-7
 SETTLED = 1e-5  # standard errors; the step after it would be many times shorter
@@ -34,9 +34,9 @@ class NearbyMaximum:
         ]
 
     @lazy
-    def _slope(self) -> Slope:
+    def _slope(self) -> Derivatives:
         values = self.density.predictors(self.params, self.matrix, self.offset)
-        return slope_of_density(partial(self.density.combine, self.observed), values)
+        return derivatives_of_density(partial(self.density.combine, self.observed), values)
 
     def _information(self, rows: Index | slice) -> Array:
         return self._slope.information(list(enumerate(self._designs)), rows)
@@ -57,7 +57,7 @@ class NearbyMaximum:
         if not clearly_definite(information - 0.05 * self._whole, 1e-9):
             return None
         inverse, kept = np.linalg.inv(information), all_but(held, len(self.matrix))
-        params, pulls, last = self.params, list(self._slope.pull.T), np.inf
+        params, pulls, last = self.params, list(self._slope.score.T), np.inf
         while True:
             score = np.concatenate(
                 [(pull * kept) @ own for pull, own in zip(pulls, self._designs, strict=True)]

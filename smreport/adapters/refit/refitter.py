@@ -14,7 +14,7 @@ from smreport.adapters.statsmodels import covariance
 from smreport.adapters.statsmodels.source import Reader, Source, has_converged
 from smreport.errors import UnsoundFitError, UnsupportedModelError
 from smreport.formula.rows import Rows
-from smreport.formula.terms import Term, Terms
+from smreport.formula.terms import Column, Terms
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.folds import Folds
@@ -92,7 +92,7 @@ class ModelRefitter:
 
     def folds(self, fit: Fit) -> Folds:
         predictor = require(fit.predictor, "Cross-validation")()
-        folds = RefittedFolds.of(self.estimate, predictor, fit.sample.observed)
+        folds = RefittedFolds.of(self.estimate, predictor, fit.required_predictions.observed)
         again, _ = folds.estimate(np.arange(0))
         if again is None:
             raise _not_reproduced(fit)
@@ -132,7 +132,7 @@ class ModelRefitter:
             else found.predictor,
         )
 
-    def on_columns(self, columns: Sequence[Term], kept: Mask) -> Fit:
+    def on_columns(self, columns: Sequence[Column], kept: Mask) -> Fit:
         matrix = floats(self.arrays["exog"])[:, kept]
         nameless = Fit(estimator="", response="y", coefficients=list)
         return self.with_designs(exog=matrix).fitted(

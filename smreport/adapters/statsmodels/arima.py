@@ -11,7 +11,7 @@ from smreport.adapters.statsmodels.covariance import robust
 from smreport.adapters.statsmodels.source import data_changed, data_removed, has_converged
 from smreport.errors import UnsupportedModelError
 from smreport.formula.rows import Dropped, Rows
-from smreport.formula.terms import Factor, Term
+from smreport.formula.terms import Column, Factor
 from smreport.model.capabilities import Absent, Errors, Likelihood, Series
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Flaws
@@ -110,9 +110,9 @@ def read_arima(result: Any) -> Fit:
     )
     regressors = vars(model).get("_input_exog_names", model.exog_names) or ()
     trends = [n for n in model.exog_names or () if n not in regressors and n != "const"]
-    main: dict[str, Term | str] = {name: name for name in model.exog_names or ()}
+    main: dict[str, Column | str] = {name: name for name in model.exog_names or ()}
     for number, name in enumerate(trends, 1):  # ARIMA calls them x1, x2, …
-        main[name] = Term(name, (Factor("Trend" + f" {number}" * (len(trends) > 1)),))
+        main[name] = Column(name, (Factor("Trend" + f" {number}" * (len(trends) > 1)),))
     sample = Predictions(y, y - errors)
     return series_fit(
         model,

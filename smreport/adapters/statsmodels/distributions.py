@@ -99,7 +99,7 @@ def link_of_model(model: Any) -> Link | None:
 
 def models_risks(glm: Glm) -> bool:
     """A count family on zeros and ones, with no exposure, is the usual way to a risk ratio."""
-    return glm.family.outcome == "count" and glm.offset is None and glm.sample.is_binary
+    return glm.family.outcome == "count" and glm.offset is None and glm.predictions.is_binary
 
 
 def ratio_name(glm: Glm) -> str | None:
@@ -148,7 +148,7 @@ def log_likelihood(family: Family, p: Predictions, fixed_scale: float | None) ->
 
 def likelihood(glm: Glm, fixed_scale: float | None) -> Likelihood:
     """A quasi-likelihood keeps a value only where QAIC can use it: on real counts."""
-    family, p = glm.family, glm.sample
+    family, p = glm.family, glm.predictions
     if isinstance(family, families.Tweedie) or not (family.has_scale or _is_counts(family, p)):
         return Likelihood("quasi", lambda: np.nan, conditions=family)
     constant = once(lambda: family.constant(p))
@@ -166,7 +166,7 @@ def likelihood(glm: Glm, fixed_scale: float | None) -> Likelihood:
 
 
 def deviance(glm: Glm, fixed_scale: float | None) -> Deviance:
-    family, p = glm.family, glm.sample
+    family, p = glm.family, glm.predictions
     return Deviance(
         once(lambda: family.deviance(p)),
         once(lambda: family.deviance(glm.null)),

@@ -8,7 +8,7 @@ import numpy as np
 from smreport.adapters.statsmodels.engines import Layout, layout_of
 from smreport.errors import listed
 from smreport.formula.rows import column_names
-from smreport.formula.terms import Expression, Factor, Term, Terms, level_label
+from smreport.formula.terms import Column, Expression, Factor, Terms, level_label
 
 _UNSPACED = str.maketrans("", "", " \t\n'\"`")
 
@@ -74,12 +74,12 @@ def _positions(formula: str, terms: Sequence[Sequence[str]]) -> list[int]:
     return [position(term) * 16 + len(term) for term in terms]
 
 
-def _columns(layout: Layout, formula: str, used: Container[str]) -> Iterator[Term]:
+def _columns(layout: Layout, formula: str, used: Container[str]) -> Iterator[Column]:
     positions = _positions(formula, [codes for codes, _ in layout.terms])
     for (codes, names), position in zip(layout.terms, positions, strict=True):
         if not codes or tuple(names) == codes:  # the intercept, or one number for each row
             factors = tuple(Factor(code, code not in layout.looked_up) for code in codes)
-            yield Term(names[0], factors, position)
+            yield Column(names[0], factors, position)
             continue
         alike: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
         for name in names:
@@ -88,14 +88,14 @@ def _columns(layout: Layout, formula: str, used: Container[str]) -> Iterator[Ter
         for present, columns in alike.items():
             found = {c: _factors(c, [p[c] for p in columns.values()], layout) for c in present}
             for name, parts in columns.items():
-                yield Term(name, tuple(found[c][parts[c]] for c in present), position, codes)
+                yield Column(name, tuple(found[c][parts[c]] for c in present), position, codes)
 
 
 def read_terms(names: Sequence[str], spec: Any, formula: str | None, frame: Any) -> Terms:
-    """A Term for each column name. Names that no formula made stay as they are."""
+    """A Column for each column name. Names that no formula made stay as they are."""
     if spec is None:
-        return Terms([Term.plain(name) for name in names])
+        return Terms([Column.plain(name) for name in names])
     layout = layout_of(spec)
     found = {term.name: term for term in _columns(layout, formula or "", set(names))}
-    columns = [found.get(name) or Term.plain(name) for name in names]
+    columns = [found.get(name) or Column.plain(name) for name in names]
     return Terms(columns, layout.expressions, column_names(frame))

@@ -17,7 +17,7 @@ from smreport.adapters.statsmodels.glm import glm_regression
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.errors import DataError
-from smreport.formula.terms import Data, Expression, Factor, Term, Terms, as_numbers
+from smreport.formula.terms import Column, Data, Expression, Factor, Terms, as_numbers
 from smreport.model.capabilities import Absent
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
@@ -42,7 +42,7 @@ def _with_smooths(linear: Terms, smooths: Sequence[Any], names: Sequence[str]) -
         code = f"s(Q({name!r}))"
         expressions[code] = Expression(code, partial(_basis, smooth, name))
         parts = [f"[{number}]" for number in range(smooth.dim_basis)]
-        columns += [Term(code + part, (Factor(code, True, part),), position) for part in parts]
+        columns += [Column(code + part, (Factor(code, True, part),), position) for part in parts]
     return Terms(columns, expressions, [*linear.known, *names])
 
 
@@ -54,11 +54,11 @@ def read_gam(source: Source) -> Fit:
     scratch = copy(raw)
     scratch._cache = {}  # so that the result's own is left alone
     edf = floats(scratch.edf)
-    df_resid = float(glm.sample.count - edf.sum())
+    df_resid = float(glm.predictions.count - edf.sum())
     weights, residuals = glm.working
     score = weighted(residuals, weights) @ source.matrix[:, :size]  # of the unpenalised columns
     gain = score @ floats(raw.normalized_cov_params)[:size, :size] @ score
-    if gain > scale + glm.sample.rounding_floor:
+    if gain > scale + glm.predictions.rounding_floor:
         raise data_changed()
     source.spec = source.spec or model_spec(source.model, "_linear")
     linear = read_terms(source.names[:size], source.spec, source.formula, source.rows.frame)
@@ -88,7 +88,7 @@ def read_gam(source: Source) -> Fit:
         df_resid=df_resid,
         details=model.details,
         notes=[Note(Topic.EFFECTIVE_PARAMETERS, metrics=("k",))],
-        predictions=glm.sample,
+        predictions=glm.predictions,
         likelihood=distributions.likelihood(glm, fixed),
         design=SMOOTHED,
         predictor=predictor,

@@ -112,12 +112,12 @@ def read_gee(source: Source) -> Fit:
         basis, (family, link.name), lambda: source.slopes(covariance), offset=glm.offset
     )
     dispersion, notes = float(raw.scale), [Note(Topic.QIC_PENALTY, metrics=("qic",))]
-    if dispersion == 1 and not (family.has_scale or glm.sample.is_binary):
-        dispersion = family.pearson(glm.sample) / (len(source.y) - k)  # statsmodels assumes 1
+    if dispersion == 1 and not (family.has_scale or glm.predictions.is_binary):
+        dispersion = family.pearson(glm.predictions) / (len(source.y) - k)  # statsmodels assumes 1
         notes.append(Note(Topic.QIC_DISPERSION, (dispersion,), ("qic",)))
 
     def residuals() -> GlmResiduals:
-        is_plain_binary = glm.sample.is_binary and family.outcome == "binary"
+        is_plain_binary = glm.predictions.is_binary and family.outcome == "binary"
         return GlmResiduals(glm, source.matrix, len(source.y) - k, 1 if is_plain_binary else None)
 
     return source.fit(
@@ -131,12 +131,12 @@ def read_gee(source: Source) -> Fit:
         | {"Working correlation": type(theirs.cov_struct).__name__},
         flaws=Flaws(_has_settled(raw), aliased=source.named(basis.aliased)),
         notes=notes,
-        predictions=replace(glm.sample, trials=None),
+        predictions=replace(glm.predictions, trials=None),
         likelihood=Likelihood("quasi", lambda: np.nan, conditions=("GEE", family)),
         design=CONSTRAINED if constrained else design,
         dependence=Dependence((theirs.groups,), in_model=True),
         predictor=lambda: model.predictor(source, covariance),
         refitter=CONSTRAINED if constrained else lambda: _refitter(source),
         residuals=CONSTRAINED if constrained else once(residuals),
-        extras=[WorkingModel(family.deviance(glm.sample), np.trace(rotated), dispersion)],
+        extras=[WorkingModel(family.deviance(glm.predictions), np.trace(rotated), dispersion)],
     )

@@ -55,7 +55,7 @@ def _scale(source: Source, regression: Regression) -> Literal["X2", "dev"] | flo
         return 1.0
     if model.scaletype is None and math.isclose(scale, vars(model).get("scale", math.nan)):
         return "X2"
-    p, total = evaluate_at(source, regression).sample, scale * source.raw.df_resid
+    p, total = evaluate_at(source, regression).predictions, scale * source.raw.df_resid
     theirs = weighted(p.errors**2, floats(model.iweights)) / family.variance(p.predicted)
     if math.isclose(total, theirs.sum(), rel_tol=1e-6) or not scale > 0:
         return "X2"

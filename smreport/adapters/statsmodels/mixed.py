@@ -13,7 +13,7 @@ from smreport.adapters.statsmodels.distributions import IDENTITY
 from smreport.adapters.statsmodels.gee import check_groups
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source, has_converged
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.likelihoods.families import Gaussian
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.mixed import Covariance, MixedLikelihood, RandomEffects
@@ -76,9 +76,9 @@ def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array
     place = {(int(j), int(i)): number for number, (i, j) in enumerate(zip(*lower, strict=True))}
     fixed = {term.name: term for term in source.terms.columns}
 
-    def moment(*names: str) -> Term:
-        own = Term.column(f"{'Var' if len(names) == 1 else 'Cov'}({', '.join(names)})")
-        return own._replace(moment_of=tuple(fixed.get(n) or Term.plain(n) for n in names))
+    def moment(*names: str) -> Column:
+        own = Column.of_variable(f"{'Var' if len(names) == 1 else 'Cov'}({', '.join(names)})")
+        return own._replace(moment_of=tuple(fixed.get(n) or Column.plain(n) for n in names))
 
     rows = [(moment(name), place[i, i], True) for i, name in enumerate(names)]
     pairs = combinations(range(model.k_re), 2)
@@ -86,7 +86,7 @@ def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array
     rows += [(moment(n), model.k_re2 + i, True) for i, n in enumerate(model.exog_vc.names)]
     labels, order, is_variance = map(list, zip(*rows, strict=True))
     return Coefficients(
-        [*labels, Term.plain("Var(residual)")._replace(position=1)],
+        [*labels, Column.plain("Var(residual)")._replace(position=1)],
         scale * values[[*order, -1]],
         std_error[[*order, -1]],
         title="Variance components",

@@ -11,7 +11,7 @@ from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.distributions import link_of_model
 from smreport.adapters.statsmodels.source import SHIFTS, Reader, Source
 from smreport.errors import UnsoundFitError
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.model.capabilities import Absent, Errors
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
@@ -49,7 +49,7 @@ def reads(
 def _coefficients(source: Source) -> list[Coefficients]:
     model, params = source.model, floats(source.raw.params)
     by_name = {term.name: term for term in source.terms.columns}
-    terms = [by_name.get(str(name)) or Term.plain(name) for name in model.data.xnames]
+    terms = [by_name.get(str(name)) or Column.plain(name) for name in model.data.xnames]
     columns = params.reshape(len(params), -1, order="F")[: len(terms)].T
     titles = list(vars(model).get("_ynames_map", {0: "", 1: ""}).values())[1:]
     unknown = np.full(len(terms), np.nan)

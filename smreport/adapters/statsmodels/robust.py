@@ -91,7 +91,7 @@ def read_rlm(source: Source) -> Fit:
 
     name, errors = f"Robust ({type(norm).__name__})", f"Huber {raw.fit_options['cov']}"
     fit = _read(source, name, errors, floats(raw.bcov_scaled), history, refitter, pulled_in)
-    pull = floats(norm.psi(fit.sample.errors / raw.scale))
+    pull = floats(norm.psi(fit.required_predictions.errors / raw.scale))
     is_rounding = not raw.scale > 1e-9 * np.abs(source.y).max()  # most rows are fitted exactly
     imbalance = np.sum(Basis(source.matrix).effects(pull) ** 2)
     if fit.flaws.converged and not is_rounding and imbalance > np.mean(pull**2):
@@ -121,7 +121,7 @@ def read_quantile(source: Source) -> Fit:
         pulled_in,
         q,
     )
-    errors = fit.sample.errors
+    errors = fit.required_predictions.errors
     recorded = np.mean((np.where(errors < 0, q, 1 - q) * np.maximum(np.abs(errors), 1e-6)) ** 2)
     if not np.isclose(recorded, raw.history["mse"][-1], rtol=1e-4, atol=1e-12):
         raise data_changed()

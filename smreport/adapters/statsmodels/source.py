@@ -11,8 +11,8 @@ from smreport.adapters.statsmodels.covariance import dependence_of, errors_of, n
 from smreport.adapters.statsmodels.engines import model_spec, response_spec
 from smreport.adapters.statsmodels.formula import read_terms
 from smreport.errors import UnsoundFitError, UnsupportedModelError, listed
-from smreport.formula.rows import Columns, Dropped, Rows
-from smreport.formula.terms import Data, Term, Terms
+from smreport.formula.rows import Dropped, FrameColumns, Rows
+from smreport.formula.terms import Column, Data, Terms
 from smreport.model.capabilities import Design, Errors, Slopes
 from smreport.model.fit import Fit, Flaws, Specification
 from smreport.model.notes import Note, Topic
@@ -111,7 +111,7 @@ class Source:
             terms = read_terms(spec.column_names, spec, None, data.frame)
         else:
             names = data.ynames if isinstance(data.ynames, list) else [data.ynames]
-            terms = Terms([Term.column(str(name)) for name in names])
+            terms = Terms([Column.of_variable(str(name)) for name in names])
 
         def read(new: Data, rows: Index) -> Array:
             values = terms.encode(new, rows)
@@ -177,7 +177,7 @@ class Source:
             "terms": self.terms,
             "matrix": self.matrix,
             "offset": self.offset(uses),
-            "data": Columns(self.rows.frame),
+            "data": FrameColumns(self.rows.frame),
             "response": self.read_response,
             "sampler": unweighted,
         }

@@ -7,7 +7,7 @@ from numbers import Real
 from os import PathLike
 from typing import Annotated, Any, Literal, TypedDict
 
-from smreport.api.options import rules as valid
+from smreport.api.options import rules
 from smreport.api.options.rules import (
     FLAG,
     FLAG_BY_MODEL,
@@ -27,7 +27,7 @@ from smreport.compose.regression_table.body import STATISTICS
 from smreport.document.style import STYLES, Style
 from smreport.errors import OptionError
 from smreport.estimates.multiplicity import ADJUSTMENTS
-from smreport.metrics import Selection
+from smreport.metrics import MetricChoice
 from smreport.model.thresholds import FIELDS
 from smreport.render.markup import Folder, check_templates
 
@@ -49,7 +49,7 @@ def _field(name: str, value: Any) -> None:
     if isinstance(value, str):
         one_of(FIELDS)(name, value.lower().replace("_", " "))
     else:
-        Rule(valid.is_share, "a name, or a correlation between 0 and 1")(name, value)
+        Rule(rules.is_share, "a name, or a correlation between 0 and 1")(name, value)
 
 
 def _templates(name: str, value: Any) -> None:
@@ -58,7 +58,7 @@ def _templates(name: str, value: Any) -> None:
 
 
 _LABELS = Rule(
-    lambda v: valid.is_mapping(v) and all(map(valid.is_text, each(v))),
+    lambda v: rules.is_mapping(v) and all(map(rules.is_text, each(v))),
     "a dict from variables or terms to text; the labels of levels go in levels=",
 )
 _LEVELS = Rule(
@@ -66,7 +66,7 @@ _LEVELS = Rule(
     'a dict for each variable, such as {"am": {0: "Automatic", 1: "Manual"}}',
 )
 _STARS = Rule(
-    lambda v: valid.is_flag(v) or all(map(valid.is_share, each(v))),
+    lambda v: rules.is_flag(v) or all(map(rules.is_share, each(v))),
     "True, or levels such as [0.05, 0.01]",
 )
 _NOTES = Rule(
@@ -85,13 +85,13 @@ _FOLDS = Rule(
     lambda v: (
         v == "loo"
         if isinstance(v, str)
-        else valid.is_whole(v, 2) or hasattr(v, "split") or valid.is_list(v)
+        else rules.is_whole(v, 2) or hasattr(v, "split") or rules.is_list(v)
     ),
     'a number from 2, "loo", a scikit-learn splitter or (train, test) pairs',
 )
 
 Metrics = Annotated[
-    Selection,
+    MetricChoice,
     Option(
         None,
         _metrics,
@@ -302,7 +302,7 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         Mapping[str, Iterable[str]] | None,
         Option(
             None,
-            Rule(valid.is_mapping, "a dict from titles to model names"),
+            Rule(rules.is_mapping, "a dict from titles to model names"),
             "Titles that span some of the models.",
         ),
     ]
@@ -310,7 +310,7 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         Mapping[str, OwnRow] | None,
         Option(
             None,
-            Rule(valid.is_mapping, "a dict from each row's title to its values"),
+            Rule(rules.is_mapping, "a dict from each row's title to its values"),
             "Your own rows: for each title a list, a dict by model, or a function of the result.",
         ),
     ]

@@ -8,7 +8,7 @@ from smreport.api.options.declarations import ByModel, OwnRow, TableOptions
 from smreport.api.options.inputs import frame_of
 from smreport.api.options.rules import each, is_flag, is_list, one_of
 from smreport.compose.regression_table.about import About
-from smreport.compose.regression_table.aligned import Tabulated
+from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.arrangement import Arrangement
 from smreport.compose.regression_table.body import STATISTICS, Body
 from smreport.compose.regression_table.fit_rows import FitRows
@@ -117,7 +117,7 @@ def _grid(
         )
     if not options["crude"]:
         return grid
-    is_binary = all(fit.cases.is_binary for fit in fits.values())
+    is_binary = all(fit.observations.is_binary for fit in fits.values())
     return replace(grid.with_crude(), stubs=1 + (style.counts_events and is_binary and unit > 1))
 
 
@@ -138,16 +138,16 @@ def regression_table(
     grid = _grid(results, fits, options, style, 1 + len(statistics) * beside)
     patterns = options["keep"], options["drop"], options["order"], options["fixed_effects"]
     arrangement = Arrangement(*patterns, style.intercept_last)
-    tabulated = Tabulated(
+    aligned = AlignedEstimates(
         grid, fits, scales, options["level"], arrangement, presentation, options["p_adjust"]
     )
     refitted = {grid.places[key]: fit.result for key, fit in fits.items() if fit.result is not None}
     own_rows = () if options["rows"] is None else options["rows"].items()
     stars = _stars(options["stars"], style)
     return RegressionTable(
-        Body(tabulated, statistics, beside, stars),
-        FitRows(tabulated, options["metrics"], stars),
-        About(tabulated, None if options["about"] is None else each(options["about"])),
+        Body(aligned, statistics, beside, stars),
+        FitRows(aligned, options["metrics"], stars),
+        About(aligned, None if options["about"] is None else each(options["about"])),
         {as_text(title): _own_row(title, row, {**results, **refitted}) for title, row in own_rows},
         {} if options["column_groups"] is None else dict(options["column_groups"]),
         frame_of(options),

@@ -10,7 +10,7 @@ from smreport.api.options.rules import TEXT, each
 from smreport.api.options.verb import Option, verb
 from smreport.api.output import Output
 from smreport.compose.wording.presentation import numbered
-from smreport.document.parts import Document, Paragraph, Part, Section, Tabular
+from smreport.document.parts import Document, Paragraph, Part, Section, TablePart
 from smreport.document.text import as_text
 from smreport.errors import OptionError
 
@@ -51,7 +51,9 @@ def _captioned(document: Document, caption: str) -> Document:
     """A table has no number without one."""
 
     def captioned(part: Part) -> Part:
-        return replace(part, caption=part.caption or caption) if isinstance(part, Tabular) else part
+        return (
+            replace(part, caption=part.caption or caption) if isinstance(part, TablePart) else part
+        )
 
     return document.map(captioned)
 

@@ -11,7 +11,7 @@ from smreport.api.output import Output
 from smreport.compose.prose.checks import found, remedy
 from smreport.compose.tables.checks import checks_table, subject_of
 from smreport.diagnostics.catalogue import run_checks
-from smreport.diagnostics.check import Check, Diagnosed, Finding, Verdict
+from smreport.diagnostics.check import Check, CheckResult, Diagnosed, Verdict
 from smreport.diagnostics.collinearity import Inflation, inflation
 from smreport.document.parts import Section
 from smreport.plots import diagnostic
@@ -24,7 +24,7 @@ class Diagnosis(Output):
         self._fit, self._residuals = self._diagnosed = diagnosed
         self._seed, self._findings = seed, run_checks(diagnosed)
 
-    def _words(self, check: Check, finding: Finding) -> str:
+    def _words(self, check: Check, finding: CheckResult) -> str:
         about = check.key, finding, self._fit, self._presentation
         return f"{found(*about)} {remedy(*about)}".strip()
 

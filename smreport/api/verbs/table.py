@@ -47,10 +47,10 @@ class Table(Output):
     _caption = "Regression results"
 
     def __init__(self, table: RegressionTable, templates: Folder) -> None:
-        self._tabulated, self._statistics = table.body.tabulated, table.body.statistics
-        self._presentation, self._templates = self._tabulated.presentation, templates
+        self._aligned, self._statistics = table.body.aligned, table.body.statistics
+        self._presentation, self._templates = self._aligned.presentation, templates
         self._sections = [Section("", [table.build()])]
-        frames = (fit.rows and fit.rows.frame for fit in self._tabulated.fits.values())
+        frames = (fit.rows and fit.rows.frame for fit in self._aligned.fits.values())
         self._advice = unused_labels(self._presentation, frames)
 
     def to_frame(self) -> pd.DataFrame:
@@ -66,21 +66,21 @@ class Table(Output):
                 e.joint.p_value,
                 e.fmi,
             )
-            for key, place in self._tabulated.grid.places.items()
-            for equation in self._tabulated.equations
+            for key, place in self._aligned.grid.places.items()
+            for equation in self._aligned.equations
             for line in equation.lines
             if (e := line.estimates.get(key))
         ]
         names = ["model", "term", *_NUMBERS, "equation", "panel", "beta", "joint_p", "fmi"]
-        has_joint = any(scale.joint for scale in self._tabulated.scales.values())
+        has_joint = any(scale.joint for scale in self._aligned.scales.values())
         idle = ["beta"] * ("beta" not in self._statistics) + ["joint_p"] * (not has_joint)
-        idle += ["fmi"] * (not any(fit.find(Imputed) for fit in self._tabulated.fits.values()))
+        idle += ["fmi"] * (not any(fit.find(Imputed) for fit in self._aligned.fits.values()))
         return pd.DataFrame(records, columns=names).drop(columns=idle)
 
     @verb
     def plot(self) -> Any:
         """A forest plot, as a matplotlib Figure. Intercepts and extra parameters are left out."""
-        table, labels = self._tabulated, self._presentation.labels
+        table, labels = self._aligned, self._presentation.labels
         equations = [own for own in table.equations if own.role != "extras"]
         lines = [(own, line) for own in equations for line in own.lines if line.term.factors]
         if not lines:

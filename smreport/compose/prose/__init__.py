@@ -1,1 +1,1 @@
-"""Findings in sentences."""
+"""CheckResults in sentences."""

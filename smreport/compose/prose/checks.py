@@ -3,7 +3,7 @@
 from typing import Any
 
 from smreport.compose.wording.presentation import Presentation
-from smreport.diagnostics.check import Cause, Finding, Verdict
+from smreport.diagnostics.check import Cause, CheckResult, Verdict
 from smreport.errors import listed
 from smreport.likelihoods.glm import Glm
 from smreport.model.fit import Fit
@@ -95,7 +95,7 @@ _OTHER_ADVICE = {
 }
 
 
-def _template(key: str, finding: Finding) -> str:
+def _template(key: str, finding: CheckResult) -> str:
     count = finding.values.get("count", 0)
     if key == "outliers" and count == 1:
         return "One outlier, {rows}, holds {effect:.1%} of the residual variance"
@@ -113,7 +113,7 @@ def _template(key: str, finding: Finding) -> str:
     return _FOUND[key]
 
 
-def _filled(template: str, finding: Finding, fit: Fit, presentation: Presentation) -> str:
+def _filled(template: str, finding: CheckResult, fit: Fit, presentation: Presentation) -> str:
     values: dict[str, Any] = dict(finding.values)
     terms = (
         " × ".join(map(presentation.labels.variable, term)) for term in values.get("terms", ())
@@ -129,7 +129,7 @@ def _filled(template: str, finding: Finding, fit: Fit, presentation: Presentatio
     return presentation.numbers.format(template, effect=finding.effect, **values)
 
 
-def found(key: str, finding: Finding, fit: Fit, presentation: Presentation) -> str:
+def found(key: str, finding: CheckResult, fit: Fit, presentation: Presentation) -> str:
     if finding.verdict is Verdict.OK:
         return _filled(_SOUND.get(key, "No clear sign of it."), finding, fit, presentation)
     ending = _CAUSES[finding.cause] if finding.cause else "."
@@ -140,7 +140,7 @@ def found(key: str, finding: Finding, fit: Fit, presentation: Presentation) -> s
     return _filled(_template(key, finding), finding, fit, presentation) + ending
 
 
-def remedy(key: str, finding: Finding, fit: Fit, presentation: Presentation) -> str:
+def remedy(key: str, finding: CheckResult, fit: Fit, presentation: Presentation) -> str:
     if finding.verdict is not Verdict.PROBLEM:
         return ""
     if key != "overdispersion":

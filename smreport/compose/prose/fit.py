@@ -242,12 +242,12 @@ class Narrator:
 
     def out_of_sample(self, fit: Fit, values: Mapping[str, float]) -> Iterator[str]:
         known = {key: value for key, value in values.items() if not math.isnan(value)}
-        if fit.sample.is_binary or fit.outcome == "categorical":
+        if fit.required_predictions.is_binary or fit.outcome == "categorical":
             if shown := [
                 self._show(key, known) for key in ("auc", "calibration_slope") if key in known
             ]:
                 yield f"Out of sample it has {listed(shown)}."
-        elif not fit.sample.quantile and (
+        elif not fit.required_predictions.quantile and (
             gain := gain_out_of_sample(fit, known.get("pearson_r", math.nan))
         ):
             yield from self._gain(gain, "Out of sample it", "the plain mean", None)

@@ -13,7 +13,7 @@ from smreport.errors import SmreportError, unknown
 from smreport.estimates.coefficients import is_indicator
 from smreport.findings.effects import Effect, effects_of
 from smreport.findings.fit_summary import summarise
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.increments import fixed_effects
 from smreport.model import thresholds
@@ -21,13 +21,13 @@ from smreport.model.fit import Fit
 from smreport.numerics.lazy import lazy
 
 
-def _columns(fit: Fit) -> list[Term]:
+def _columns(fit: Fit) -> list[Column]:
     slopes = (term for term in fit.terms.columns if term.factors)
     return sorted(slopes, key=lambda term: term.position)
 
 
 @dataclass(frozen=True)
-class Account:
+class SummaryWriter:
     """`declared` are what the user calls fixed effects."""
 
     fits: Mapping[str, Fit]
@@ -47,7 +47,7 @@ class Account:
 
     def _absorbed(self, fit: Fit) -> list[str]:
         declared = {
-            term.group
+            term.term_name
             for term in _columns(fit)
             if any(matches(term, pattern) for pattern in self.declared) and is_indicator(fit, term)
         }
@@ -66,7 +66,7 @@ class Account:
         for fit in sorted(fits, key=lambda fit: not fit.find(Instruments)):
             absorbed, stage = self._absorbed(fit), fit.find(Instruments)
             terms = compress(stage.terms, stage.endogenous) if stage else _columns(fit)
-            if first := next((t for t in terms if t.factors and t.group not in absorbed), None):
+            if first := next((t for t in terms if t.factors and t.term_name not in absorbed), None):
                 variables = fit.terms.variables
                 return [name for f in first.factors for name in variables[f.code] or [f.code]]
         return ()

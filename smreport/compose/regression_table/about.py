@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from smreport.compose.regression_table.aligned import Tabulated
+from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.grid import Panel
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import attributed
@@ -36,13 +36,13 @@ class Facts(NamedTuple):
 class About:
     """`asked` are the user's choice of rows, if they made one."""
 
-    tabulated: Tabulated
+    aligned: AlignedEstimates
     asked: Collection[str] | None
 
     def _weights(self, fit: Fit) -> str:
         if not fit.predictions:
             return ""
-        p, labels, found = fit.sample, self.tabulated.presentation.labels, []
+        p, labels, found = fit.required_predictions, self.aligned.presentation.labels, []
         precision = p.precision if p.trials is None else None
         for kind, values in (("precision", precision), ("frequency", p.frequency)):
             if values is not None:
@@ -53,15 +53,15 @@ class About:
 
     def _errors(self, fit: Fit) -> str:
         names = fit.dependence.names(fit.used) if fit.errors.clusters else []
-        labelled = [self.tabulated.presentation.labels.name(name) for name in names if name]
+        labelled = [self.aligned.presentation.labels.name(name) for name in names if name]
         by = f" by {listed(labelled)}" if names and all(names) else ""
         return (fit.errors.method or fit.errors.label) + by
 
     @lazy
     def _facts(self) -> dict[str, Facts]:
-        found, numbers = {}, self.tabulated.presentation.numbers
-        for key, fit in self.tabulated.fits.items():
-            main = self.tabulated.blocks[key][0]
+        found, numbers = {}, self.aligned.presentation.numbers
+        for key, fit in self.aligned.fits.items():
+            main = self.aligned.blocks[key][0]
             has_errors = any(estimate.std_error > 0 for estimate in main.estimates)
             found[key] = Facts(
                 fit.estimator,
@@ -89,16 +89,16 @@ class About:
         return self.asked is None or "response" in self.asked
 
     def responses(self, panel: Panel) -> list[str]:
-        labels = self.tabulated.presentation.labels
-        return [labels.response(self.tabulated.fit(key)) if key else "" for key in panel.models]
+        labels = self.aligned.presentation.labels
+        return [labels.response(self.aligned.fit(key)) if key else "" for key in panel.models]
 
     def rows(self, panel: Panel) -> Iterator[Row]:
-        tabulated, word = self.tabulated, self.tabulated.presentation.style.word
-        facts = [self._facts[tabulated.source[key]] if key else None for key in panel.models]
+        aligned, word = self.aligned, self.aligned.presentation.style.word
+        facts = [self._facts[aligned.source[key]] if key else None for key in panel.models]
         for name in self._in_rows:
             absent = "None" if name == "weights" else ""
             cells = (Cell(getattr(own, name) or absent) if own else BLANK for own in facts)
-            yield tabulated.grid.row(word(_STUBS[name]), cells)
+            yield aligned.grid.row(word(_STUBS[name]), cells)
 
     @property
     def names_errors_once(self) -> bool:
@@ -128,7 +128,7 @@ class About:
         for key, facts in self._facts.items():
             if facts.tests:
                 users.setdefault(facts.tests, []).append(key)
-        word = self.tabulated.presentation.style.word
+        word = self.aligned.presentation.style.word
         clauses = (
             spans(word(kind), f" in {model_names(keys)}" * (len(users) > 1))
             for kind, keys in users.items()

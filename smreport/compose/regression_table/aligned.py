@@ -17,7 +17,7 @@ from smreport.errors import OptionError
 from smreport.estimates.coefficients import Block, Estimates, Scale, estimates_of, is_indicator
 from smreport.estimates.multiplicity import adjusted
 from smreport.findings.crude import Crude, crude
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.model.fit import Fit
 from smreport.numerics.lazy import lazy
 
@@ -25,7 +25,7 @@ Arranged = tuple[list[EquationLines], list[FixedEffect]]
 
 
 @dataclass(frozen=True)
-class Tabulated:
+class AlignedEstimates:
     """Models go by their keys in `grid`. `fits` and `scales` are of the user's own."""
 
     grid: Grid
@@ -53,7 +53,7 @@ class Tabulated:
     def _with_levels(self, key: str, blocks: list[Block]) -> list[Block]:
         labels = self.presentation.labels
 
-        def labelled(term: Term) -> Term:
+        def labelled(term: Column) -> Column:
             for factor in filter(labels.names_both_values, term.factors):
                 if len(term.factors) == 1 and not is_indicator(self.fit(key), term):
                     raise OptionError(

@@ -11,7 +11,7 @@ from smreport.compose.wording.labels import Labels, bare
 from smreport.errors import unknown
 from smreport.estimates.coefficients import ROLES, Block, Estimate, is_indicator
 from smreport.formula.column_names import contrasted_levels, lacks_reference, with_references
-from smreport.formula.terms import Factor, Term
+from smreport.formula.terms import Column, Factor
 from smreport.model.absorption import Absorption
 from smreport.model.coefficients import Role
 from smreport.model.fit import Fit
@@ -20,19 +20,19 @@ Pattern = str | re.Pattern[str]
 Patterns = Pattern | Iterable[Any] | None
 
 
-def term_names(term: Term) -> set[str]:
+def term_names(term: Column) -> set[str]:
     """What a user may call it: its column, its formula term, or its variable."""
     if not term.factors:
         return {"Intercept", "const"}
     variables = [bare(factor.code, factor.is_expression) for factor in term.factors]
-    return {term.name, term.group, ":".join(variables), ":".join(variables[::-1])}
+    return {term.name, term.term_name, ":".join(variables), ":".join(variables[::-1])}
 
 
 def _unspaced(code: str) -> str:
     return "".join(code.split())
 
 
-def matches(term: Term, pattern: Pattern) -> bool:
+def matches(term: Column, pattern: Pattern) -> bool:
     if not isinstance(pattern, str):
         return bool(pattern.search(term.name))
     is_code = len(term.factors) > 1 or any(factor.is_expression for factor in term.factors)
@@ -44,7 +44,7 @@ def matches(term: Term, pattern: Pattern) -> bool:
 class TermLine:
     """One coefficient, in each model that has it."""
 
-    term: Term
+    term: Column
     group: object
     estimates: dict[str, Estimate] = field(default_factory=dict)
 
@@ -73,7 +73,7 @@ def _identity(factors: tuple[Factor, ...]) -> tuple[object, object]:
     )
 
 
-def _labelled_identity(term: Term, labels: Labels) -> tuple[object, object]:
+def _labelled_identity(term: Column, labels: Labels) -> tuple[object, object]:
     """Terms that are given one label share a row."""
     own = labels.get(term.name)
     if own is not None and term.factors and all(f.level is None for f in term.factors):
@@ -142,7 +142,7 @@ def _patterns(given: Patterns) -> list[Pattern]:
     return [item if isinstance(item, re.Pattern) else str(item) for item in items]
 
 
-def _checked(option: str, given: Patterns, terms: Sequence[Term]) -> list[Pattern]:
+def _checked(option: str, given: Patterns, terms: Sequence[Column]) -> list[Pattern]:
     patterns = _patterns(given)
     for pattern in patterns:
         if not any(matches(term, pattern) for term in terms):
@@ -153,11 +153,11 @@ def _checked(option: str, given: Patterns, terms: Sequence[Term]) -> list[Patter
 
 class FixedEffect(NamedTuple):
     label: str | None
-    term: Term
+    term: Column
     columns: dict[str, set[str]]  # the names of its dummies, in each model that has them
 
 
-def _variables(term: Term) -> set[str]:
+def _variables(term: Column) -> set[str]:
     return {bare(factor.code, factor.is_expression) for factor in term.factors}
 
 
@@ -186,10 +186,10 @@ class Arrangement:
     @property
     def names_intercept(self) -> bool:
         wanted = [*_patterns(self.keep), *_patterns(self.order)]
-        return any(matches(Term.plain("Intercept"), pattern) for pattern in wanted)
+        return any(matches(Column.plain("Intercept"), pattern) for pattern in wanted)
 
     def _effects(
-        self, lines: Sequence[TermLine], terms: Sequence[Term], fits: Mapping[str, Fit]
+        self, lines: Sequence[TermLine], terms: Sequence[Column], fits: Mapping[str, Fit]
     ) -> Iterator[tuple[FixedEffect, list[TermLine]]]:
         """The user's, and then those that a model absorbed; each with the dummies that it hides."""
         given = self.fixed_effects
@@ -249,7 +249,7 @@ class Arrangement:
         return [equation for equation in arranged if equation.lines], effects
 
 
-def groups_matching(option: str, given: Patterns, terms: Sequence[Term]) -> set[str]:
+def groups_matching(option: str, given: Patterns, terms: Sequence[Column]) -> set[str]:
     """The formula terms that the user has named."""
     patterns = _checked(option, given, terms)
-    return {term.group for term in terms if any(matches(term, pattern) for pattern in patterns)}
+    return {term.term_name for term in terms if any(matches(term, pattern) for pattern in patterns)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from smreport.compose.regression_table.aligned import Tabulated
+from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.arrangement import TermLine
 from smreport.compose.regression_table.grid import Grid, Panel
 from smreport.compose.wording.notes import ROUGH, SEPARATED
@@ -15,7 +15,7 @@ from smreport.document.text import spans
 from smreport.errors import listed
 from smreport.estimates.coefficients import Estimate
 from smreport.estimates.multiplicity import JointTest
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.numerics.lazy import lazy
 
 STATISTICS = {
@@ -27,18 +27,18 @@ STATISTICS = {
 
 @dataclass(frozen=True)
 class Body:
-    tabulated: Tabulated
+    aligned: AlignedEstimates
     statistics: tuple[str, ...]
     beside: bool
     stars: tuple[float, ...]
 
     @property
     def grid(self) -> Grid:
-        return self.tabulated.grid
+        return self.aligned.grid
 
     @lazy
     def presentation(self) -> Presentation:
-        return self.tabulated.presentation
+        return self.aligned.presentation
 
     @property
     def has_only_errors_beneath(self) -> bool:
@@ -46,9 +46,9 @@ class Body:
 
     def statistic_name(self, statistic: str, keys: Iterable[str]) -> str:
         if statistic == "statistic":
-            blocks = (block for key in keys for block in self.tabulated.blocks[key])
+            blocks = (block for key in keys for block in self.aligned.blocks[key])
             return " or ".join(sorted({"t" if block.uses_t else "z" for block in blocks}))
-        percent = self.presentation.numbers.format("{:g}% CI", 100 * self.tabulated.level)
+        percent = self.presentation.numbers.format("{:g}% CI", 100 * self.aligned.level)
         return {"std_error": "SE", "p_value": "p", "interval": percent, "beta": "β", "fmi": "FMI"}[
             statistic
         ]
@@ -95,13 +95,13 @@ class Body:
         return numbers.cell(value, f"({text})" if rounded else f"[{text}]")
 
     def _stubs(
-        self, text: str, panel: Panel, term: Term, *, is_reference: bool = False
+        self, text: str, panel: Panel, term: Column, *, is_reference: bool = False
     ) -> list[Cell]:
         """The row's name, and beside crude estimates its events and trials."""
         if self.grid.stubs == 1:
             return [Cell(text)]
-        counts = self.tabulated.crude[panel.models[0] or ""].counts
-        count = counts.get((term.group if is_reference else term.name, is_reference), ())
+        counts = self.aligned.crude[panel.models[0] or ""].counts
+        count = counts.get((term.term_name if is_reference else term.name, is_reference), ())
         return [Cell(text), Cell("/".join(self.presentation.numbers.row(count, "count")))]
 
     def _rows(
@@ -181,12 +181,12 @@ class Body:
 
     @lazy
     def _has_joint_tests(self) -> bool:
-        return any(scale.joint for scale in self.tabulated.scales.values())
+        return any(scale.joint for scale in self.aligned.scales.values())
 
     def equations(self, panel: Panel) -> Iterator[list[Row]]:
         """The rows of each one that a model of this panel has."""
-        among_ratios = any(equation.ratios for equation in self.tabulated.equations)
-        for equation in self.tabulated.equations:
+        among_ratios = any(equation.ratios for equation in self.aligned.equations)
+        for equation in self.aligned.equations:
             tested, scale = equation.role != "extras", listed(sorted(equation.ratios)).lower()
             title = equation.title
             if among_ratios and equation.role == "other":

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from smreport.comparison.comparability import Comparability
-from smreport.compose.regression_table.aligned import Tabulated
+from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.grid import Panel
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import ROUGH, advice, attributed, for_each, on_metrics
@@ -14,7 +14,7 @@ from smreport.document.parts import BLANK, Cell
 from smreport.document.text import Italic, join, spans
 from smreport.errors import listed
 from smreport.findings.steps import as_steps
-from smreport.metrics import Metric, Selection, choose, measure
+from smreport.metrics import Metric, MetricChoice, choose, measure
 from smreport.metrics.catalogue import Measured
 from smreport.metrics.metric import GAUSSIAN
 from smreport.model.capabilities import Absorbed, Increment
@@ -27,22 +27,22 @@ _SAME_FOR_CRUDE = ("n", "events", "n_groups", "mean_y")
 
 @dataclass(frozen=True)
 class FitRows:
-    tabulated: Tabulated
-    asked: Selection
+    aligned: AlignedEstimates
+    asked: MetricChoice
     stars: Sequence[float]
 
     @lazy
     def _declared(self) -> dict[str, Fit]:
         """The fits, with the fixed effects that the user has named."""
-        fits, effects = self.tabulated.fits, self.tabulated.fixed_effects
+        fits, effects = self.aligned.fits, self.aligned.fixed_effects
         names = {key: frozenset().union(*(e.columns.get(key, ()) for e in effects)) for key in fits}
         return {k: f.with_extra(Absorbed(names[k])) if effects else f for k, f in fits.items()}
 
     @lazy
     def _chosen(self) -> list[Metric]:
-        style, fits = self.tabulated.presentation.style, list(self._declared.values())
+        style, fits = self.aligned.presentation.style, list(self._declared.values())
         selection = style.metrics if self.asked is None else self.asked
-        if selection is None and self.tabulated.grid.is_stacked and all(map(GAUSSIAN.met, fits)):
+        if selection is None and self.aligned.grid.is_stacked and all(map(GAUSSIAN.met, fits)):
             selection = _STEP_METRICS
         chosen = choose(selection, fits, brief=True)
         if selection is not None or style.usual_metrics is None:
@@ -56,7 +56,7 @@ class FitRows:
     @lazy
     def _peers(self) -> list[dict[str, Fit]]:
         """The models that a reader sets beside each other."""
-        grid, fits = self.tabulated.grid, self._declared
+        grid, fits = self.aligned.grid, self._declared
         keys = [list(fits)] if grid.is_stacked else [panel.models for panel in grid.panels]
         peers = [{key: fits[key] for key in own if key and key in fits} for own in keys]
         has_steps = any(metric.key in ("delta_r2", "delta_f") for metric in self._chosen)
@@ -81,7 +81,7 @@ class FitRows:
         }
 
     def _value(self, key: str, metric: Metric) -> float:
-        return self._measured[self.tabulated.source[key]].values.get(metric.key, math.nan)
+        return self._measured[self.aligned.source[key]].values.get(metric.key, math.nan)
 
     @lazy
     def metrics(self) -> list[Metric]:
@@ -92,14 +92,14 @@ class FitRows:
         ]
 
     def title(self, metric: Metric) -> str:
-        return self.tabulated.presentation.metric(metric, self._fits.values()).text
+        return self.aligned.presentation.metric(metric, self._fits.values()).text
 
     def cells(self, metric: Metric, panel: Panel) -> list[Cell]:
         shared = metric.key in _SAME_FOR_CRUDE
         keys = [key for key in panel.models if key and (shared or key in self._fits)]
         values = [self._value(key, metric) for key in keys]
         cells = dict(
-            zip(keys, self.tabulated.presentation.numbers.cells(values, metric.form), strict=True)
+            zip(keys, self.aligned.presentation.numbers.cells(values, metric.form), strict=True)
         )
         for key in keys if metric.key == "delta_f" else ():
             if step := self._fits[key].find(Increment):
@@ -120,7 +120,7 @@ class FitRows:
                 yield from advice(reason)
 
     def _step_tests(self) -> Iterator[str]:
-        presentation, grid = self.tabulated.presentation, self.tabulated.grid
+        presentation, grid = self.aligned.presentation, self.aligned.grid
         numbers, word = presentation.numbers, presentation.style.word
         titles = {panel.models[0]: panel.title for panel in grid.panels if grid.is_stacked}
         tests = []
@@ -135,7 +135,7 @@ class FitRows:
             yield spans(word("ΔF"), " tests what each model adds: ", join("; ", tests), ".")
 
     def notes(self) -> list[str]:
-        labels = self.tabulated.presentation.labels
+        labels = self.aligned.presentation.labels
         own = {key: on_metrics(fit, self._measured[key], labels) for key, fit in self._fits.items()}
         return [
             *dict.fromkeys(note for sets in self._comparable for note in self._apart(sets)),

@@ -21,7 +21,7 @@ class Header:
     column_groups: Mapping[str, Iterable[Any]]
 
     def _word(self, usual: str) -> str:
-        return self.body.tabulated.presentation.style.word(usual)
+        return self.body.aligned.presentation.style.word(usual)
 
     @lazy
     def _columns(self) -> list[list[str]]:
@@ -72,16 +72,16 @@ class Header:
         return [response, *self._groups()] if is_shared else [*self._groups(), response]
 
     def _name(self, name: str, keys: Sequence[str]) -> Cell:
-        tabulated = self.body.tabulated
-        fits = [tabulated.fits[key] for key in keys if key in tabulated.fits]
+        aligned = self.body.aligned
+        fits = [aligned.fits[key] for key in keys if key in aligned.fits]
         fits += [
-            f for key in keys if key in tabulated.crude for f in tabulated.crude[key].fits.values()
+            f for key in keys if key in aligned.crude for f in aligned.crude[key].fits.values()
         ]
         marks = dict.fromkeys(mark for fit in fits for mark in model_cell(name, fit).mark)
         return Cell(name, mark="".join(marks))
 
     def _kinds(self) -> list[str]:
-        kinds = [dict.fromkeys(map(self.body.tabulated.kind, keys)) for keys in self._columns]
+        kinds = [dict.fromkeys(map(self.body.aligned.kind, keys)) for keys in self._columns]
         if mixed := next((own for own in kinds if len(own) > 1), None):
             raise OptionError(
                 f"One column would mix {listed(map(repr, mixed))}. Put those models in separate "

@@ -14,13 +14,13 @@ from smreport.metrics import evidence
 def _beneath(body: Body) -> str:
     if body.has_only_errors_beneath:
         return "Standard errors are in parentheses."
-    tabulated = body.tabulated
+    aligned = body.aligned
     names = {
         "std_error": "standard errors",
-        "statistic": f"{body.statistic_name('statistic', tabulated.blocks)} statistics",
+        "statistic": f"{body.statistic_name('statistic', aligned.blocks)} statistics",
         "p_value": "p-values",
-        "interval": tabulated.presentation.numbers.format(
-            "{:g}% confidence intervals", 100 * tabulated.level
+        "interval": aligned.presentation.numbers.format(
+            "{:g}% confidence intervals", 100 * aligned.level
         ),
         "beta": "standardised coefficients (β)",
         "fmi": "fractions of missing information",
@@ -29,7 +29,7 @@ def _beneath(body: Body) -> str:
 
 
 def _stars(body: Body) -> str:
-    numbers = body.tabulated.presentation.numbers
+    numbers = body.aligned.presentation.numbers
     bare = 1 if "p" in numbers.bare else 0
     keys = [
         spans("*" * count, " ", Italic("p"), " < ", numbers.format("{:g}", level)[bare:])
@@ -39,8 +39,8 @@ def _stars(body: Body) -> str:
 
 
 def _scale(body: Body, key: str) -> Iterator[str]:
-    tabulated = body.tabulated
-    scale, estimates = tabulated.scales[key], tabulated.estimates[key]
+    aligned = body.aligned
+    scale, estimates = aligned.scales[key], aligned.estimates[key]
     if scale.marginal_effects:
         yield (
             "Average marginal effects on the response: derivatives, or for factors and 0/1 "
@@ -49,7 +49,7 @@ def _scale(body: Body, key: str) -> Iterator[str]:
     if "std_error" in body.statistics and any(block.ratio for block in estimates.blocks):
         yield "Standard errors of ratios are by the delta method; tests are of the log ratio."
     if scale.standardize or scale.beta:
-        scored = "response and the " if scales_response(tabulated.fits[key]) else ""
+        scored = "response and the " if scales_response(aligned.fits[key]) else ""
         subject = "Estimates are" if scale.standardize else "β is"
         yield f"{subject} for z-scores of the {scored}numeric predictors."
     if estimates.refitted:
@@ -57,16 +57,16 @@ def _scale(body: Body, key: str) -> Iterator[str]:
             "That is another model, as this one lacks an intercept or a lower-order term; the "
             "fit statistics are the original's."
         )
-    if dispersion := evidence.undeniable_dispersion(tabulated.fits[key]):
-        yield tabulated.presentation.numbers.format(
+    if dispersion := evidence.undeniable_dispersion(aligned.fits[key]):
+        yield aligned.presentation.numbers.format(
             "The data are overdispersed (ĉ = {:.3g}), so the standard errors are too small.",
             dispersion,
         )
 
 
 def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
-    tabulated = body.tabulated
-    blocks = (block for own in tabulated.blocks.values() for block in own)
+    aligned = body.aligned
+    blocks = (block for own in aligned.blocks.values() for block in own)
     has_errors = any(estimate.std_error > 0 for block in blocks for estimate in block.estimates)
     if says_what_is_beneath and body.statistics and has_errors and not body.beside:
         yield _beneath(body)
@@ -75,15 +75,15 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
             "Crude estimates are from a model with that variable alone, on the same observations. "
             "The others are adjusted for every term of their model."
         )
-    yield from attributed({key: _scale(body, key) for key in tabulated.fits})
-    if any(scale.joint for scale in tabulated.scales.values()):
+    yield from attributed({key: _scale(body, key) for key in aligned.fits})
+    if any(scale.joint for scale in aligned.scales.values()):
         yield "A joint p-value is from the Wald test that all of a term's coefficients are zero."
-        if any(map(evidence.ignored_dispersion, tabulated.fits.values())):
+        if any(map(evidence.ignored_dispersion, aligned.fits.values())):
             yield "Unlike the other p-values, it allows for overdispersion."
-    if tabulated.p_adjust:
+    if aligned.p_adjust:
         yield (
             "The p-values of the slopes shown are adjusted by the "
-            f"{ADJUSTMENTS[tabulated.p_adjust][1]} method, within each model; intervals and any "
+            f"{ADJUSTMENTS[aligned.p_adjust][1]} method, within each model; intervals and any "
             "other tests are not."
         )
     if body.stars:

@@ -13,7 +13,7 @@ from smreport.compose.regression_table.header import Header
 from smreport.compose.regression_table.notes import estimate_notes
 from smreport.compose.wording.notes import ROUGH, ROUGH_NOTE, attributed, failures
 from smreport.compose.wording.presentation import Frame, Presentation, heading, model_cell
-from smreport.document.parts import BLANK, Cell, Row, Tabular
+from smreport.document.parts import BLANK, Cell, Row, TablePart
 from smreport.document.text import Advice, Italic, as_text, join, spans
 from smreport.formula.terms import Factor
 from smreport.metrics import Metric
@@ -36,7 +36,7 @@ class RegressionTable:
 
     @property
     def _presentation(self) -> Presentation:
-        return self.body.tabulated.presentation
+        return self.body.aligned.presentation
 
     def _own_row(self, title: str, values: Sequence[Any]) -> Row:
         present = [value for value in values if value is not None]
@@ -49,7 +49,7 @@ class RegressionTable:
 
     def _description(self, panel: Panel) -> list[Row]:
         labels, rows = self._presentation.labels, []
-        for title, term, models in self.body.tabulated.fixed_effects:
+        for title, term, models in self.body.aligned.fixed_effects:
             stub = spans(join(" × ", map(labels.variable, term.factors)), " fixed effects")
             flags = [key and key in models for key in panel.models]
             rows.append(self._own_row(as_text(title or stub), flags))
@@ -79,7 +79,7 @@ class RegressionTable:
         for number, (panel, description) in enumerate(zip(panels, described, strict=True)):
             title, metrics = heading(panel.title), self._metric_rows(beneath, panel)
             if grid.is_stacked:
-                fit = self.body.tabulated.fit(panel.models[0] or "")
+                fit = self.body.aligned.fit(panel.models[0] or "")
                 name = model_cell(Italic(panel.title), fit)
                 cells = (column[number] for column in beside.values())
                 title, metrics = Row([name, *[BLANK] * grid.unit, *cells]), []
@@ -89,7 +89,7 @@ class RegressionTable:
         return [*bodies, shared + self._metric_rows(beneath, panels[0]) * grid.is_stacked]
 
     def _notes(self) -> list[str]:
-        body, about, tabulated = self.body, self.about, self.body.tabulated
+        body, about, aligned = self.body, self.about, self.body.aligned
         is_joined = bool(about and about.names_errors_once and body.has_only_errors_beneath)
         notes = [
             *(about.notes(in_parentheses=is_joined) if about else ()),
@@ -99,15 +99,15 @@ class RegressionTable:
         labels = self._presentation.labels
         alone = {
             f"{key}, {labels.variable(Factor(code, True))}": fit
-            for key, own in tabulated.crude.items()
+            for key, own in aligned.crude.items()
             for code, fit in own.fits.items()
         }
         if not self.frame.auto_notes:
-            notes, alone = [n for n in notes if isinstance(n, Advice)], {**tabulated.fits, **alone}
+            notes, alone = [n for n in notes if isinstance(n, Advice)], {**aligned.fits, **alone}
         named = {key: list[str]() for key in self._grid.places}  # so that each failure is named
         return notes + attributed(named | {key: failures(f, labels) for key, f in alone.items()})
 
-    def build(self) -> Tabular:
+    def build(self) -> TablePart:
         grid, header = self._grid, Header(self.body, self.about, self.column_groups)
         beside = self._step_columns() if grid.is_stacked else {}
         width = grid.stubs + len(grid.columns) * grid.unit + len(beside)
@@ -118,7 +118,7 @@ class RegressionTable:
         bodies = [filled(rows) for rows in self._bodies(header, beside) if rows]
         is_rough = any(cell.mark == ROUGH for rows in bodies for row in rows for cell in row.cells)
         return self.frame.around(
-            Tabular(
+            TablePart(
                 header.rows([Cell(self.fit_rows.title(metric)) for metric in beside]),
                 bodies,
                 notes=self._notes() + [ROUGH_NOTE] * is_rough,

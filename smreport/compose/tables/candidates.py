@@ -8,10 +8,10 @@ import numpy as np
 from smreport.comparison.ranking import Standing
 from smreport.compose.tables.standings import CellsByModel, weight_cell
 from smreport.compose.wording.presentation import Presentation
-from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
+from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.document.text import join
 from smreport.estimates.averaging import Averaged
-from smreport.formula.terms import Term
+from smreport.formula.terms import Column
 from smreport.metrics import METRICS
 from smreport.metrics.likelihood import counted_in
 from smreport.model.fit import Fit
@@ -19,7 +19,7 @@ from smreport.model.fit import Fit
 SHOWN = ("r2", "spearman_rho", "bic_prime")
 
 
-def term_name(term: Term, presentation: Presentation) -> str:
+def term_name(term: Column, presentation: Presentation) -> str:
     """Of its formula term, with no level."""
     return join(" × ", map(presentation.labels.variable, term.factors))
 
@@ -28,7 +28,7 @@ def terms_cell(fit: Fit, presentation: Presentation) -> Cell:
     if not fit.design:
         return DASH
     columns = sorted(fit.design.terms().columns, key=lambda term: term.position)
-    names = {term.group: term_name(term, presentation) for term in columns if term.factors}
+    names = {term.term_name: term_name(term, presentation) for term in columns if term.factors}
     return Cell(join(" + ", names.values()) or "Intercept only")
 
 
@@ -61,17 +61,17 @@ def candidate_columns(
 
 def averages_table(
     found: Averaged,
-    terms: Sequence[Term],
+    terms: Sequence[Column],
     inclusion: Mapping[str, float],
     presentation: Presentation,
-) -> Tabular:
+) -> TablePart:
     numbers, labels, rows = presentation.numbers, presentation.labels, []
     by_name, places = {term.name: term for term in terms}, range(len(found.names))
     position = [by_name[name].position if name in by_name else 0 for name in found.names]
     for place in sorted(places, key=position.__getitem__):
-        term = by_name.get(name := found.names[place], Term.plain(name))
+        term = by_name.get(name := found.names[place], Column.plain(name))
         stub = labels.term(labels.with_levels(term)) or presentation.style.word("Intercept")
-        share = inclusion.get(term.group)
+        share = inclusion.get(term.term_name)
         cells = [
             Cell(stub),
             BLANK if share is None else numbers.cell(share, f"{numbers.text(round(share, 3), 3)}"),
@@ -88,4 +88,4 @@ def averages_table(
     if any(len(term.factors) > 1 for term in terms):
         notes.append("A main effect means something else in the models that have its interaction.")
     header = presentation.words("Term", "Inclusion", "Estimate", "SE", "Estimate", "SE")
-    return Tabular([header], [rows], "Model-averaged coefficients", notes, [spanner])
+    return TablePart([header], [rows], "Model-averaged coefficients", notes, [spanner])

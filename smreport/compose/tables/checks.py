@@ -8,9 +8,9 @@ from smreport.compose.prose.checks import found, remedy
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import attributed, cautions
 from smreport.compose.wording.presentation import Presentation, model_cell
-from smreport.diagnostics.catalogue import CHECKS, Findings, rows_named
-from smreport.diagnostics.check import Check, Diagnosed, Finding, Verdict
-from smreport.document.parts import BLANK, DASH, Cell, Figure, Row, Tabular
+from smreport.diagnostics.catalogue import CHECKS, CheckResults, rows_named
+from smreport.diagnostics.check import Check, CheckResult, Diagnosed, Verdict
+from smreport.document.parts import BLANK, DASH, Cell, Figure, Row, TablePart
 from smreport.document.text import Advice
 from smreport.errors import listed
 from smreport.model import thresholds
@@ -19,11 +19,11 @@ from smreport.plots import diagnostic
 from smreport.plots.subject import Subject
 
 
-def _verdict(finding: Finding) -> Cell:
+def _verdict(finding: CheckResult) -> Cell:
     return Cell(finding.verdict.value, strong=finding.verdict is Verdict.PROBLEM)
 
 
-def _numbers(check: Check, finding: Finding, presentation: Presentation) -> list[Cell]:
+def _numbers(check: Check, finding: CheckResult, presentation: Presentation) -> list[Cell]:
     numbers, form = presentation.numbers, "count" if check.key == "separation" else "criterion"
     statistic, p_value = (
         BLANK if math.isnan(value) else numbers.cells([value], own)[0]
@@ -36,7 +36,7 @@ def _numbers(check: Check, finding: Finding, presentation: Presentation) -> list
 
 
 def _notes(
-    fits: Mapping[str, Fit], findings: Mapping[str, Findings], presentation: Presentation
+    fits: Mapping[str, Fit], findings: Mapping[str, CheckResults], presentation: Presentation
 ) -> list[str]:
     rule = presentation.numbers.format(
         "A test is a problem only if p < {:g} and the departure is large enough to matter, by "
@@ -56,10 +56,10 @@ def _notes(
 
 def checks_table(
     fits: Mapping[str, Fit],
-    findings: Mapping[str, Findings],
+    findings: Mapping[str, CheckResults],
     presentation: Presentation,
     name: str | None = None,
-) -> Tabular:
+) -> TablePart:
     """One model's has each finding in its row. For several, the problems are in the notes."""
     notes = _notes(fits, findings, presentation)
     if len(fits) == 1:
@@ -77,7 +77,7 @@ def checks_table(
         ]
         header = presentation.words("Check", "Statistic", "p", "Verdict", "Finding")
         caption = "Diagnostic checks" + (f" of {model_names([name])}" if name else "")
-        return Tabular([header], [rows], caption, notes, prose=(4,))
+        return TablePart([header], [rows], caption, notes, prose=(4,))
     by_check, rows = [dict(findings[key]) for key in fits], []
     for check in (check for check in CHECKS if any(check in own for own in by_check)):
         cells = (
@@ -89,16 +89,16 @@ def checks_table(
         rows.append(Row([Cell(check.label), *(cell for three in cells for cell in three)]))
     names = Row([BLANK, *(model_cell(key, fit, 3) for key, fit in fits.items())])
     header = presentation.words("Check", *["Statistic", "p", "Verdict"] * len(fits))
-    return Tabular([names, header], [rows], "Diagnostic checks", notes, unit=3)
+    return TablePart([names, header], [rows], "Diagnostic checks", notes, unit=3)
 
 
-def _noun(check: Check, finding: Finding) -> str:
+def _noun(check: Check, finding: CheckResult) -> str:
     if check.key == "overdispersion":
         return "overdispersion" if finding.effect > 1 else "underdispersion"
     return "influential rows" if check.key == "influence" else check.label.lower()
 
 
-def checks_summary(findings: Mapping[str, Findings], *, named: bool) -> str:
+def checks_summary(findings: Mapping[str, CheckResults], *, named: bool) -> str:
     """Models with the same problems share a clause."""
     alike: dict[str, list[str]] = {}
     for name, own in findings.items():
@@ -115,7 +115,7 @@ def checks_summary(findings: Mapping[str, Findings], *, named: bool) -> str:
 
 
 def subject_of(
-    diagnosed: Diagnosed, findings: Findings, presentation: Presentation, seed: int
+    diagnosed: Diagnosed, findings: CheckResults, presentation: Presentation, seed: int
 ) -> Subject:
     fit, labels = diagnosed.fit, presentation.labels
     terms = labels.columns(fit, [term.name for term in fit.terms.columns])
@@ -124,7 +124,7 @@ def subject_of(
 
 def checks_figure(
     diagnosed: Diagnosed,
-    findings: Findings,
+    findings: CheckResults,
     presentation: Presentation,
     seed: int,
     name: str | None,

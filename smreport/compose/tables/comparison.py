@@ -22,7 +22,7 @@ from smreport.compose.wording.presentation import (
     model_cell,
     variants,
 )
-from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
+from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.errors import listed
 from smreport.metrics import METRICS, Metric
 from smreport.model.notes import Note
@@ -124,7 +124,7 @@ class ComparisonTables:
         keys = {*SHOWN, "log_likelihood", *(ranking.criterion for ranking in self.rankings.ranked)}
         return [metric for metric in metrics if metric.key in keys]
 
-    def _side_by_side(self) -> Tabular:
+    def _side_by_side(self) -> TablePart:
         fits = self.rankings.fits
 
         def row(line: CellsByModel, indent: bool = False) -> Row:
@@ -148,9 +148,9 @@ class ComparisonTables:
         bodies = [[row(line) for line in self._descriptions()], metrics, ranks]
         header = Row([BLANK, *(model_cell(name, fit) for name, fit in fits.items())])
         notes = ["The best of the comparable values in each row is highlighted.", *self.notes]
-        return Tabular([header], [body for body in bodies if body], "Comparison of models", notes)
+        return TablePart([header], [body for body in bodies if body], "Comparison of models", notes)
 
-    def _ranked_list(self) -> Tabular:
+    def _ranked_list(self) -> TablePart:
         ranked, fits = self.rankings.ranked, self.rankings.fits
         keys = dict.fromkeys(
             r.criterion for r in ranked if self.compared.standings.get(r.criterion)
@@ -178,9 +178,9 @@ class ComparisonTables:
         notes = ["The best of the comparable values in each column is highlighted.", *self.notes]
         if len(fits) < (count := len(self.rankings.members)):
             notes.insert(0, f"The best {len(fits):,} of {count:,} models are shown.")
-        return Tabular([header], bodies, f"Models ranked by {label}", notes, prose=prose)
+        return TablePart([header], bodies, f"Models ranked by {label}", notes, prose=prose)
 
-    def tables(self) -> list[Tabular]:
+    def tables(self) -> list[TablePart]:
         tests = (
             [tests_table(self.rankings, self.presentation)]
             if not self.top and self.rankings.tests

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from smreport.compose.wording.presentation import Presentation
 from smreport.descriptives.statistics import Described, Kind, Summary
-from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
+from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.document.text import spans
 from smreport.errors import counted
 from smreport.formula.terms import Factor
@@ -90,13 +90,13 @@ class Descriptives:
             before = [Cell(label), self._count(own.n), *[BLANK] * self._has_missing]
             yield Row([*before, share, *cells[1:]], indent=True)
 
-    def _by_statistic(self) -> Tabular:
+    def _by_statistic(self) -> TablePart:
         statistics = [name for name in _TITLES if self.medians or name not in ("q1", "q3")]
         titles = ["N", *["Missing"] * self._has_missing, *map(_TITLES.__getitem__, statistics)]
         rows = [row for own in self.variables for row in self._statistics_row(own, statistics)]
         has_levels = any(variable.kind is Kind.FACTOR for variable in self.variables)
         notes = ["The mean of a level is its share of the known values."] * has_levels
-        return Tabular([self.presentation.words("Variable", *titles)], [rows], notes=notes)
+        return TablePart([self.presentation.words("Variable", *titles)], [rows], notes=notes)
 
     def _share(self, summary: Summary) -> Cell:
         if math.isnan(summary.share):
@@ -135,7 +135,7 @@ class Descriptives:
         for label, own in self._levels(variable):
             yield Row([Cell(label), *map(self._share, own), *[BLANK] * len(after)], indent=True)
 
-    def _by_group(self) -> Tabular:
+    def _by_group(self) -> TablePart:
         presentation, (variable, levels, sizes) = self.presentation, self.groups
         word, labels = presentation.style.word, presentation.labels
         names = [word("All"), *(labels.level(Factor(variable or ""), own) for own in levels)]
@@ -150,7 +150,7 @@ class Descriptives:
         title = [Cell(labels.name(variable), span=len(levels))] if variable else []
         spanners = [Row([BLANK, BLANK, *title, *[BLANK] * len(after)])] if title else []
         rows = [row for own in self.variables for row in self._group_rows(own)]
-        return Tabular(header, [rows], notes=list(self._group_notes()), spanners=spanners)
+        return TablePart(header, [rows], notes=list(self._group_notes()), spanners=spanners)
 
     def _group_notes(self) -> Iterator[str]:
         _, levels, (everyone, *sizes) = self.groups
@@ -170,7 +170,7 @@ class Descriptives:
             if any(variable.kind is Kind.FACTOR for variable in self.variables):
                 yield "For a factor it is Yang and Dalton's distance, which has no sign."
 
-    def build(self) -> Tabular:
+    def build(self) -> TablePart:
         in_cells = self.groups.levels or self.presentation.style.summary_in_cells
         table = self._by_group() if in_cells else self._by_statistic()
         weighted = ["Statistics and shares are weighted; counts are not."] * self.is_weighted

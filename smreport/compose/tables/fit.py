@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from smreport.compose.wording.labels import Labels
 from smreport.compose.wording.notes import attributed, cautions, on_metrics
 from smreport.compose.wording.presentation import Presentation, grouped, model_cell
-from smreport.document.parts import BLANK, DASH, Cell, Row, Tabular
+from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.document.text import spans
 from smreport.errors import counted, listed
 from smreport.metrics import Metric
@@ -20,7 +20,7 @@ MOST_COLUMNS = 8  # more models than this get a row each
 
 def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
     """Only those that are known."""
-    numbers, p, rows = presentation.numbers, fit.cases, len(fit.cases.observed)
+    numbers, p, rows = presentation.numbers, fit.observations, len(fit.observations.observed)
     size = numbers.one(float(p.n), "count")
     if p.n != rows:
         size += numbers.format(" in {:,} rows", rows)
@@ -39,7 +39,7 @@ def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
     return {title: fact for title, fact in facts.items() if fact}
 
 
-def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular:
+def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> TablePart:
     facts = {name: _facts(fit, presentation) for name, fit in fits.items()}
     notes = attributed({name: cautions(fit, presentation.labels) for name, fit in fits.items()})
     if len(fits) == 1:
@@ -49,7 +49,7 @@ def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular
             key: value for key, value in facts[name].items() if key != "Estimator" or name != "(1)"
         }
         rows = [Row([Cell(key), Cell(value)]) for key, value in shown.items()]
-        return Tabular([header], [rows], "What was fitted", notes, prose=(1,))
+        return TablePart([header], [rows], "What was fitted", notes, prose=(1,))
     rows = []
     for name, own in facts.items():
         more = [
@@ -61,7 +61,7 @@ def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular
         ]
         estimator = own["Estimator"] + (f" ({'; '.join(more)})" if more else "")
         model = own.get("Formula") or spans(own["Response"], " ~ …")
-        count = presentation.numbers.cells([float(fits[name].cases.n) or math.nan], "count")
+        count = presentation.numbers.cells([float(fits[name].observations.n) or math.nan], "count")
         rows.append(
             Row(
                 [
@@ -74,7 +74,7 @@ def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> Tabular
             )
         )
     header = presentation.words("Model", "Formula", "Estimator", "Standard errors", "N")
-    return Tabular([header], [rows], "What was fitted", notes, prose=(1, 2, 3))
+    return TablePart([header], [rows], "What was fitted", notes, prose=(1, 2, 3))
 
 
 def metrics_table(
@@ -84,7 +84,7 @@ def metrics_table(
     intervals: Intervals | None,
     presentation: Presentation,
     caption: str,
-) -> Tabular:
+) -> TablePart:
     numbers, rows = presentation.numbers, []
     for metric in metrics:
         value = measured.values[metric.key]
@@ -99,7 +99,7 @@ def metrics_table(
         rows.append(Row(cells))
     titles = [numbers.format("{:g}% CI", 100 * intervals.level)] if intervals else []
     header = Row([Cell("Metric"), model_cell("Value", fit), *map(Cell, titles)])
-    return Tabular(
+    return TablePart(
         [header],
         [grouped(metrics, rows)],
         caption,

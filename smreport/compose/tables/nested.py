@@ -6,7 +6,7 @@ from smreport.comparison.nested import Kind, NestedTest
 from smreport.comparison.ranking import Rankings
 from smreport.compose.wording.notes import ROUGH, ROUGH_NOTE
 from smreport.compose.wording.presentation import Presentation, has_value
-from smreport.document.parts import Cell, Row, Tabular
+from smreport.document.parts import Cell, Row, TablePart
 
 MOST_TESTS = 30
 
@@ -16,7 +16,7 @@ def _df(test: NestedTest, presentation: Presentation) -> Cell:
     return Cell(" and ".join(presentation.numbers.one(count, "count") for count in counts))
 
 
-def tests_table(rankings: Rankings, presentation: Presentation) -> Tabular:
+def tests_table(rankings: Rankings, presentation: Presentation) -> TablePart:
     tests, numbers = rankings.tests, presentation.numbers
     notes = ["Each model is tested against its nearest extensions."]
     if len(tests) > MOST_TESTS:
@@ -45,6 +45,6 @@ def tests_table(rankings: Rankings, presentation: Presentation) -> Tabular:
     if has_value(gains := [test.delta_r2 for test in tests]):
         columns["ΔR²"] = numbers.cells(gains, "unitless")
     rows = [Row(cells) for cells in zip(*columns.values(), strict=True)]
-    return Tabular(
+    return TablePart(
         [presentation.words(*columns)], [rows], "Tests of nested models", notes, prose=(1, 2)
     )

@@ -13,7 +13,7 @@ from smreport.compose.tables.candidates import (
 )
 from smreport.compose.wording.notes import statement
 from smreport.compose.wording.presentation import Presentation, has_value
-from smreport.document.parts import Figure, Paragraph, Part, Row, Tabular
+from smreport.document.parts import Figure, Paragraph, Part, Row, TablePart
 from smreport.errors import counted, listed
 from smreport.metrics import METRICS, evidence
 from smreport.metrics.likelihood import QUASI, dispersion_of
@@ -25,7 +25,7 @@ MOST_SHOWN, MOST_MAPPED = 10, 40
 
 
 def _names(search: Search, presentation: Presentation) -> list[str]:
-    terms = {term.group: term for term in search.space.columns}
+    terms = {term.term_name: term for term in search.space.columns}
     return [term_name(terms[name], presentation) for name in search.space.names]
 
 
@@ -58,7 +58,7 @@ def _notes(search: Search, presentation: Presentation) -> Iterator[str]:
             yield "The averages' standard errors allow for it."
 
 
-def _candidates(search: Search, presentation: Presentation) -> Tabular:
+def _candidates(search: Search, presentation: Presentation) -> TablePart:
     fits = {str(n): search.fit(subset) for n, subset in enumerate(search.subsets[:MOST_SHOWN])}
     standings = dict(
         zip(fits, map(Standing, search.values, search.deltas, search.weights), strict=False)
@@ -74,7 +74,7 @@ def _candidates(search: Search, presentation: Presentation) -> Tabular:
     ]
     header = presentation.words("Terms", *(title for title, _ in columns))
     caption = f"The best subsets by {METRICS[search.key].label}"
-    return Tabular([header], [rows], caption, list(_notes(search, presentation)))
+    return TablePart([header], [rows], caption, list(_notes(search, presentation)))
 
 
 def _reading(search: Search, presentation: Presentation) -> str:

@@ -9,7 +9,7 @@ from smreport.compose.tables.fit import MOST_COLUMNS
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import attributed, on_metrics
 from smreport.compose.wording.presentation import Presentation, heading, marking_best, model_cell
-from smreport.document.parts import BLANK, Cell, Figure, Paragraph, Part, Row, Tabular
+from smreport.document.parts import BLANK, Cell, Figure, Paragraph, Part, Row, TablePart
 from smreport.document.text import Advice
 from smreport.errors import counted, listed
 from smreport.metrics import Metric
@@ -63,7 +63,7 @@ def _columns(
 
 def _table(
     accuracy: Accuracy, caption: str, method: list[str], presentation: Presentation
-) -> Tabular:
+) -> TablePart:
     fits, metrics = accuracy.fits, list(accuracy.metrics)
     if len(fits) > MOST_COLUMNS and accuracy.deciding:
         metrics = [accuracy.deciding]
@@ -86,7 +86,7 @@ def _table(
         }
     )
     header = presentation.words("Metric" if len(fits) == 1 else "Model", *titles)
-    return Tabular([header], [rows], caption, method + notes)
+    return TablePart([header], [rows], caption, method + notes)
 
 
 def _method(accuracy: Accuracy, plan: Plan) -> list[str]:
@@ -147,10 +147,10 @@ def _reading(accuracy: Accuracy, opening: str, narrator: Narrator) -> Iterator[s
 
 
 def accuracy_figure(accuracy: Accuracy, what: str, presentation: Presentation) -> Figure:
-    samples = {name: fit.sample for name, fit in accuracy.fits.items()}
+    samples = {name: fit.required_predictions for name, fit in accuracy.fits.items()}
     first = next(iter(accuracy.fits.values()))
     caption = f"Observed values against {what} predictions, with the identity line."
-    if plots.shows_risks(first.sample):
+    if plots.shows_risks(first.required_predictions):
         caption = (
             f"Observed risk in groups of {what} predicted risk, with 95% intervals and the "
             "identity line."

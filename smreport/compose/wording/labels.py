@@ -11,7 +11,7 @@ from smreport.document.numbers import SUPERSCRIPTS
 from smreport.document.text import as_text, join, spans
 from smreport.errors import OptionError, unknown
 from smreport.formula.code import as_power, parse, variable_name
-from smreport.formula.terms import Factor, Term, level_label
+from smreport.formula.terms import Column, Factor, level_label
 from smreport.model.fit import Fit
 
 _OPERATORS = {ast.Add: (" + ", 1), ast.Sub: (" − ", 1), ast.Mult: (" × ", 2), ast.Div: (" / ", 2)}
@@ -66,7 +66,7 @@ class Labels:
         own = self.levels.get(self._levels_key(factor), {})
         return factor.level is None and own.keys() == {"0", "1"}
 
-    def with_levels(self, term: Term) -> Term:
+    def with_levels(self, term: Column) -> Column:
         """The term with its levels and references as the user names them."""
 
         def labelled(factor: Factor) -> Factor:
@@ -90,7 +90,7 @@ class Labels:
         terms = {term.name: term for block in fit.blocks for term in block.structure}
         return [self.term(self.with_levels(terms[n])) or n if n in terms else n for n in names]
 
-    def term(self, term: Term) -> str:
+    def term(self, term: Column) -> str:
         if (own := self.get(term.name)) is not None:
             return own
         if term.moment_of:

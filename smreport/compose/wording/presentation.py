@@ -9,7 +9,7 @@ from smreport.compose.wording.labels import Labels
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import NOT_CONVERGED, SEPARATED
 from smreport.document.numbers import Numbers
-from smreport.document.parts import Cell, Document, Figure, Paragraph, Part, Row, Tabular
+from smreport.document.parts import Cell, Document, Figure, Paragraph, Part, Row, TablePart
 from smreport.document.style import Style
 from smreport.document.text import Advice, Keyed, join, spans
 from smreport.metrics import Metric
@@ -47,7 +47,7 @@ class Frame:
     auto_notes: bool = True
     landscape: bool = False
 
-    def around(self, table: Tabular) -> Tabular:
+    def around(self, table: TablePart) -> TablePart:
         notes = [*table.notes, *self.notes]
         return replace(
             table, caption=self.caption, label=self.label, notes=notes, landscape=self.landscape
@@ -110,7 +110,7 @@ def variants(metrics: Sequence[Metric], fits: Mapping[str, Fit]) -> list[str]:
 def notes_of(parts: Iterable[Part]) -> list[str]:
     notes: list[str] = []
     for part in parts:
-        if isinstance(part, Tabular):
+        if isinstance(part, TablePart):
             notes += part.notes
         elif isinstance(part, Paragraph) and isinstance(part.text, Advice):
             notes.append(part.text)
@@ -125,7 +125,7 @@ def numbered(document: Document, *, always: bool = False) -> Document:
     def with_number(part: Part) -> Part:
         if isinstance(part, Figure):
             return replace(part, number=f"{prefix}{next(figures)}")
-        if isinstance(part, Tabular) and numbers_tables:
+        if isinstance(part, TablePart) and numbers_tables:
             return replace(part, number=f"{prefix}{next(tables)}")
         return part
 
@@ -139,7 +139,7 @@ def with_notes_joined(document: Document, style: Style, *, for_author: bool) -> 
     def finished(part: Part) -> Part | None:
         if isinstance(part, Paragraph) and isinstance(part.text, Advice) and not for_author:
             return None
-        if not isinstance(part, Tabular):
+        if not isinstance(part, TablePart):
             return part
         keyed = [note for note in part.notes if isinstance(note, Keyed)]
         unsaid = [note for note in part.notes if note not in keyed and note not in said]
