@@ -106,7 +106,7 @@ def test_captions_describe_only_what_is_drawn():
     ],
 )
 def test_a_slice_of_the_calibration_grid(name, monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
     grid, rng = importlib.import_module("calibration"), np.random.default_rng(0)
     design = grid.DESIGNS[name]
     errors = pd.DataFrame([quiet(grid.false_conclusions, design, rng) for _ in range(20)]).sum()
