@@ -73,3 +73,19 @@ def monomial(node: ast.expr) -> tuple[float, list[ast.expr]]:
             number, bases = monomial(left)
             return number / by, bases
     return 1, [node]
+
+
+def _without_c(node: ast.expr) -> str:
+    match node:
+        case ast.Call(func=ast.Name(id="C"), args=[inner, *_]):
+            return _without_c(inner)
+    return variable_name(node) or ast.unparse(node)
+
+
+def multiplicands(code: str) -> list[str]:
+    """List what the code is a product of: I(x * z ** 2) gives x, z and z."""
+    tree = parse(code)
+    if tree is None:
+        return [code]
+    _, bases = monomial(tree)
+    return [_without_c(base) for base in bases]

@@ -1,5 +1,6 @@
 """What each column of a design is made of, and how to make it again from data."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from smreport.errors import DataError, listed
-from smreport.formula.code import variables_in
+from smreport.formula.code import multiplicands, variables_in
 from smreport.numerics.arrays import Array, Index, Mask
 from smreport.numerics.lazy import lazy
 
@@ -56,6 +57,21 @@ class Column(NamedTuple):
     def term_name(self) -> str:
         """The formula term, which all the dummies of a factor share."""
         return ":".join(self.written or (factor.code for factor in self.factors)) or self.name
+
+
+class Term(NamedTuple):
+    """One term of a formula, such as `C(g)` or `a:b`, with the places of its columns.
+
+    `powers` counts what it is a product of: x:I(z ** 2) has x once and z twice.
+    """
+
+    name: str
+    places: list[int]
+    powers: Counter[str]
+
+    def contains(self, other: "Term") -> bool:
+        """Say whether the other is a lower-order part of this term, as a is of a:b or of a²."""
+        return other.powers < self.powers
 
 
 class Expression(NamedTuple):
@@ -122,6 +138,53 @@ class Terms:
     @lazy
     def all_variables(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.variables.values() for name in names))
+
+    @lazy
+    def by_name(self) -> dict[str, Term]:
+        """The formula's terms, without the intercept, in the order in which they were written."""
+        terms: dict[str, Term] = {}
+        for place, column in sorted(enumerate(self.columns), key=lambda pair: pair[1].position):
+            if not column.factors:
+                continue
+            name = column.term_name
+            if name not in terms:
+                terms[name] = Term(name, [], self._powers(column))
+            terms[name].places.append(place)
+        return terms
+
+    def _powers(self, column: Column) -> Counter[str]:
+        computed = {factor.code for factor in column.factors if factor.is_expression}
+        computed.update(column.written)
+        powers = Counter[str]()
+        for code in column.written or [factor.code for factor in column.factors]:
+            if code in computed and code not in self.known:
+                powers.update(multiplicands(code))
+            else:
+                powers[code] += 1
+        return powers
+
+    @lazy
+    def places_of_factor(self) -> dict[str, list[int]]:
+        """For each factor's code, the columns that it enters, alone or in a product."""
+        places: dict[str, list[int]] = {}
+        for place, column in enumerate(self.columns):
+            for factor in column.factors:
+                places.setdefault(factor.code, []).append(place)
+        return places
+
+    @lazy
+    def factors_of_variable(self) -> dict[str, list[str]]:
+        """For each variable, the codes of the factors that are computed from it."""
+        codes: dict[str, list[str]] = {}
+        for code, names in self.variables.items():
+            for name in names:
+                codes.setdefault(name, []).append(code)
+        return codes
+
+    def places_of_variable(self, name: str) -> list[int]:
+        """Return every column that a variable enters."""
+        codes = self.factors_of_variable.get(name, [])
+        return sorted({place for code in codes for place in self.places_of_factor[code]})
 
     def only(self, kept: Mask) -> "Terms":
         return replace(self, columns=list(compress(self.columns, kept)))
