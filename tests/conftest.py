@@ -23,10 +23,6 @@ def r():
     return {key: value for file in files for key, value in json.loads(file.read_text()).items()}
 
 
-ENGINES = ["patsy", *(["formulaic"] if hasattr(statsmodels.formula, "options") else [])]
-
-
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(params=["patsy", "formulaic"])
 def engine(request, monkeypatch):
-    if len(ENGINES) > 1:
-        monkeypatch.setattr(statsmodels.formula.options, "formula_engine", request.param)
+    monkeypatch.setattr(statsmodels.formula.options, "formula_engine", request.param)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import statsmodels
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given
@@ -114,8 +113,6 @@ def numbers(result):
 
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_awkward_input_gives_the_clean_result(kind):
-    if kind == "polars" and statsmodels.__version__ < "0.15":
-        pytest.skip("statsmodels reads polars from 0.15")
     clean, awkward = (ols("y ~ x + g", d) for d in (simulated(), AWKWARD[kind](simulated())))
     for ours, expected in zip(numbers(awkward), numbers(clean), strict=True):
         assert ours.to_numpy() == pytest.approx(expected.to_numpy())

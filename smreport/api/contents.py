@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from smreport.api.options.declarations import (
@@ -37,7 +37,6 @@ from smreport.metrics import METRICS, Metric, choose, measure
 from smreport.model.capabilities import Imputed, Searched
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
-from smreport.numerics.lazy import lazy
 from smreport.validation.bootstrap import intervals
 from smreport.validation.responses import out_of_sample_accuracy
 
@@ -78,7 +77,7 @@ class Contents:
         self.shown: list[Metric] = []
         self.terms: dict[str, str] = {}
 
-    @lazy
+    @cached_property
     def _compared(self) -> Compared:
         return Compared(self.fits, self.options["metrics"], self.options["criterion"])
 
@@ -90,14 +89,14 @@ class Contents:
         places = {name: place for r in ranked for place, name in enumerate(r.order)}
         return sorted(self.fits, key=lambda name: places.get(name, len(self.fits)))[:count]
 
-    @lazy
+    @cached_property
     def _diagnosed(self) -> dict[str, Diagnosed]:
         leading = self._leading(MOST_DIAGNOSED)
         return {
             n: Diagnosed.of(fit) for n, fit in self.fits.items() if n in leading and fit.residuals
         }
 
-    @lazy
+    @cached_property
     def _findings(self) -> dict[str, CheckResults]:
         return {name: run_checks(diagnosed) for name, diagnosed in self._diagnosed.items()}
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -18,7 +19,6 @@ from smreport.compose.wording.presentation import (
 )
 from smreport.document.parts import Document, Section
 from smreport.errors import OptionError
-from smreport.numerics.lazy import lazy
 from smreport.render import files, plain
 from smreport.render.escaping import for_any_font
 from smreport.render.markup import Folder, embedded, render
@@ -49,14 +49,14 @@ class Output:
         with np.errstate(all="ignore"):
             return {name: getattr(self, name) for name in names}
 
-    @lazy
+    @cached_property
     def _presentation(self) -> Presentation:
         return Presentation()
 
     def _compose(self) -> Sequence[Section]:
         raise NotImplementedError
 
-    @lazy
+    @cached_property
     def _sections(self) -> Sequence[Section]:
         with np.errstate(all="ignore"):
             return self._compose()
@@ -66,11 +66,11 @@ class Output:
         document = Document(self._sections, self._title, style.italic_captions, self._prefix)
         return numbered(with_notes_joined(document, style, for_author=for_author))
 
-    @lazy
+    @cached_property
     def _document(self) -> Document:
         return self._finished(for_author=False)
 
-    @lazy
+    @cached_property
     def _authors_copy(self) -> Document:
         return self._finished(for_author=True)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from smreport.comparison.sets import (
@@ -14,7 +15,6 @@ from smreport.comparison.sets import (
 from smreport.metrics.likelihood import counting_hidden, counting_scale
 from smreport.model.fit import Fit
 from smreport.model.notes import Note
-from smreport.numerics.lazy import lazy
 
 
 class Apart(NamedTuple):
@@ -46,7 +46,7 @@ class Comparability:
         found = {m.name: m for members in (*self.responses, *self.sets) for m in members}
         self.members = {name: found[name] for name in fits}
 
-    @lazy
+    @cached_property
     def fits(self) -> dict[str, Fit]:
         return {name: member.fit for name, member in self.members.items()}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from smreport.metrics.metric import NEVER, Need
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.thresholds import Grade
-from smreport.numerics.lazy import lazy
 
 _NO_COUNTERPART = (Need(NEVER.met, "there is no counterpart in the original units"),)
 # Tests against the null and near-duplicates of other rows do not help to choose a model.
@@ -50,7 +50,7 @@ class Compared:
             for m in self.metrics
         ]
 
-    @lazy
+    @cached_property
     def measured(self) -> dict[str, Measured]:
         members = self.rankings.members
         return {name: measure(m.fit, self._metrics_for(m)) for name, m in members.items()}
@@ -58,7 +58,7 @@ class Compared:
     def values(self, key: str) -> dict[str, float]:
         return {name: found.values[key] for name, found in self.measured.items()}
 
-    @lazy
+    @cached_property
     def standings(self) -> dict[str, dict[str, Standing]]:
         """By criterion, and then by model."""
         found: dict[str, dict[str, Standing]] = {"aic": {}, "aicc": {}, "bic": {}}
@@ -67,12 +67,12 @@ class Compared:
                 found.setdefault(key, {}).update(own)
         return found
 
-    @lazy
+    @cached_property
     def set_numbers(self) -> dict[str, int]:
         ranked = enumerate(self.rankings.ranked, 1)
         return {member.name: number for number, ranking in ranked for member in ranking.members}
 
-    @lazy
+    @cached_property
     def against_null(self) -> dict[str, tuple[Grade, bool]]:
         members, shown = self.rankings.members, any(m.key == "bic_prime" for m in self.metrics)
         values = self.values("bic_prime").items() if shown else ()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.model.thresholds import Grade
-from smreport.numerics.lazy import lazy
 
 CRITERIA = {
     "aic": "aic",
@@ -66,7 +66,7 @@ class Ranking:
         """The models that the criterion places, from the lowest."""
         return list(self.standings.get(self.criterion, ()))
 
-    @lazy
+    @cached_property
     def tests(self) -> list[NestedTest]:
         return nested_tests(self.members)
 
@@ -78,7 +78,7 @@ class Ranking:
             and tests_agree(self.order[0], self.order, self.tests)
         )
 
-    @lazy
+    @cached_property
     def best(self) -> str | None:
         order = self.order
         if not order or (self.needs_tests and not self._tests_agree):
@@ -202,7 +202,7 @@ class Rankings(Comparability):
             for members in self.responses
         ]
 
-    @lazy
+    @cached_property
     def tests(self) -> list[NestedTest]:
         return [test for ranking in self._all for test in ranking.tests]
 

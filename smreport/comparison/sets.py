@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import permutations
 
 import numpy as np
@@ -14,7 +15,6 @@ from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.numerics.arrays import Array, floats, pick, product
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 
 _KINDS = {
     "density": "a density",
@@ -42,7 +42,7 @@ class Member:
         curve = (transform.power, transform.shift) if transform and transform.power != 1 else None
         return design.family if design else self.as_fitted.estimator, curve
 
-    @lazy
+    @cached_property
     def leverage(self) -> Array:
         return Basis(require(self.as_fitted.design, "A test").within).leverage
 
@@ -180,7 +180,7 @@ def _same_fixed_effects(first: Member, second: Member) -> bool:
     ours, theirs = (Basis(m.fit.design.matrix()[m.order]) for m in (first, second) if m.fit.design)
     probe = product(theirs.matrix, theirs.transform @ np.cos(np.arange(theirs.rank)))
     volumes = [np.log(np.linalg.svd(b.coordinates, compute_uv=False)).sum() for b in (ours, theirs)]
-    return (
+    return bool(
         ours.rank == theirs.rank
         and ours.spans(floats(probe))
         and abs(volumes[0] - volumes[1]) < 1e-6

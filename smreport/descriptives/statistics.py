@@ -57,7 +57,7 @@ class Weights:
     frequency: Array | None = None
     precision: Array | None = None
 
-    def on(self, rows: Any) -> "Weights":
+    def on(self, rows: Any) -> Weights:
         return Weights(pick(self.frequency, rows), pick(self.precision, rows))
 
     @property

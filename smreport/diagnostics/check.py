@@ -67,7 +67,7 @@ class Diagnosed(NamedTuple):
     residuals: Residuals
 
     @classmethod
-    def of(cls, fit: Fit) -> "Diagnosed":
+    def of(cls, fit: Fit) -> Diagnosed:
         residuals = require(fit.residuals, "diagnose")()
         if isinstance(residuals, MixedResiduals):  # whitening leaves its rows independent
             fit = replace(fit, dependence=Dependence())

@@ -156,10 +156,10 @@ class Numbers(Formatter):
         if decimals is None or (decimals and self.is_fixed):
             return self.cells(values, "units")
         texts = (self.ungrouped(self.text(v, decimals), max(sizes, default=0)) for v in values)
-        return list(map(self.cell, values, texts))
+        return list(map(self.cell, values, texts, strict=False))
 
     def one(self, value: float, form: str = "statistic") -> str:
         return self.row([value], form)[0]
 
     def cells(self, values: Sequence[float], form: str) -> list[Cell]:
-        return list(map(self.cell, values, self.row(values, form)))
+        return list(map(self.cell, values, self.row(values, form), strict=False))

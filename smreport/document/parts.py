@@ -112,7 +112,7 @@ class Document:
     def figures(self) -> list[Figure]:
         return [part for part in self.parts if isinstance(part, Figure)]
 
-    def map(self, change: Callable[[Part], Part | None]) -> "Document":
+    def map(self, change: Callable[[Part], Part | None]) -> Document:
         """With each part changed or left out, and no section left empty."""
         changed = [(s.title, [new for p in s.parts if (new := change(p))]) for s in self.sections]
         return replace(self, sections=[Section(title, parts) for title, parts in changed if parts])

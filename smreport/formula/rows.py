@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ import pandas as pd
 from smreport.errors import DataError, unknown
 from smreport.formula.terms import level_label
 from smreport.numerics.arrays import Array, Index, Mask
-from smreport.numerics.lazy import lazy
 
 
 class Dropped(StrEnum):
@@ -55,11 +55,11 @@ class Rows:
     frame: Any = None  # the formula's data
     dropped: tuple[tuple[int, Dropped], ...] = ()  # how many, and why
 
-    @lazy
+    @cached_property
     def positions(self) -> Index:
         return np.arange(self.total) if self.used is None else self.used
 
-    @lazy
+    @cached_property
     def index(self) -> Any:
         if self.labels is not None:
             return self.labels
@@ -77,7 +77,7 @@ class Rows:
             return f"({', '.join(map(level_label, label))})"
         return f"row {label}" if isinstance(label, int) else level_label(label)
 
-    def keep(self, rows: Index | Mask, why: Dropped) -> "Rows":
+    def keep(self, rows: Index | Mask, why: Dropped) -> Rows:
         used = self.positions[rows]
         lost = len(self.positions) - len(used)
         return replace(

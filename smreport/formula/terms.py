@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
+from functools import cached_property
 from itertools import compress
 from math import prod
 from typing import Any, NamedTuple
@@ -14,7 +15,6 @@ import pandas as pd
 from smreport.errors import DataError, listed
 from smreport.formula.code import multiplicands, variables_in
 from smreport.numerics.arrays import Array, Index, Mask
-from smreport.numerics.lazy import lazy
 
 Data = Mapping[str, Any]  # a column for each variable
 Parts = Mapping[str, Any]  # a factor's columns by `Factor.part`; a number stands for every row
@@ -43,14 +43,14 @@ class Column(NamedTuple):
     factors: tuple[Factor, ...]
     position: int = 0  # in the formula as written
     written: tuple[str, ...] = ()  # the factors of its formula term, where it has only some
-    moment_of: tuple["Column", ...] = ()  # the random effects whose variance or covariance it is
+    moment_of: tuple[Column, ...] = ()  # the random effects whose variance or covariance it is
 
     @classmethod
-    def of_variable(cls, name: str) -> "Column":
+    def of_variable(cls, name: str) -> Column:
         return cls(name, (Factor(name),))
 
     @classmethod
-    def plain(cls, name: object) -> "Column":
+    def plain(cls, name: object) -> Column:
         return cls(str(name), ()) if name in ("const", "Intercept") else cls.of_variable(str(name))
 
     @property
@@ -69,7 +69,7 @@ class Term(NamedTuple):
     places: list[int]
     powers: Counter[str]
 
-    def contains(self, other: "Term") -> bool:
+    def contains(self, other: Term) -> bool:
         """Say whether the other is a lower-order part of this term, as a is of a:b or of a²."""
         return other.powers < self.powers
 
@@ -126,7 +126,7 @@ class Terms:
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     known: Iterable[Any] = ()  # the names in the formula's data
 
-    @lazy
+    @cached_property
     def variables(self) -> dict[str, tuple[str, ...]]:
         """For each factor's code, the variables that it is computed from."""
         codes = dict.fromkeys(factor.code for term in self.columns for factor in term.factors)
@@ -135,11 +135,11 @@ class Terms:
             code: variables_in(code, known) if code in self._computed else (code,) for code in codes
         }
 
-    @lazy
+    @cached_property
     def all_variables(self) -> list[str]:
         return list(dict.fromkeys(name for names in self.variables.values() for name in names))
 
-    @lazy
+    @cached_property
     def by_name(self) -> dict[str, Term]:
         """The formula's terms, without the intercept, in the order in which they were written."""
         terms: dict[str, Term] = {}
@@ -163,7 +163,7 @@ class Terms:
                 powers[code] += 1
         return powers
 
-    @lazy
+    @cached_property
     def places_of_factor(self) -> dict[str, list[int]]:
         """For each factor's code, the columns that it enters, alone or in a product."""
         places: dict[str, list[int]] = {}
@@ -172,7 +172,7 @@ class Terms:
                 places.setdefault(factor.code, []).append(place)
         return places
 
-    @lazy
+    @cached_property
     def factors_of_variable(self) -> dict[str, list[str]]:
         """For each variable, the codes of the factors that are computed from it."""
         codes: dict[str, list[str]] = {}
@@ -186,10 +186,10 @@ class Terms:
         codes = self.factors_of_variable.get(name, [])
         return sorted({place for code in codes for place in self.places_of_factor[code]})
 
-    def only(self, kept: Mask) -> "Terms":
+    def only(self, kept: Mask) -> Terms:
         return replace(self, columns=list(compress(self.columns, kept)))
 
-    @lazy
+    @cached_property
     def _computed(self) -> set[str]:
         return {f.code for term in self.columns for f in term.factors if f.is_expression}
 

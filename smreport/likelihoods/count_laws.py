@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy import special
 
 from smreport.likelihoods.means import Counts
 from smreport.numerics.arrays import Array, floats
-from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class CountLaw:
         predictors = [own[rows] for own in self.predictors]
         return np.exp(self.counts.log_density(np.full(len(predictors[0]), y), *predictors))
 
-    @lazy
+    @cached_property
     def _moments(self) -> Array:
         """Σ yᵏ P(y) of the plain law over the counts above the limit, for k of 0, 1 and 2."""
         plain, power = np.exp(self.predictors[0]), self.counts.power

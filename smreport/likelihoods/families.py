@@ -290,7 +290,7 @@ class NegativeBinomial(Family):
         """The log-likelihood's slope in log(size)."""
         size = self.size(mean)
         gammas = floats(special.digamma(y + size) - special.digamma(size))
-        return size * (gammas - np.log1p(mean / size) + (mean - y) / (size + mean))
+        return floats(size * (gammas - np.log1p(mean / size) + (mean - y) / (size + mean)))
 
     def score(self, y: Array, mean: Array) -> Array:
         if self.power == 2:

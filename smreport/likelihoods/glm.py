@@ -1,6 +1,7 @@
 """A generalised linear model at given coefficients, and Fisher scoring to refit it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from smreport.likelihoods.families import Family, Gaussian, NegativeBinomial, Po
 from smreport.model.link import Link
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, Matrix, floats, product, times, weighted
-from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +36,11 @@ class Glm:
         weights = 1 / (slope * slope * self.family.variance(p.predicted))
         return times(weights, p.weights), slope * self.family.score(p.observed, p.predicted)
 
-    def at(self, linear: Array) -> "Glm":
+    def at(self, linear: Array) -> Glm:
         sample = self.predictions.predicting(self.link.inverse(linear))
         return Glm(self.family, self.link, sample, linear, self.offset)
 
-    def improve(self, columns: Matrix) -> tuple["Glm", bool]:
+    def improve(self, columns: Matrix) -> tuple[Glm, bool]:
         """The best fit that adding these near-orthonormal columns can reach, and whether it did.
 
         It runs until the linear predictor stops moving, so the start leaves no trace.
@@ -65,7 +65,7 @@ class Glm:
             current, last = following, size
         return current, False
 
-    def _no_worse(self, following: "Glm", change: Array) -> "Glm":
+    def _no_worse(self, following: Glm, change: Array) -> Glm:
         start = self.family.deviance(self.predictions)
         for halvings in range(1, 30):
             if self.family.deviance(following.predictions) <= start:
@@ -73,7 +73,7 @@ class Glm:
             following = self.at(self.linear + change / 2**halvings)
         return following
 
-    @lazy
+    @cached_property
     def null(self) -> Predictions:
         """The intercept-only model's predictions; NaN if it has no fit."""
         if self.offset is None:

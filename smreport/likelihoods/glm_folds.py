@@ -1,6 +1,7 @@
 """Refits of a GLM on part of its rows, in a basis that keeps them well conditioned."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from smreport.likelihoods.glm import Glm
 from smreport.model.folds import Forecast, Split
 from smreport.numerics.arrays import Array, Index, floats, pick, weighted
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 
 LOST = 1e-9  # a direction with less than this share of its information left is not estimable
 CERTAIN = 1e-6  # a prediction this near an extreme response no longer affects the fit
@@ -19,7 +19,7 @@ class _Folds:
     glm: Glm
     basis: Basis  # under the prior weights
 
-    @lazy
+    @cached_property
     def columns(self) -> Array:
         return floats(self.basis.matrix @ self.basis.transform)
 
@@ -33,7 +33,8 @@ class _Folds:
         """The held rows' columns, and the eigensystem of the information left without them."""
         block, weights = self.columns.take(split.held, axis=0), self._removed(split)
         removed = (block if weights is None else block * weights[:, None]).T @ block
-        return block, *np.linalg.eigh(np.eye(self.basis.rank) - removed)
+        eigenvalues, eigenvectors = np.linalg.eigh(np.eye(self.basis.rank) - removed)
+        return block, eigenvalues, eigenvectors
 
     def _mask(self, predicted: Array, test: Index, lost: Array) -> Forecast:
         if lost.size:
@@ -55,10 +56,10 @@ class LeastSquaresFolds(_Folds):
         tested = block if held is test else self.columns[test]
         return self._mask(p.predicted[test] - tested @ step, test, directions[:, shares <= LOST])
 
-    @lazy
+    @cached_property
     def _imbalance(self) -> Array:
         """Zero but for the rounding error of the full fit, which would otherwise carry over."""
-        return weighted(self.glm.predictions.errors, self.basis.weights) @ self.columns
+        return floats(weighted(self.glm.predictions.errors, self.basis.weights) @ self.columns)
 
     def leave_one_out(self, *, copy: bool) -> Array:
         """Each row whole, or just one of its copies."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from smreport.model.absorption import Absorption
 from smreport.model.dependence import Dependence
 from smreport.numerics.arrays import Array, Mask, floats
 from smreport.numerics.basis import Basis, wald
-from smreport.numerics.lazy import lazy
 
 
 class Tested(NamedTuple):
@@ -37,15 +37,15 @@ class Instruments:
     is_robust: bool
     absorption: Absorption | None
 
-    @lazy
+    @cached_property
     def _basis(self) -> Basis:
         return Basis(self.instruments)
 
-    @lazy
+    @cached_property
     def _axes(self) -> Array:
-        return self.instruments @ self._basis.transform
+        return floats(self.instruments @ self._basis.transform)
 
-    @lazy
+    @cached_property
     def endogenous(self) -> Mask:
         return np.array([not self._basis.spans(column) for column in self.matrix.T])
 
@@ -87,7 +87,7 @@ class Instruments:
 
     def _unexplained(self, target: Array, columns: Array) -> Array:
         """The residuals of two-stage least squares."""
-        return target - columns @ Basis(self._axes.T @ columns).solve(target @ self._axes)
+        return floats(target - columns @ Basis(self._axes.T @ columns).solve(target @ self._axes))
 
     def first_stage(self, *, conditional: bool = False) -> dict[int, float]:
         """The F of each endogenous column. Sanderson and Windmeijer's is given the others."""
@@ -100,13 +100,13 @@ class Instruments:
             found[place] = self._f(target, exogenous, self.instruments, lost).statistic
         return found
 
-    @lazy
+    @cached_property
     def endogeneity(self) -> Tested:
         """Wu and Hausman's test, by adding the first stage's residuals."""
         added = [self._basis.residuals(column) for column in self.matrix.T[self.endogenous]]
         return self._f(self.y, self.matrix, np.column_stack(added))
 
-    @lazy
+    @cached_property
     def overidentification(self) -> Tested:
         """Hansen's J, which with classical errors is Sargan's statistic."""
         errors, slopes = self._unexplained(self.y, self.matrix), Basis(self._axes.T @ self.matrix)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy import optimize
 
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class RandomEffects:
         root[lower] = theta[: len(lower[0])]
         return root
 
-    @lazy
+    @cached_property
     def _members(self) -> list[Index]:
         """For each size of group, the rows of those groups, a group to a line."""
         order, sizes = np.argsort(self.groups, kind="stable"), np.bincount(self.groups)
@@ -45,7 +45,7 @@ class RandomEffects:
             found[self.groups[rows[:, 0]]] = self.matrix[rows].swapaxes(1, 2) @ values[rows]
         return found
 
-    @lazy
+    @cached_property
     def gram(self) -> Array:
         return self.products(self.matrix)
 
@@ -98,7 +98,7 @@ class Covariance:
         moves = [self.random.spread(effects[:, :, place]) for place in range(columns.shape[1])]
         return floats(columns + np.transpose(moves))
 
-    @lazy
+    @cached_property
     def leverage(self) -> Array:
         """What each row's response adds to its own prediction through the random effects."""
         inner, random = -self._inner(-1), self.random

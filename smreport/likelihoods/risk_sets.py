@@ -1,11 +1,11 @@
 """Who is at risk at each event, and the sums over them that a partial likelihood is made of."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from smreport.numerics.arrays import Array, Index, Mask, floats
-from smreport.numerics.lazy import lazy
 from smreport.numerics.ranks import Ties, arrange, count_below
 
 
@@ -23,7 +23,7 @@ class RiskSets:
     linear: Array
     is_efron: bool = False
 
-    @lazy
+    @cached_property
     def spans(self) -> tuple[Index, Index, int]:
         """Each row's first slot, the slot after its last, and how many slots there are."""
         times = np.unique(self.time[self.is_event])
@@ -33,28 +33,28 @@ class RiskSets:
         slots = np.unique(after[self.is_event] - 1)
         return np.searchsorted(slots, first), np.searchsorted(slots, after), len(slots)
 
-    @lazy
+    @cached_property
     def events(self) -> Index:
         """Their rows, in the order of their slots."""
         (rows,) = self.is_event.nonzero()
         return rows[np.argsort(self.spans[1][rows], kind="stable")]
 
-    @lazy
+    @cached_property
     def _tied(self) -> Ties:
         return Ties(self.spans[1][self.events] - 1, self.spans[2])
 
-    @lazy
+    @cached_property
     def _gone(self) -> Array:
         """Efron's share of the events tied with it that each event has already left behind."""
         slots = self._tied.places
         before = np.arange(len(slots)) - np.searchsorted(slots, slots)
         return (self.is_efron * before / self._tied.totals(None)[slots])[:, None]
 
-    @lazy
+    @cached_property
     def _risk(self) -> Array:
         highest = np.full(self.strata.max() + 1, -np.inf)
         np.maximum.at(highest, self.strata, self.linear)
-        return np.exp(self.linear - highest[self.strata])[:, None]
+        return floats(np.exp(self.linear - highest[self.strata])[:, None])
 
     def _sums(self, values: Array) -> Array:
         """For each event, of the values of the rows at risk."""
@@ -65,7 +65,7 @@ class RiskSets:
             at_risk[tied.places] - self._gone * tied.totals(values[self.events])[tied.places]
         )
 
-    @lazy
+    @cached_property
     def _totals(self) -> Array:
         return np.maximum(self._sums(self._risk), (1 - self._gone) * self._risk[self.events])
 
@@ -95,7 +95,7 @@ class RiskSets:
         pooled = RiskSets(self.time, self.is_event, self.entry, 0 * self.strata, 0 * self.linear)
         tied = pooled._tied
         curve = np.cumprod(1 - tied.totals(1 / pooled._totals[:, 0]))
-        return np.append(1.0, curve)[pooled.spans[1][self.events] - 1]
+        return floats(np.append(1.0, curve)[pooled.spans[1][self.events] - 1])
 
     def pairs(self) -> tuple[float, float, float]:
         """Of an event and a row that outlasts it: those with a lower risk, no higher, and all."""

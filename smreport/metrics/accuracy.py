@@ -91,7 +91,7 @@ def _ranks_within(p: Predictions) -> list[Array]:
 
 def _spreads_within(p: Predictions) -> list[bool]:
     pairs = zip(p.once(_values_within), p.ranges, strict=True)
-    return [np.abs(values).max() > rounding_error(*span) for values, span in pairs]
+    return [bool(np.abs(values).max() > rounding_error(*span)) for values, span in pairs]
 
 
 def varies_within_folds(p: Predictions) -> bool:

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from smreport.model.capabilities import Absent, Deviance
 from smreport.model.fit import Fit
 
 Form = Literal["count", "unitless", "units", "criterion", "statistic", "p"]
-T = TypeVar("T")
-Function = TypeVar("Function", bound=Callable[[Any], Any])
 
 
 class Undefined(Exception):
@@ -56,7 +54,7 @@ def has(kind: type, otherwise: str) -> Need:
     return Need(lambda fit: fit.find(kind), otherwise)
 
 
-def extra(fit: Fit, kind: type[T]) -> T:
+def extra[T](fit: Fit, kind: type[T]) -> T:
     """For a metric that has declared that it needs one."""
     found = fit.find(kind)
     assert found is not None
@@ -129,7 +127,9 @@ class Metric:
 DECLARED: list[Metric] = []
 
 
-def declare(label: str, definition: str, **fields: Any) -> Callable[[Function], Function]:
+def declare[Function: Callable[[Any], Any]](
+    label: str, definition: str, **fields: Any
+) -> Callable[[Function], Function]:
     """Make a function a built-in metric, with its name as the key."""
 
     def add(function: Function) -> Function:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from scipy.sparse.linalg import cg
 
 from smreport.formula.terms import Column, Factor
 from smreport.numerics.arrays import Array, Index, Matrix, floats
-from smreport.numerics.lazy import lazy
 
 MOST_RANKED = 2500  # levels beyond the largest factor's, whose cross-products are held whole
 
@@ -26,23 +26,23 @@ class Absorption:
     response: Array | None = None
 
     @classmethod
-    def of(cls, levels: Mapping[str, Any]) -> "Absorption":
+    def of(cls, levels: Mapping[str, Any]) -> Absorption:
         """From each factor's values, by its name. "a:b" is the cells of a and b."""
         terms = [Column(name, tuple(map(Factor, name.split(":")))) for name in levels]
         return cls(terms, [pd.factorize(np.asarray(own))[0] for own in levels.values()])
 
-    @lazy
+    @cached_property
     def _ordered(self) -> list[Index]:
         """From the factor with the most levels."""
         return sorted(self.codes, key=np.max, reverse=True)
 
-    @lazy
+    @cached_property
     def _dummies(self) -> list[Any]:
         rows = len(self.codes[0])
         ones, starts = np.ones(rows), np.arange(rows + 1)
         return [sparse.csr_array((ones, codes, starts)) for codes in self._ordered]
 
-    @lazy
+    @cached_property
     def rank(self) -> int:
         """Of the dummies. With three vast factors it may be too high, as in reghdfe."""
         levels = [int(codes.max()) + 1 for codes in self._ordered]

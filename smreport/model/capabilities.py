@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeVar
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,6 @@ from smreport.errors import UnsupportedModelError
 from smreport.formula.terms import Terms
 from smreport.model.absorption import Absorption
 from smreport.numerics.arrays import Array, Index, Matrix, floats
-from smreport.numerics.lazy import lazy
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Absent:
         return f"{request} does not apply to this model, because {self.reason}."
 
 
-def require(capability: T | Absent, request: str) -> T:
+def require[T](capability: T | Absent, request: str) -> T:
     if isinstance(capability, Absent):
         raise UnsupportedModelError(capability.refusal(request))
     return capability
@@ -56,11 +54,11 @@ class Likelihood:
     by_row: Callable[[Index | slice], Array] | None = None
     unlike: str = "it assumes another error covariance"
 
-    @lazy
+    @cached_property
     def model_value(self) -> float:
         return float(self.value())
 
-    @lazy
+    @cached_property
     def null_value(self) -> float:
         return np.nan if self.null is None else float(self.null())
 
@@ -75,7 +73,7 @@ class Slopes(NamedTuple):
     estimate: Array
     covariance: Array
 
-    def rotated(self, rotation: Array) -> "Slopes":
+    def rotated(self, rotation: Array) -> Slopes:
         """In other coordinates, the same for every equation."""
         each = np.kron(np.eye(len(self.estimate)), rotation)
         return Slopes(self.estimate @ rotation.T, each @ self.covariance @ each.T)
@@ -104,7 +102,7 @@ class Design:
     is_constrained: bool = False
     absorption: Absorption | None = None  # its effects are in neither the `matrix` nor the `rank`
 
-    @lazy
+    @cached_property
     def within(self) -> Matrix:
         """The columns, free of any absorbed effects."""
         return self.absorption.sweep(self.matrix()) if self.absorption else self.matrix()
@@ -113,7 +111,7 @@ class Design:
     def whole_rank(self) -> int:
         return self.rank + (self.absorption.rank if self.absorption else 0)
 
-    def with_constant(self) -> "Design":
+    def with_constant(self) -> Design:
         """For a model whose thresholds or baseline hazard stand in for an intercept."""
 
         def slopes() -> Slopes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Literal
 
@@ -11,7 +12,6 @@ from scipy import special
 from smreport.formula.column_names import column_named
 from smreport.formula.terms import Column
 from smreport.numerics.arrays import Array, Mask, floats, pick
-from smreport.numerics.lazy import lazy
 
 # A main equation shares its table rows with other models'; extras, such as alpha, are not tested.
 Role = Literal["main", "other", "extras"]
@@ -48,13 +48,13 @@ class Coefficients:
                 values = np.where(self.aliased, np.nan, values)
             object.__setattr__(self, name, values)
 
-    @lazy
+    @cached_property
     def structure(self) -> list[Column]:
         return [
             term if isinstance(term, Column) else column_named(str(term)) for term in self.terms
         ]
 
-    def only(self, kept: Sequence[bool] | Mask) -> "Coefficients":
+    def only(self, kept: Sequence[bool] | Mask) -> Coefficients:
         names = (
             "estimate",
             "std_error",

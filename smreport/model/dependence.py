@@ -1,6 +1,7 @@
 """What a fit says about its rows: that they are independent, clustered or a series in time."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import pandas as pd
 from smreport.errors import DataError
 from smreport.formula.rows import FrameColumns, Rows
 from smreport.numerics.arrays import Array, Index, floats
-from smreport.numerics.lazy import lazy
 from smreport.numerics.ranks import Ties
 
 
@@ -45,14 +45,14 @@ class Dependence:
     def __bool__(self) -> bool:
         return bool(self.clusters) or self.time is not None
 
-    @lazy
+    @cached_property
     def ways(self) -> list[Index]:
         """Codes for each way, fewest clusters first, without one that is nested in another."""
         first, *others = sorted((pd.factorize(labels)[0] for labels in self.clusters), key=np.max)
         crossed = (c for c in others if len(np.unique(c * len(c) + first)) > c.max() + 1)
         return [first, *crossed]
 
-    @lazy
+    @cached_property
     def blocks(self) -> list[Index]:
         """As `ways`, where a series is cut into stretches long enough to be nearly independent."""
         if self.time is None:
@@ -76,9 +76,9 @@ class Dependence:
         for lag in range(1, self.lags + 1):
             lagged = sums_by_period[lag:].T @ sums_by_period[:-lag]
             variance += (1 - lag / (self.lags + 1)) * (lagged + lagged.T)
-        return variance
+        return floats(variance)
 
-    def on(self, order: Index | slice) -> "Dependence":
+    def on(self, order: Index | slice) -> Dependence:
         """For the same rows in another order, or for some of them."""
         if isinstance(order, slice):
             return self

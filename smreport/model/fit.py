@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,9 +19,6 @@ from smreport.model.predictions import Outcome, Predictions
 from smreport.model.predictor import Predictor
 from smreport.model.residuals import Residuals
 from smreport.numerics.arrays import Array, Index, Mask, is_binary
-from smreport.numerics.lazy import lazy
-
-T = TypeVar("T")
 
 
 class Specification(NamedTuple):
@@ -39,27 +37,27 @@ class Flaws(NamedTuple):
 class Refitter(Protocol):
     """The same model again. It pickles, and refuses unless it can reproduce `fit` itself."""
 
-    def folds(self, fit: "Fit") -> Folds:
+    def folds(self, fit: Fit) -> Folds:
         """For predicting rows that are left out."""
 
     def refit(
         self,
-        fit: "Fit",
+        fit: Fit,
         rows: Rows | None = None,
         design: tuple[Terms, Array] | None = None,
         response: Array | None = None,
         *,
         is_trusted: bool = False,
-    ) -> "Fit":
+    ) -> Fit:
         """On some of the fit's rows, or with other columns or another response for all of them.
 
         It `is_trusted` once it has reproduced `fit`.
         """
 
-    def on_rows(self, rows: Index, frequency: Array | None = None) -> "Refitter":
+    def on_rows(self, rows: Index, frequency: Array | None = None) -> Refitter:
         """For those rows only. `frequency` has new frequency weights for all the rows."""
 
-    def on_columns(self, columns: Sequence[Column], kept: Mask) -> "Fit":
+    def on_columns(self, columns: Sequence[Column], kept: Mask) -> Fit:
         """With no check, and no need of the user's fit, so that a worker can do it."""
 
 
@@ -98,12 +96,12 @@ class Fit:
     extras: Sequence[object] = ()
     statistics: Mapping[str, Callable[[], float]] = field(default_factory=dict)
 
-    @lazy
+    @cached_property
     def required_predictions(self) -> Predictions:
         """The predictions, for work that cannot go on without them."""
         return require(self.predictions, "Judging predictions")
 
-    @lazy
+    @cached_property
     def observations(self) -> Predictions:
         """The response and its weights, whether or not it is predicted; NaN if it is not given."""
         if self.predictions:
@@ -116,7 +114,7 @@ class Fit:
     def has_response(self) -> bool:
         return bool(self.predictions) or self.observed is not None
 
-    @lazy
+    @cached_property
     def outcome(self) -> Outcome | None:
         return self.predictions.outcome if self.predictions else None
 
@@ -124,37 +122,37 @@ class Fit:
     def response_is_code(self) -> bool:
         return bool(self.specification.formula) and is_call(self.response)
 
-    @lazy
+    @cached_property
     def used(self) -> Rows:
         return self.rows or Rows(len(self.observations.observed))
 
-    @lazy
+    @cached_property
     def blocks(self) -> Sequence[Coefficients]:
         return self.coefficients()
 
-    @lazy
+    @cached_property
     def terms(self) -> Terms:
         """Of the main equation."""
         if self.predictor:
             return self.predictor().main_terms
         return Terms(next((block.structure for block in self.blocks if block.role == "main"), []))
 
-    @lazy
+    @cached_property
     def is_exact(self) -> bool:
         """Whether a continuous response is fitted without error, so that it has no variance."""
         return bool(self.predictions) and self.required_predictions.is_exact(self.df_resid)
 
-    def find(self, kind: type[T]) -> T | None:
+    def find[T](self, kind: type[T]) -> T | None:
         for extra in self.extras:
             if isinstance(extra, kind):
                 return extra
         return None
 
-    def with_extra(self, extra: object) -> "Fit":
+    def with_extra(self, extra: object) -> Fit:
         others = (other for other in self.extras if type(other) is not type(extra))
         return replace(self, extras=(extra, *others))
 
-    def lacking_the_rest(self, absent: Absent) -> "Fit":
+    def lacking_the_rest(self, absent: Absent) -> Fit:
         """With one reason for every capability that it does not have."""
         given = {own.name: getattr(self, own.name) for own in fields(self)}
         lacking: dict[str, Any] = {
@@ -162,7 +160,7 @@ class Fit:
         }
         return replace(self, **lacking)
 
-    def noting(self, *notes: Note) -> "Fit":
+    def noting(self, *notes: Note) -> Fit:
         return replace(self, notes=(*self.notes, *notes))
 
     def statistic(self, name: str) -> float:

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from smreport.numerics.arrays import Array, Index, Mask, floats, is_binary, times, weighted
-from smreport.numerics.lazy import lazy
 from smreport.numerics.ranks import Sorted, Ties, arrange, rounding_error
 
-T = TypeVar("T")
 Outcome = Literal["continuous", "count", "binary", "categorical"]
 _UNWEIGHTED = {"errors", "centred", "ranges", "flat", "_by_observed", "_by_predicted", "_kept"}
 
@@ -42,12 +41,12 @@ class Predictions:
         object.__setattr__(self, "observed", floats(self.observed))
         object.__setattr__(self, "predicted", floats(self.predicted))
 
-    def take(self, rows: Index | Mask) -> "Predictions":
+    def take(self, rows: Index | Mask) -> Predictions:
         own = {name: getattr(self, name) for name in self.__dataclass_fields__}
         taken: dict[str, Any] = {n: v[rows] for n, v in own.items() if isinstance(v, np.ndarray)}
         return replace(self, **taken)
 
-    def predicting(self, predicted: Array) -> "Predictions":
+    def predicting(self, predicted: Array) -> Predictions:
         """The same sample with other predictions: means, or a matrix of probabilities."""
         probabilities = predicted if predicted.ndim > 1 else None
         values = predicted if probabilities is None else floats(predicted.argmax(axis=1))
@@ -56,24 +55,24 @@ class Predictions:
             self.observed, values, self.outcome, *weights, probabilities, self.quantile
         )
 
-    def predicting_level(self) -> "Predictions":
+    def predicting_level(self) -> Predictions:
         """The same sample with its mean for every prediction, so that its SSE is this one's SST."""
         other = self.predicting(floats([self.level]))
         if self.outcome == "continuous":
             vars(other)["sse"] = self.sst
         return other
 
-    def resampled(self, frequency: Array) -> "Predictions":
+    def resampled(self, frequency: Array) -> Predictions:
         """The same rows under other frequencies, keeping the work that does not depend on them."""
         other = replace(self, frequency=frequency)
         vars(other).update({name: vars(self)[name] for name in _UNWEIGHTED & vars(self).keys()})
         return other
 
-    @lazy
+    @cached_property
     def _kept(self) -> dict[object, Any]:
         return {}
 
-    def once(self, compute: Callable[["Predictions"], T]) -> T:
+    def once[T](self, compute: Callable[[Predictions], T]) -> T:
         """Work on the sample itself that its resamples share."""
         if compute not in self._kept:
             self._kept[compute] = compute(self)
@@ -88,16 +87,16 @@ class Predictions:
     def mean(self, values: Array, other: Array | None = None) -> Any:
         return self.sum(values, other) / self.count
 
-    @lazy
+    @cached_property
     def count(self) -> Any:
         """Of the rows, with their copies."""
         return len(self.observed) if self.frequency is None else self.frequency.sum(axis=0)
 
-    @lazy
+    @cached_property
     def n(self) -> Any:
         return self.count if self.trials is None else self.sum(self.trials)
 
-    @lazy
+    @cached_property
     def total_weight(self) -> Any:
         return self.count if self.precision is None else self.sum(self.precision)
 
@@ -105,30 +104,30 @@ class Predictions:
     def weights(self) -> Array | None:
         return times(self.frequency, self.precision)
 
-    @lazy
+    @cached_property
     def errors(self) -> Array:
         return self.observed - self.predicted
 
-    @lazy
+    @cached_property
     def centred(self) -> Array:
         """The response, shifted near zero so that sums of squares keep their precision."""
         return self.observed - float(np.add.reduce(self.observed)) / len(self.observed)
 
-    @lazy
+    @cached_property
     def level(self) -> Any:
         """The response's mean under all the weights."""
         return self.sum(self.observed, self.precision) / self.total_weight
 
-    @lazy
+    @cached_property
     def sse(self) -> Any:
         return self.sum(weighted(self.errors, self.precision), self.errors)
 
-    @lazy
+    @cached_property
     def sst(self) -> Any:
         spread = weighted(self.centred, self.precision)
         return self.sum(spread, self.centred) - self.sum(spread) ** 2 / self.total_weight
 
-    @lazy
+    @cached_property
     def rounding_floor(self) -> float:
         """A sum of squares below this is rounding error."""
         squares = self.sum(weighted(self.observed, self.precision), self.observed)
@@ -139,13 +138,13 @@ class Predictions:
             self.sse <= self.rounding_floor or df_resid <= 0
         )
 
-    @lazy
+    @cached_property
     def ranges(self) -> list[tuple[float, float]]:
         return [
             (float(v[v.argmin()]), float(v[v.argmax()])) for v in (self.observed, self.predicted)
         ]
 
-    @lazy
+    @cached_property
     def flat(self) -> str | None:
         """Which of the two does not vary, if either."""
         for name, (low, high) in zip(("response", "prediction"), self.ranges, strict=True):
@@ -153,11 +152,11 @@ class Predictions:
                 return name
         return None
 
-    @lazy
+    @cached_property
     def _by_observed(self) -> Sorted | Ties:
         return arrange(self.observed, *self.ranges[0])
 
-    @lazy
+    @cached_property
     def _by_predicted(self) -> Sorted | Ties:
         return arrange(self.predicted, *self.ranges[1], merge_near=True)
 
@@ -182,7 +181,7 @@ class Predictions:
         with ThreadPoolExecutor(2) as pool:  # NumPy sorts without the interpreter lock
             return list(pool.map(rank, names))
 
-    @lazy
+    @cached_property
     def is_binary(self) -> bool:
         """Also of a linear or Poisson model of zeros and ones."""
         if self.outcome in ("binary", "categorical"):
@@ -190,7 +189,7 @@ class Predictions:
         has_values = self.quantile is None and len(self.observed) > 0
         return has_values and is_binary(self.observed) and self.ranges[0] == (0, 1)
 
-    @lazy
+    @cached_property
     def failure(self) -> Array:
         """One minus a binary prediction, exact where the adapter supplied it."""
         return 1 - self.predicted if self.probabilities is None else self.probabilities[:, 0]

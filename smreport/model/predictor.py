@@ -37,7 +37,7 @@ class Mean:
     link: Link | None = None
 
     @classmethod
-    def through(cls, link: Link, columns: int) -> "Mean":
+    def through(cls, link: Link, columns: int) -> Mean:
         return cls([Linear(slice(columns), slice(columns), True)], link.inverse, link)
 
     def predictors(self, params: Array, matrix: Matrix, offset: Array | None) -> list[Array]:

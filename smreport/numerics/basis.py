@@ -1,6 +1,7 @@
 """An orthonormal basis for a weighted design: its rank, aliased columns and projections."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack, qr
@@ -16,7 +17,6 @@ from smreport.numerics.arrays import (
     row_blocks,
     weighted,
 )
-from smreport.numerics.lazy import lazy
 
 # On unit-norm columns exact aliasing leaves about 1e-15, and NIST's Filip has 2e-10.
 RANK_TOLERANCE = 1e-12
@@ -58,19 +58,19 @@ class Basis:
             triangle = floats(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
         return triangle
 
-    @lazy
+    @cached_property
     def aliased(self) -> Mask:
         """FrameColumns whose coefficient the data do not identify."""
         return np.asarray(np.linalg.norm(self.null_space, axis=1) > 1e-7)
 
-    @lazy
+    @cached_property
     def leverage(self) -> Array:
         rotated = (block @ self.transform for block in self.scaled_blocks())
         return np.concatenate([np.einsum("ij,ij->i", block, block) for block in rotated])
 
     def effects(self, values: Array) -> Array:
         """Q'√w v, whose squared length is the sum of squares that the design explains."""
-        return cross(self.matrix, weighted(values, self.weights)) @ self.transform
+        return floats(cross(self.matrix, weighted(values, self.weights)) @ self.transform)
 
     def residuals(self, values: Array) -> Array:
         """What weighted least squares leaves of `values`."""
@@ -83,13 +83,13 @@ class Basis:
 
     def solve(self, values: Array) -> Array:
         """Least-squares coefficients."""
-        return self.transform @ self.effects(values)
+        return floats(self.transform @ self.effects(values))
 
     @property
     def independent(self) -> Index:
         """As many columns as the rank, that span the rest."""
         pivots = qr(self.coordinates / self.norms, pivoting=True)[-1]
-        return np.sort(pivots[: self.rank])
+        return np.asarray(np.sort(pivots[: self.rank]), dtype=np.intp)
 
     def estimable(self, rows: Matrix, tolerance: float = 1e-7) -> Mask:
         """Which new rows have a prediction that does not depend on the aliased coefficients."""

@@ -1,13 +1,13 @@
 """Average ranks that can be reweighted without sorting again."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from smreport.numerics.arrays import Array, Index, floats
-from smreport.numerics.lazy import lazy
 
 
 def rounding_error(low: float, high: float) -> float:
@@ -23,10 +23,10 @@ class Ties:
     size: int
 
     @property
-    def ties(self) -> "Ties":
+    def ties(self) -> Ties:
         return self
 
-    @lazy
+    @cached_property
     def _membership(self) -> Any:
         rows = len(self.places)
         layout = np.ones(rows), self.places, np.arange(rows + 1)
@@ -55,7 +55,7 @@ class Sorted:
     order: Index
     tied: Index
 
-    @lazy
+    @cached_property
     def ties(self) -> Ties:
         steps = np.ones(len(self.order), np.intp)
         steps[0] = steps[self.tied + 1] = 0

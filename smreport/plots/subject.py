@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.residuals import Residuals
 from smreport.numerics.arrays import Array
-from smreport.numerics.lazy import lazy
 from smreport.plots.canvas import (
     MOST_POINTS,
     SMALL,
@@ -33,7 +33,7 @@ class Subject:
     def is_dense(self) -> bool:
         return len(self.scores) > MOST_POINTS
 
-    @lazy
+    @cached_property
     def fitted(self) -> tuple[Array, str]:
         """What the residuals are plotted against, and its name."""
         if isinstance(self.residuals, CoxResiduals):
@@ -45,19 +45,19 @@ class Subject:
             ), "Expected category"
         return p.predicted, "Fitted value"
 
-    @lazy
+    @cached_property
     def is_smoothed(self) -> bool:
         return can_smooth(self.fitted[0][np.isfinite(self.scores)])
 
-    @lazy
+    @cached_property
     def cooks_distance(self) -> Array:
         return self.residuals.influence()["cooks_distance"]
 
-    @lazy
+    @cached_property
     def shows_contour(self) -> bool:
         return bool((self.cooks_distance >= thresholds.COOKS_DISTANCE / 2).any())
 
-    @lazy
+    @cached_property
     def scores(self) -> Array:
         return self.residuals.normal_scores(self.seed)
 

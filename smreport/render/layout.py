@@ -212,7 +212,7 @@ class Layout:
     def is_wide(self) -> bool:
         return self.table.width > 8 and sum(self._needs[1]) + GAP * (self.table.width - 1) > PAGE
 
-    def panels(self) -> list["Layout"]:
+    def panels(self) -> list[Layout]:
         """The table itself if it fits a page, or else its columns in even parts that do."""
         table, tight = self.table, self._needs[1]
         first, stub = table.stubs, sum(tight[: table.stubs]) + GAP * (table.stubs - 1)

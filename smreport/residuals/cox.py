@@ -1,13 +1,13 @@
 """A Cox model's residuals, as R's survival package defines them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from smreport.likelihoods.risk_sets import RiskSets
 from smreport.numerics.arrays import Array, floats
-from smreport.numerics.lazy import lazy
 from smreport.residuals.likelihood import Extended, ScoreResiduals
 
 
@@ -20,7 +20,7 @@ class CoxResiduals(ScoreResiduals):
     def name(self) -> str:
         return "Deviance residual"
 
-    @lazy
+    @cached_property
     def _ones(self) -> Array:
         return np.ones((len(self.sets.events), 1))
 
@@ -30,7 +30,7 @@ class CoxResiduals(ScoreResiduals):
             np.sign(happened - expected) * np.sqrt(2 * special.kl_div(happened, expected))
         )
 
-    @lazy
+    @cached_property
     def _orthonormal(self) -> Array:
         return floats(self.basis.matrix @ self.basis.transform)
 
@@ -59,18 +59,18 @@ class CoxResiduals(ScoreResiduals):
         scores = np.hstack([self._scores(columns, own) for own in (self._ones, trend)])
         return Extended(scores, np.block([[flat, mixed], [mixed, moving]]))
 
-    @lazy
+    @cached_property
     def covariance(self) -> Array:
         """The classical one. It is vast, but finite, along a direction that has no information."""
         sizes, directions = np.linalg.eigh(self._information(self._orthonormal, self._ones))
         axes = self.basis.transform @ directions
         return floats(axes / np.maximum(sizes, 1e-14) @ axes.T)
 
-    @lazy
+    @cached_property
     def scores(self) -> Array:
         return self._scores(floats(self.basis.matrix), self._ones)
 
-    @lazy
+    @cached_property
     def slopes_in_time(self) -> Array:
         """The scaled Schoenfeld residuals: for each event, its own estimate of each slope."""
         sets, columns = self.sets, floats(self.basis.matrix)

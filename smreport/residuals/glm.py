@@ -1,6 +1,7 @@
 """Leverage, Cook's distance and residuals for each row, in closed form and as R defines them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +10,6 @@ from smreport.likelihoods.glm import Glm
 from smreport.model.residuals import Residuals, quantile_residuals
 from smreport.numerics.arrays import Array, Mask, Matrix, floats, is_whole, weighted
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class GlmResiduals(Residuals):
     def working(self) -> tuple[Array | None, Array]:
         return self.glm.working
 
-    @lazy
+    @cached_property
     def basis(self) -> Basis:
         """Of the design under the working weights."""
         return Basis(self.swept(self.matrix), self.working[0])
@@ -35,47 +35,47 @@ class GlmResiduals(Residuals):
     def fits_exactly(self, values: Array) -> bool:
         return self.basis.spans(values)
 
-    @lazy
+    @cached_property
     def leverage(self) -> Array:
         frequency = self.glm.predictions.frequency
         leverage = self.basis.leverage / (1 if frequency is None else frequency)
         return np.where(leverage > 1 - 1e-9, 1.0, leverage)
 
-    @lazy
+    @cached_property
     def own_leverage(self) -> Array:
         """The part that moves the coefficients, and not a group's random effects."""
         return self.leverage
 
-    @lazy
+    @cached_property
     def decides_own_fit(self) -> Mask:
         return np.asarray(self.leverage == 1)
 
-    @lazy
+    @cached_property
     def _one_minus_leverage(self) -> Array:
         exact = self.glm.predictions.is_exact(self.df_resid)
         return np.where(self.decides_own_fit | exact, np.nan, 1 - self.leverage)
 
-    @lazy
+    @cached_property
     def pearson(self) -> Array:
         p = self.glm.predictions
         if self.glm.is_least_squares and p.precision is None:
             return p.errors
         return p.errors * np.sqrt(weighted(1 / self.glm.family.variance(p.predicted), p.precision))
 
-    @lazy
+    @cached_property
     def decorrelated(self) -> Array:
         return self.pearson
 
-    @lazy
+    @cached_property
     def dispersion(self) -> float:
         chi2 = self.glm.predictions.sum(self.pearson, self.pearson)
         return self.fixed_dispersion or float(np.divide(chi2, self.df_resid))
 
-    @lazy
+    @cached_property
     def standardized(self) -> Array:
         return self.pearson / np.sqrt(self.dispersion * self._one_minus_leverage)
 
-    @lazy
+    @cached_property
     def cooks_distance(self) -> Array:
         return (
             self.standardized**2 * self.own_leverage / (self._one_minus_leverage * self.basis.rank)
@@ -87,7 +87,7 @@ class GlmResiduals(Residuals):
         each = self.glm.family.unit_deviance(p.observed, p.predicted)
         return np.maximum(weighted(each, p.precision), 0)
 
-    @lazy
+    @cached_property
     def studentized(self) -> Array:
         p, squares = self.glm.predictions, self._deviances
         deleted = squares + self.leverage * self.pearson**2 / self._one_minus_leverage

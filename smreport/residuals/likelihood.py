@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ import numpy as np
 from smreport.model.residuals import Residuals, quantile_residuals
 from smreport.numerics.arrays import Array, Index, Matrix, floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 
 
 class Extended(NamedTuple):
@@ -35,7 +35,7 @@ class ScoreResiduals(Residuals):
     trusts_information: bool
     implies_constant: bool
 
-    @lazy
+    @cached_property
     def basis(self) -> Basis:
         """With a constant in place of any thresholds or baseline hazard."""
         centred = self.matrix - self.matrix.mean(axis=0) if self.implies_constant else self.matrix
@@ -50,7 +50,7 @@ class ScoreResiduals(Residuals):
         """With these columns in each of those equations, one after the other."""
         raise NotImplementedError
 
-    @lazy
+    @cached_property
     def cooks_distance(self) -> Array:
         scores, information = self.extended(np.empty((len(self.matrix), 0)))
         return floats(np.mean(scores @ inverse_information(information) * scores, axis=1))
@@ -125,7 +125,7 @@ class LikelihoodResiduals(ScoreResiduals):
         below, upto = (self.cdf(self.observed - by, slice(None)) for by in (self.is_discrete, 0))
         return quantile_residuals(below, upto, seed)
 
-    @lazy
+    @cached_property
     def _orthonormal(self) -> list[Array]:
         distinct = {id(design): design for design in self.designs}
         found = {key: floats(own @ Basis(own).transform) for key, own in distinct.items()}
@@ -137,7 +137,7 @@ class LikelihoodResiduals(ScoreResiduals):
         scores = np.hstack([own * self.slope.score[:, [place]] for place, own in parts])
         return Extended(scores, self.slope.information(parts))
 
-    @lazy
+    @cached_property
     def cooks_distance(self) -> Array:
         """From one Newton step without the row, which also takes away its own curvature."""
         (score, neg_hessian), designs = self.slope, self._orthonormal

@@ -1,13 +1,13 @@
 """Residuals of least squares on transformed data: whitened, demeaned or pulled in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from smreport.likelihoods.mixed import Covariance
 from smreport.model.absorption import Absorption
 from smreport.numerics.arrays import Array, Matrix, floats
-from smreport.numerics.lazy import lazy
 from smreport.residuals.glm import GlmResiduals
 
 
@@ -42,11 +42,11 @@ class MixedResiduals(GlmResiduals):
     def swept(self, columns: Matrix) -> Array:
         return self.covariance.power(floats(columns), -0.5)
 
-    @lazy
+    @cached_property
     def marginal(self) -> Array:
         return self.glm.predictions.observed - self.glm.linear
 
-    @lazy
+    @cached_property
     def decorrelated(self) -> Array:
         return self.swept(self.marginal[:, None])[:, 0]
 
@@ -54,19 +54,19 @@ class MixedResiduals(GlmResiduals):
     def working(self) -> tuple[None, Array]:
         return None, self.decorrelated
 
-    @lazy
+    @cached_property
     def dispersion(self) -> float:
         return float(np.divide(self.decorrelated @ self.decorrelated, self.df_resid))
 
-    @lazy
+    @cached_property
     def own_leverage(self) -> Array:
         return floats(np.sum(self.swept(self.basis.matrix @ self.basis.transform) ** 2, axis=1))
 
-    @lazy
+    @cached_property
     def leverage(self) -> Array:
         return np.minimum(self.covariance.leverage + self.own_leverage, 1)
 
-    @lazy
+    @cached_property
     def studentized(self) -> Array:
         squares = self.standardized**2
         return floats(self.standardized * np.sqrt((self.df_resid - 1) / (self.df_resid - squares)))
@@ -87,7 +87,7 @@ class WithinResiduals(GlmResiduals):
     def swept(self, columns: Matrix) -> Array:
         return self.absorption.sweep(columns, self.working[0])
 
-    @lazy
+    @cached_property
     def leverage(self) -> Array:
         """With the effects' average share."""
         p, share = self.glm.predictions, self.absorption.rank / self.glm.predictions.count

@@ -28,7 +28,7 @@ class Nodes(NamedTuple):
     rank: Index  # of the terms kept so far
     state: Array
 
-    def take(self, places: Mask | Index | slice) -> "Nodes":
+    def take(self, places: Mask | Index | slice) -> Nodes:
         return Nodes(self.subsets[places], self.loss[places], self.rank[places], self.state[places])
 
 

@@ -17,7 +17,7 @@ class Criterion:
     penalties: Array  # infinite where the criterion is undefined
 
     @classmethod
-    def of(cls, metric: Metric, full: Fit) -> "Criterion":
+    def of(cls, metric: Metric, full: Fit) -> Criterion:
         """Read off the metric itself, so that its formula stands in one place."""
         likelihood = full.likelihood
         assert likelihood

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from smreport.model.capabilities import require
 from smreport.model.fit import Fit, Refitter
 from smreport.model.notes import Topic
 from smreport.numerics.arrays import Array, Index, Mask, floats
-from smreport.numerics.lazy import lazy
 from smreport.selection.bounds import TIE, Tree, too_large
 from smreport.selection.criterion import Criterion
 from smreport.selection.refits import Refit, Refits, every_subset
@@ -89,7 +89,7 @@ class Search:
         self.loss, self.values = loss[order], values[order]
         self._refits = [refits[place] for place in order] if refits else []
 
-    @lazy
+    @cached_property
     def refitter(self) -> Refitter:
         found = require(self.full.refitter, "select")()
         found.refit(self.full)  # it refuses unless it reproduces the fit
@@ -99,18 +99,18 @@ class Search:
     def deltas(self) -> Array:
         return floats(np.maximum(self.values - self.values[0], 0))
 
-    @lazy
+    @cached_property
     def bic_prime(self) -> Array:
         values = Criterion.of(METRICS["bic_prime"], self.full)(self.loss, self.k)
         return np.where(np.isfinite(values), np.round(values, 9), np.nan)
 
-    @lazy
+    @cached_property
     def doubt(self) -> Topic | None:
         """Why the criterion may not be turned into weights, if it may not."""
         is_crowded = evidence.is_crowded(replace(self.full, k=int(self.k[0])))
         return evidence.criterion_doubt(self.key, self.full, crowded=is_crowded)
 
-    @lazy
+    @cached_property
     def weights(self) -> Array:
         support = np.exp(-self.deltas / 2)
         return floats(support / support.sum() * (np.nan if self.doubt else 1))
@@ -141,7 +141,7 @@ class Search:
             if is_whole and other.sum() <= space.max_terms and (other.any() or space.may_be_empty):
                 yield other
 
-    @lazy
+    @cached_property
     def is_confirmed(self) -> bool:
         """With dependent rows, the fit's own tests must agree with the criterion."""
         if self.doubt not in DEPENDENT:
@@ -169,6 +169,6 @@ class Search:
         refits = self._refits or Refits(self.refitter, self.space).run(self.subsets, self.executor)
         yield stacked([refit.coefficients for refit in refits]), self.weights
 
-    @lazy
+    @cached_property
     def averaged(self) -> Averaged:
         return average(self._estimates(), self.full)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +14,6 @@ from smreport.model.capabilities import Deviance
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 from smreport.selection.geometry import Geometry
 
 BATCH = 60_000  # rows times subsets at once: small enough for the processor's cache
@@ -108,7 +108,7 @@ class Scoring:
             else glm.family.kernel(glm.predictions)
         )
 
-    @lazy
+    @cached_property
     def _full(self) -> tuple[float, float]:
         return self._kernel(self.glm), self.glm.family.deviance(self.glm.predictions)
 
@@ -126,7 +126,7 @@ class Scoring:
             "link that keeps the mean in its range, or keep= the terms that it needs."
         )
 
-    @lazy
+    @cached_property
     def _pairs(self) -> Array | None:
         """Each row's products of columns, if they are few enough to hold."""
         rows, size = self.matrix.shape
@@ -136,8 +136,8 @@ class Scoring:
 
     def _information(self, weights: Array) -> Array:
         if self._pairs is None:
-            return (self.matrix.T * weights[:, None, :]) @ self.matrix
-        return (weights @ self._pairs).reshape(len(weights), -1, self.matrix.shape[1])
+            return floats((self.matrix.T * weights[:, None, :]) @ self.matrix)
+        return floats((weights @ self._pairs).reshape(len(weights), -1, self.matrix.shape[1]))
 
     def _newton(self, estimates: Array, masks: Mask) -> tuple[Array, Array]:
         """The loss is NaN for a subset that does not settle."""

@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from smreport.formula.terms import Column, Terms
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Mask, Matrix, floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Space:
     max_terms: int
     may_be_empty: bool
 
-    @lazy
+    @cached_property
     def _always(self) -> Mask:
         return np.asarray(~self.owns.any(axis=0))
 
@@ -92,7 +92,7 @@ def space_of(predictor: Predictor, keep: Collection[str], max_terms: int | None)
         )
         forced[next(spanning, slice(0))] = True
     forced |= needs[forced].any(axis=0)
-    if max_terms is not None and max_terms < max(forced.sum(), not has_intercept):
+    if max_terms is not None and max_terms < max(int(forced.sum()), int(not has_intercept)):
         raise OptionError(
             f"max_terms is {max_terms}, but every model must have {max(forced.sum(), 1)} or more. "
             "Raise it, or keep fewer terms."

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from smreport.metrics.catalogue import Measured
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Index, floats
-from smreport.numerics.lazy import lazy
 from smreport.validation.bootstrap import replicate
 
 _LOSSES = ("log_loss", "pinball_loss", "rmse")  # the most fitting first
@@ -49,7 +49,7 @@ class Accuracy:
     can_judge: bool
     inflation: float = 1
 
-    @lazy
+    @cached_property
     def measured(self) -> dict[str, Measured]:
         return {name: measure(fit, self.metrics) for name, fit in self.fits.items()}
 
@@ -69,7 +69,7 @@ class Accuracy:
         defined = [metric for metric in self.metrics if np.isfinite(self.value(name, metric))]
         return replicate(sample, defined, int(blocks.max()) + 1, without)
 
-    @lazy
+    @cached_property
     def _replicates(self) -> dict[str, list[dict[str, Array]]]:
         return {name: [self._without_each(name, own) for own in self.blocks] for name in self.fits}
 
@@ -97,7 +97,7 @@ class Accuracy:
             return np.nan, np.nan
         return self.value(name, metric) - self.value(leader, metric), self.se(name, metric, leader)
 
-    @lazy
+    @cached_property
     def deciding(self) -> Metric | None:
         """The metric that names the best model: the most fitting loss that all the models have."""
         usable = [
@@ -107,11 +107,11 @@ class Accuracy:
         ]
         return min(usable, key=lambda m: (*_LOSSES, m.key).index(m.key), default=None)
 
-    @lazy
+    @cached_property
     def best(self) -> str | None:
         return self.leader(self.deciding) if self.deciding else None
 
-    @lazy
+    @cached_property
     def lead(self) -> Lead | None:
         others = [
             name for name, fit in self.fits.items() if name != self.best and fit.flaws.converged

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from smreport.model.fit import Fit
 from smreport.model.folds import Split
 from smreport.model.notes import Note, Topic
 from smreport.numerics.arrays import Array, Index, Mask, floats, pick
-from smreport.numerics.lazy import lazy
 from smreport.validation.accuracy import Accuracy, merged
 from smreport.validation.held_out import for_other_rows, like_for_like, notes_on_predictions
 from smreport.validation.out_of_fold import Forecaster, FrameColumns, NotValidated, require_folds
@@ -61,14 +61,14 @@ class Validated:
                 "folds, or drop the fixed effects of the groups that are held out.",
             )
 
-    @lazy
+    @cached_property
     def folds(self) -> Index:
         """The split that made each prediction."""
         if self.plan.splits is None:
             return self.tested
         return np.repeat(np.arange(self.refits), [len(split.test) for split in self.plan.splits])
 
-    @lazy
+    @cached_property
     def copies(self) -> Array | None:
         """How many of its row's copies each prediction is for, where the folds share them out."""
         shares = [split.copies for split in self.plan.splits or () if split.copies is not None]
@@ -109,7 +109,7 @@ class Validated:
             notes.insert(0, failures if self.failed[name] else Note(Topic.NOT_ESTIMABLE, (lost,)))
         return replace(member.fit, predictions=sample, notes=notes)
 
-    @lazy
+    @cached_property
     def accuracy(self) -> Accuracy:
         return Accuracy(
             {member.name: self._out_of_sample(member) for member in self.members},

@@ -36,7 +36,7 @@ class Completion:
     rank: float
 
     @classmethod
-    def of(cls, member: Member, metrics: Sequence[Metric]) -> "Completion":
+    def of(cls, member: Member, metrics: Sequence[Metric]) -> Completion:
         fit = member.as_fitted
         glm, deviance = fit.find(Glm), fit.find(Deviance)
         family = glm.family if glm and any(metric.elsewhere for metric in metrics) else None

@@ -13,7 +13,7 @@ from smreport.metrics import Metric
 from smreport.model.capabilities import Absent, require
 from smreport.model.folds import Folds, Split
 from smreport.model.predictions import Predictions
-from smreport.numerics.arrays import Array, is_whole
+from smreport.numerics.arrays import Array, floats, is_whole
 from smreport.validation.forecasts import Completion
 from smreport.validation.progress import in_batches
 from smreport.validation.splits import MOST_REFITS
@@ -49,7 +49,7 @@ class Forecaster:
     completion: Completion
 
     @classmethod
-    def of(cls, member: Member, metrics: Sequence[Metric], refits: int) -> "Forecaster":
+    def of(cls, member: Member, metrics: Sequence[Metric], refits: int) -> Forecaster:
         """Refuses at once what cannot be done, or not in reasonable time."""
         fit, rows = member.as_fitted, len(member.fit.required_predictions.observed)
         try:
@@ -119,12 +119,11 @@ class Forecaster:
         )
 
         def joined(place: int, shape: tuple[int, ...] = ()) -> Array:
-            return np.concatenate(
-                [
-                    np.full((len(split.test), *shape), np.nan) if found is None else found[place]
-                    for split, found in zip(splits, results, strict=True)
-                ]
-            )
+            parts = [
+                np.full((len(split.test), *shape), np.nan) if result is None else result[place]
+                for split, result in zip(splits, results, strict=True)
+            ]
+            return np.concatenate([floats(part) for part in parts])
 
         first = next(filter(None, results), (None, None, None))
         density, deviance = (None if first[place] is None else joined(place) for place in (1, 2))

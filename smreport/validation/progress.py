@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 PATIENCE = 2.0  # seconds
 
 
-def progress(steps: Iterable[T], total: int, what: str) -> Iterator[T]:
+def progress[T](steps: Iterable[T], total: int, what: str) -> Iterator[T]:
     remaining, start = iter(steps), time.monotonic()
     for done, step in enumerate(remaining, 1):
         yield step
@@ -21,7 +20,7 @@ def progress(steps: Iterable[T], total: int, what: str) -> Iterator[T]:
             yield from tqdm(remaining, what, total, initial=done, leave=False)
 
 
-def in_batches(
+def in_batches[T](
     work: Callable[[Any], list[T]], items: Any, size: int, executor: Executor | None, what: str
 ) -> list[T]:
     """`work` takes a slice of the items. Each of an executor's tasks has `size` of them."""

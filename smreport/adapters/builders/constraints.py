@@ -1,6 +1,7 @@
 """A result of fit_constrained is the plain model on its free directions, with an offset."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import linalg
@@ -12,7 +13,6 @@ from smreport.likelihoods.glm import Glm
 from smreport.model.capabilities import Design
 from smreport.numerics.arrays import Array, Mask, floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import once
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Constraints:
     free: Array  # an orthonormal basis of the changes in the coefficients that they allow
 
     @classmethod
-    def of(cls, source: Source) -> "Constraints | None":
+    def of(cls, source: Source) -> Constraints | None:
         given = vars(source.raw).get("constraints")
         if given is None:
             return None
@@ -57,7 +57,7 @@ class Constraints:
             whole,
             matrix=lambda: reduced,
             terms=lambda: Terms([]),
-            has_constant=once(has_constant),
+            has_constant=cache(has_constant),
             offset=imposed if whole.offset is None else imposed + whole.offset,
             slopes=lambda: whole.slopes().rotated(free.T),
         )

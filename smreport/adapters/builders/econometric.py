@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import compress
 from typing import Any
 
@@ -20,9 +21,8 @@ from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Flaws
 from smreport.model.predictions import Predictions
 from smreport.model.residuals import PlainResiduals
-from smreport.numerics.arrays import Array, Mask, weighted
+from smreport.numerics.arrays import Array, Mask, floats, weighted
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy, once
 from smreport.residuals.glm import GlmResiduals
 from smreport.residuals.swept import WithinResiduals
 
@@ -49,11 +49,11 @@ class Econometric:
     offset: Array | None = None
     dropped: Sequence[Column] = ()
 
-    @lazy
+    @cached_property
     def swept_response(self) -> Array:
-        return self.within @ self.params + self.sample.errors
+        return floats(self.within @ self.params + self.sample.errors)
 
-    def without_constant(self) -> "Econometric":
+    def without_constant(self) -> Econometric:
         """Absorbed effects span it."""
         kept = np.array([np.ptp(column) > 0 for column in self.matrix.T], bool)
         if kept.all():
@@ -127,7 +127,7 @@ def _maximised(fit: Fit, model: Econometric, rank: int) -> Fit:
         rank,
         lambda: Terms(model.terms),
         (family, link.name),
-        once(lambda: bool(absorption) or Basis(model.matrix).spans(np.ones(len(model.matrix)))),
+        cache(lambda: bool(absorption) or Basis(model.matrix).spans(np.ones(len(model.matrix)))),
         lambda: Slopes(model.params[None], model.covariance),
         model.offset,
         absorption=absorption,
@@ -141,7 +141,7 @@ def _maximised(fit: Fit, model: Econometric, rank: int) -> Fit:
         fit,
         likelihood=likelihood,
         design=design,
-        residuals=once(residuals) if rank else Absent("it has only fixed effects"),
+        residuals=cache(residuals) if rank else Absent("it has only fixed effects"),
         extras=[*fit.extras, glm, distributions.deviance(glm, scale)],
     )
 

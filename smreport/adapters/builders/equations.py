@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -24,7 +24,6 @@ from smreport.model.predictions import Outcome, Predictions
 from smreport.model.predictor import Linear, Mean, Predictor, Response
 from smreport.numerics.arrays import Array, Matrix, floats, is_whole, product
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import once
 from smreport.residuals.likelihood import LikelihoodResiduals
 
 
@@ -186,7 +185,7 @@ def read_equations(source: Source, model: Equations) -> Fit:
             categories=len(model.outcomes),
         )
 
-    @once
+    @cache
     def predictors() -> Predictors:
         designs = {"exog": source.matrix, **seconds}
         return Predictors(predictions, source.matrix, *_evaluated(placed, designs, params, offset))
@@ -201,7 +200,7 @@ def read_equations(source: Source, model: Equations) -> Fit:
 
     def count_errors() -> Iterator[CountErrors]:
         if (law := model.law) and is_whole(source.y):
-            pearson = once(lambda: predictors().law(*law).pearson(source.y))
+            pearson = cache(lambda: predictors().law(*law).pearson(source.y))
             yield CountErrors(pearson, basis.rank, has_dispersion=bool(law[0].power))
 
     def slopes() -> Slopes:
@@ -225,6 +224,6 @@ def read_equations(source: Source, model: Equations) -> Fit:
         design=replace(design, rest=lambda: np.hstack([*seconds.values()])) if second else design,
         predictor=predictor,
         refitter=refitter,
-        residuals=once(residuals),
+        residuals=cache(residuals),
         extras=list(count_errors()),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, Self
 
@@ -34,7 +35,6 @@ from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor
 from smreport.numerics.arrays import Array, Index, pick, product, weighted
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import once
 from smreport.residuals.glm import GlmResiduals
 
 
@@ -142,20 +142,20 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
     glm, kept = _without_zero_weights(whole)
     sample, df_resid = glm.predictions, float(glm.predictions.count - checked.rank)
     rows = source.rows if kept is None else source.rows.keep(kept, Dropped.WEIGHTLESS)
-    matrix = once(lambda: source.matrix if kept is None else source.matrix[kept])
+    matrix = cache(lambda: source.matrix if kept is None else source.matrix[kept])
     deviances = deviance(glm, model.fixed_scale)
 
     def refitter() -> ModelRefitter:
         return build() if kept is None else build().on_rows(kept)
 
-    @once
+    @cache
     def with_covariance() -> Source:
         """statsmodels' small-sample corrections count the rows of weight zero."""
         if kept is None or constraints or not source.errors.robust_to:
             return source
         return Source(refitter().fitted(fit, source.terms, rows).result)
 
-    @once
+    @cache
     def covariance() -> Array:
         if sample.outcome == "continuous" and sample.sse <= sample.rounding_floor:
             return source.covariance(np.nan) * np.nan  # rounding error, not sampling error
@@ -197,7 +197,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
         checked.rank,
         lambda: source.terms,
         (glm.family, glm.link.name),
-        once(has_constant),
+        cache(has_constant),
         lambda: source.slopes(covariance()),
         glm.offset,
     )
@@ -227,7 +227,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
         design=design,
         predictor=lambda: model.predictor(source, covariance(), matrix=matrix(), offset=glm.offset),
         refitter=refitter,
-        residuals=once(
+        residuals=cache(
             lambda: GlmResiduals(
                 glm, design.matrix(), df_resid, None if is_quasi else model.fixed_scale
             )

@@ -27,7 +27,7 @@ def joined(predictor: Predictor, names: Sequence[str], rows: Rows) -> Predictor:
         if (values == 1).all():
             factors: tuple[Factor, ...] = ()
         elif len(twins):
-            factors = terms.columns[twins[0]].factors
+            factors = terms.columns[int(twins[0])].factors
         elif _is_in_frame(name, values, rows):
             factors = (Factor(name),)
         else:

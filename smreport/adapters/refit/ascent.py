@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,6 @@ from smreport.adapters.refit.refitter import ModelRefitter
 from smreport.adapters.statsmodels.source import Source, has_converged
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy
 
 NEGLIGIBLE_CHI2 = 0.1
 _SEARCH = {"gtol": 1e-6, "maxiter": 100}  # on these axes, only a diverging search needs more
@@ -73,8 +73,8 @@ class LikelihoodRefitter(ModelRefitter):
     def score(self, model: Any, params: Array) -> Array:
         return floats(model.score(params))
 
-    @lazy
-    def _orthonormal(self) -> tuple["LikelihoodRefitter", Array]:
+    @cached_property
+    def _orthonormal(self) -> tuple[LikelihoodRefitter, Array]:
         """The same model on designs that are well conditioned, and the map back from it."""
         size = np.sqrt(len(self.arrays["endog"]))
         maps = {name: size * Basis(self.arrays[name]).transform for name, _ in self.start if name}
@@ -82,7 +82,7 @@ class LikelihoodRefitter(ModelRefitter):
         designs = {name: floats(self.arrays[name]) @ rotation for name, rotation in maps.items()}
         return self.with_designs(**designs), floats(linalg.block_diag(*back))
 
-    @lazy
+    @cached_property
     def _logged(self) -> Index:
         lone = [name is None for name, block in self.start for _ in block]
         return np.flatnonzero(np.logical_and(lone, self.positive))
@@ -104,7 +104,7 @@ class LikelihoodRefitter(ModelRefitter):
 
         return loss
 
-    @lazy
+    @cached_property
     def _frame(self) -> tuple[Array, Array]:
         """The point where a search starts, and its axes."""
         origin, loss = self.params, self._loss()

@@ -1,14 +1,13 @@
 """A likelihood's maximum on most of its rows, a few steps from its maximum on all of them."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, Index, all_but, floats
 from smreport.numerics.basis import clearly_definite
-from smreport.numerics.lazy import lazy
 from smreport.residuals.likelihood import Derivatives, derivatives_of_density
 
 STEP = 1e-7
@@ -25,7 +24,7 @@ class NearbyMaximum:
     matrix: Array
     offset: Array | None
 
-    @lazy
+    @cached_property
     def _designs(self) -> list[Array]:
         ones = np.ones((len(self.matrix), 1))
         return [
@@ -33,7 +32,7 @@ class NearbyMaximum:
             for own in self.density.linears
         ]
 
-    @lazy
+    @cached_property
     def _slope(self) -> Derivatives:
         values = self.density.predictors(self.params, self.matrix, self.offset)
         return derivatives_of_density(partial(self.density.combine, self.observed), values)
@@ -41,7 +40,7 @@ class NearbyMaximum:
     def _information(self, rows: Index | slice) -> Array:
         return self._slope.information(list(enumerate(self._designs)), rows)
 
-    @lazy
+    @cached_property
     def _whole(self) -> Array:
         return self._information(slice(None))
 

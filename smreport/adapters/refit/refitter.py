@@ -83,7 +83,7 @@ class ModelRefitter:
         try:
             with quietly():
                 result = fewer.solve(fewer.build())
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             return None  # reported as a fold that failed
         if result is None or not self.succeeded(result._results):
             return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from smreport.model.capabilities import Deviance, Likelihood
 from smreport.model.link import Link
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats, is_whole, times, weighted
-from smreport.numerics.lazy import once
 
 IDENTITY = Link("identity", floats, floats, np.ones_like, is_power=True)
 LOG = Link("log", np.log, np.exp, np.reciprocal)
@@ -151,7 +151,7 @@ def likelihood(glm: Glm, fixed_scale: float | None) -> Likelihood:
     family, p = glm.family, glm.predictions
     if isinstance(family, families.Tweedie) or not (family.has_scale or _is_counts(family, p)):
         return Likelihood("quasi", lambda: np.nan, conditions=family)
-    constant = once(lambda: family.constant(p))
+    constant = cache(lambda: family.constant(p))
     masses = Likelihood(
         "mass",
         lambda: log_likelihood(family, p, fixed_scale) + constant(),
@@ -168,9 +168,9 @@ def likelihood(glm: Glm, fixed_scale: float | None) -> Likelihood:
 def deviance(glm: Glm, fixed_scale: float | None) -> Deviance:
     family, p = glm.family, glm.predictions
     return Deviance(
-        once(lambda: family.deviance(p)),
-        once(lambda: family.deviance(glm.null)),
-        once(lambda: family.pearson(p)),
+        cache(lambda: family.deviance(p)),
+        cache(lambda: family.deviance(glm.null)),
+        cache(lambda: family.pearson(p)),
         isinstance(family, families.Gaussian),
         None if fixed_scale == 1 and not family.has_scale else fixed_scale,
     )

@@ -24,9 +24,10 @@ class Layout(NamedTuple):
 
 
 def model_spec(holder: Any, suffix: str = "") -> Any:
-    """`design_info` in statsmodels 0.14 and `model_spec` in 0.15; None without a formula."""
-    found = getattr(holder, "__dict__", {})
-    return found.get(f"model_spec{suffix}") or found.get(f"design_info{suffix}")
+    """Return the formula engine's record of a design, or None if it had no formula."""
+    attributes = getattr(holder, "__dict__", {})
+    # A matrix that the user built with patsy carries it as `design_info`.
+    return attributes.get(f"model_spec{suffix}") or attributes.get("design_info")
 
 
 def _is_patsy(spec: Any) -> bool:

@@ -3,6 +3,7 @@
 import inspect
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ from smreport.model.fit import Fit, Flaws
 from smreport.model.notes import Note, Topic
 from smreport.numerics.arrays import floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import once
 from smreport.residuals.glm import GlmResiduals
 
 CONSTRAINED = Absent("a constrained result does not record how to fit it again")
@@ -137,6 +137,6 @@ def read_gee(source: Source) -> Fit:
         dependence=Dependence((theirs.groups,), in_model=True),
         predictor=lambda: model.predictor(source, covariance),
         refitter=CONSTRAINED if constrained else lambda: _refitter(source),
-        residuals=CONSTRAINED if constrained else once(residuals),
+        residuals=CONSTRAINED if constrained else cache(residuals),
         extras=[WorkingModel(family.deviance(glm.predictions), np.trace(rotated), dispersion)],
     )

@@ -1,6 +1,7 @@
 """OLS, WLS, GLS and GLSAR."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from statsmodels.regression.linear_model import GLS, GLSAR, OLS, WLS
@@ -22,7 +23,6 @@ from smreport.model.notes import Note, Topic
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats, product
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import once
 
 CORRELATED = Absent("its errors are correlated across rows")
 
@@ -101,7 +101,7 @@ def _read_whitened(source: Source, root_diagonal: Array | None) -> Fit:
     df_resid, fixed = float(white.count - checked.rank), regression.fixed_scale
     covariance = source.covariance(white.sse / df_resid)
 
-    @once
+    @cache
     def null() -> Predictions:
         ones = Basis(model.whiten(np.ones((len(source.y), 1))))
         return white.predicting(white.observed - ones.residuals(white.observed))

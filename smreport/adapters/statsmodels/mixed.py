@@ -1,6 +1,7 @@
 """Linear mixed models."""
 
 from copy import copy
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -26,7 +27,6 @@ from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, Mask, floats, product
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import once
 from smreport.residuals.swept import MixedResiduals
 
 NEGLIGIBLE = 1e-2  # a variance under this share of the error's may really be zero
@@ -162,12 +162,12 @@ def read_mixed(source: Source) -> Fit:
             "mixed",
             lambda: source.slopes(covariance),
             boundary=(Gaussian(), IDENTITY.name),
-            rest=once(lambda: random.pulls(source.y)[:, refitter.free]),
+            rest=cache(lambda: random.pulls(source.y)[:, refitter.free]),
             variances=int(random.is_variance[refitter.free].sum()),
         ),
         dependence=Dependence((np.asarray(model.groups),), in_model=True),
         predictor=lambda: source.predictor(mean, covariance, notes=unseen),
         refitter=lambda: refitter,
-        residuals=once(residuals),
+        residuals=cache(residuals),
         extras=[Variances(float(np.var(fixed, ddof=1)), random_variance, float(raw.scale))],
     )

@@ -1,6 +1,7 @@
 """RLM and QuantReg: no likelihood, so errors and correlations only."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,6 @@ from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, floats, product
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import once
 from smreport.residuals.swept import RobustResiduals
 
 
@@ -65,7 +65,7 @@ def _read(
         design=source.design(basis, estimator, lambda: source.slopes(covariance)),
         predictor=lambda: source.predictor(mean, covariance, sampler=sample),
         refitter=refitter,
-        residuals=once(residuals),
+        residuals=cache(residuals),
     )
 
 

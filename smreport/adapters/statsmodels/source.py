@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor, Response
 from smreport.numerics.arrays import Array, Index, Mask, Matrix, floats
 from smreport.numerics.basis import Basis
-from smreport.numerics.lazy import lazy, once
 
 SHIFTS = ("offset", "exposure")
 PER_ROW = (*SHIFTS, "weights", "freq_weights", "var_weights")
@@ -67,18 +67,18 @@ class Source:
         self.first_name = 0  # where the design's columns start among the parameter names
         self.labels: dict[str, list[str]] = {}  # a refit, being on arrays, inherits these
 
-    @lazy
+    @cached_property
     def names(self) -> list[str]:
         return [str(name) for name in self.model.data.xnames[self.first_name :][: self.size]]
 
-    @lazy
+    @cached_property
     def terms(self) -> Terms:
         return read_terms(self.names, self.spec, self.formula, self.rows.frame)
 
     def named(self, columns: Mask | None) -> list[str]:
         return [] if columns is None else [self.names[place] for place in np.flatnonzero(columns)]
 
-    @lazy
+    @cached_property
     def rows(self) -> Rows:
         data = self.model.data
         frame, missing = vars(data).get("frame"), vars(data).get("missing_row_idx") or ()
@@ -92,7 +92,7 @@ class Source:
         used = np.delete(np.arange(total), missing)
         return Rows(total, used, data.row_labels, frame, ((len(missing), Dropped.MISSING),))
 
-    @lazy
+    @cached_property
     def response(self) -> tuple[str, str | None]:
         """Its name, and the level that counts as the event if it is not numeric."""
         names = self.model.data.ynames
@@ -147,7 +147,7 @@ class Source:
     def inference_df(self, df_resid: float) -> float | None:
         return float(vars(self.raw).get("df_resid_inference", df_resid)) if self.raw.use_t else None
 
-    @lazy
+    @cached_property
     def errors(self) -> Errors:
         return errors_of(self.raw)
 
@@ -159,7 +159,7 @@ class Source:
         self, basis: Basis, family: Hashable, slopes: Callable[[], Slopes], **fields: Any
     ) -> Design:
         """For a model whose main equation uses the design as it stands."""
-        spans_constant = once(lambda: basis.spans(np.ones(len(self.y))))
+        spans_constant = cache(lambda: basis.spans(np.ones(len(self.y))))
         return Design(
             lambda: self.matrix,
             basis.rank,

@@ -4,14 +4,11 @@ import inspect
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from functools import wraps
-from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from smreport.errors import OptionError, unknown
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class Option(NamedTuple):
@@ -50,7 +47,7 @@ def _with_options(docstring: str, options: Mapping[str, Option]) -> str:
     return before + "".join(entries) + returns + after
 
 
-def verb(function: Callable[P, R]) -> Callable[P, R]:
+def verb[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Also keeps NumPy's warnings from the user: such a value is reported as undefined, and why.
 
     None always asks for the default.

@@ -1,5 +1,6 @@
 """smreport.compare."""
 
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -23,7 +24,6 @@ from smreport.errors import SmreportError, UnsupportedModelError
 from smreport.estimates.averaging import average, estimated, stacked
 from smreport.metrics import METRICS
 from smreport.model import thresholds
-from smreport.numerics.lazy import lazy
 from smreport.plots import summaries
 from smreport.validation.responses import OutOfSample, out_of_sample_accuracy
 
@@ -40,7 +40,7 @@ class Comparison(Output):
         self._compared, self._accuracy, self._top = found, accuracy, top
         self._rankings = found.rankings
 
-    @lazy
+    @cached_property
     def best(self) -> str | None:
         """The best model by the criterion, or None if they cannot all be ranked together.
 
@@ -53,7 +53,7 @@ class Comparison(Output):
         """A row for each model and its nearest extension."""
         return self._tests.copy()
 
-    @lazy
+    @cached_property
     @verb
     def _tests(self) -> pd.DataFrame:
         rows = [(*test[:2], test.test.value, *test[3:]) for test in self._rankings.tests]
@@ -63,7 +63,7 @@ class Comparison(Output):
         """A row for each model, in the order given. Δ and weights are within its own set."""
         return self._frame.copy()
 
-    @lazy
+    @cached_property
     @verb
     def _frame(self) -> pd.DataFrame:
         found, names = self._compared, list(self._rankings.members)
@@ -109,7 +109,7 @@ class Comparison(Output):
             one_of(CRITERIA)("criterion", criterion)
         return delta_plot(self._deltas, criterion and CRITERIA[criterion])
 
-    @lazy
+    @cached_property
     def _deltas(self) -> Deltas:
         return deltas_of(self._rankings)
 

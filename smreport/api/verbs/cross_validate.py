@@ -1,5 +1,6 @@
 """smreport.cross_validate."""
 
+from functools import cached_property
 from itertools import chain
 from typing import Any, Unpack
 
@@ -16,7 +17,6 @@ from smreport.compose.tables.validation import accuracy_figure, validation_parts
 from smreport.compose.wording.notes import advice, statement
 from smreport.document.parts import Figure, Section
 from smreport.errors import DataError
-from smreport.numerics.lazy import lazy
 from smreport.validation.cross_validation import Validated
 from smreport.validation.out_of_fold import require_folds
 
@@ -29,7 +29,7 @@ class CrossValidation(Output):
     def __init__(self, validated: Validated, names: list[str]) -> None:
         self._validated, self._names = validated, names
 
-    @lazy
+    @cached_property
     @verb
     def best(self) -> str | None:
         """The model with the lowest log loss, pinball loss or RMSE, whichever they all have."""
@@ -44,7 +44,7 @@ class CrossValidation(Output):
         """
         return self._predictions.copy()
 
-    @lazy
+    @cached_property
     def _predictions(self) -> pd.DataFrame:
         lines = [self._validated.by_row(name) for name in self._names]
         index, times = self._validated.members[0].fit.used.index, len(lines[0])
@@ -59,7 +59,7 @@ class CrossValidation(Output):
         best model) and `se_delta_` columns."""
         return self._frame.copy()
 
-    @lazy
+    @cached_property
     @verb
     def _frame(self) -> pd.DataFrame:
         records = self._validated.accuracy.records()
@@ -73,7 +73,7 @@ class CrossValidation(Output):
         """A matplotlib Figure of out-of-fold calibration, or of observed against predicted."""
         return self._figure.draw()
 
-    @lazy
+    @cached_property
     def _figure(self) -> Figure:
         return accuracy_figure(self._validated.accuracy, "out-of-fold", self._presentation)
 

@@ -1,5 +1,6 @@
 """smreport.select."""
 
+from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, Unpack
 
@@ -18,7 +19,6 @@ from smreport.compose.tables.selection import selection_figure, selection_parts
 from smreport.document.parts import Section
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
-from smreport.numerics.lazy import lazy
 from smreport.selection.folds import chosen_fit
 from smreport.selection.search import Search, criterion_for
 from smreport.selection.space import space_of
@@ -54,7 +54,7 @@ class Selection(Output):
         self._is_default = options["criterion"] is None
         self._presentation, self._templates = presentation_of(options), options["templates"]
 
-    @lazy
+    @cached_property
     @verb
     def best(self) -> tuple[str, ...] | None:
         """The best model's formula terms.

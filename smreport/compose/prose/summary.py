@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 from smreport.compose.prose.effects import effect_sentences
@@ -18,7 +19,6 @@ from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.increments import fixed_effects
 from smreport.model import thresholds
 from smreport.model.fit import Fit
-from smreport.numerics.lazy import lazy
 
 
 def _columns(fit: Fit) -> list[Column]:
@@ -53,7 +53,7 @@ class SummaryWriter:
         }
         return fixed_effects(fit, declared, self._named(fit, self.focus or ()))
 
-    @lazy
+    @cached_property
     def _wanted(self) -> Sequence[str]:
         """By default, the variables of an instrumented term, or else of the first term."""
         fits = self.fits.values()

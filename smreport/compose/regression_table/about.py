@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from smreport.compose.regression_table.aligned import AlignedEstimates
@@ -12,7 +13,6 @@ from smreport.document.parts import BLANK, Cell, Row
 from smreport.document.text import join, spans
 from smreport.errors import listed
 from smreport.model.fit import Fit
-from smreport.numerics.lazy import lazy
 
 ABOUT = ("response", "estimator", "weights", "errors")
 _STUBS = {
@@ -57,7 +57,7 @@ class About:
         by = f" by {listed(labelled)}" if names and all(names) else ""
         return (fit.errors.method or fit.errors.label) + by
 
-    @lazy
+    @cached_property
     def _facts(self) -> dict[str, Facts]:
         found, numbers = {}, self.aligned.presentation.numbers
         for key, fit in self.aligned.fits.items():
@@ -72,12 +72,12 @@ class About:
             )
         return found
 
-    @lazy
+    @cached_property
     def _differing(self) -> set[str]:
         columns = zip(Facts._fields, *self._facts.values(), strict=True)
         return {name for name, *values in columns if len(set(values)) > 1}
 
-    @lazy
+    @cached_property
     def _in_rows(self) -> list[str]:
         wanted = set(self._differing if self.asked is None else self.asked)
         if "errors" in wanted and any(facts.clusters for facts in self._facts.values()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from smreport.compose.regression_table.arrangement import (
     Arrangement,
@@ -19,7 +20,6 @@ from smreport.estimates.multiplicity import adjusted
 from smreport.findings.crude import Crude, crude
 from smreport.formula.terms import Column
 from smreport.model.fit import Fit
-from smreport.numerics.lazy import lazy
 
 Arranged = tuple[list[EquationLines], list[FixedEffect]]
 
@@ -36,11 +36,11 @@ class AlignedEstimates:
     presentation: Presentation
     p_adjust: str | None
 
-    @lazy
+    @cached_property
     def estimates(self) -> dict[str, Estimates]:
         return {k: estimates_of(fit, self.scales[k], self.level) for k, fit in self.fits.items()}
 
-    @lazy
+    @cached_property
     def source(self) -> dict[str, str]:
         """For each model, itself; or for a crude one, the first that it is crude for."""
         places = self.grid.places
@@ -76,12 +76,12 @@ class AlignedEstimates:
             labels.term(line.term)  # a hidden term's label is not a mistyped one
         return self.arrangement.apply(equations, {key: self.fit(key) for key in blocks})
 
-    @lazy
+    @cached_property
     def _adjusted_blocks(self) -> dict[str, list[Block]]:
         found = with_shared_references({key: own.blocks for key, own in self.estimates.items()})
         return {key: self._with_levels(key, blocks) for key, blocks in found.items()}
 
-    @lazy
+    @cached_property
     def crude(self) -> dict[str, Crude]:
         if not self.grid.has_crude:
             return {}
@@ -93,7 +93,7 @@ class AlignedEstimates:
             found[key] = crude(fits, shown, self.scales[self.source[key]], self.level)
         return found
 
-    @lazy
+    @cached_property
     def blocks(self) -> dict[str, list[Block]]:
         alone = {key: self._with_levels(key, own.blocks) for key, own in self.crude.items()}
         return self._adjusted_blocks | alone
@@ -115,7 +115,7 @@ class AlignedEstimates:
                 for (line, estimate), p_value in zip(tested, p_values, strict=True):
                     line.estimates[key] = estimate._replace(p_value=p_value)
 
-    @lazy
+    @cached_property
     def _arranged(self) -> Arranged:
         equations, effects = self._arrange(self.blocks)
         lines = [line for own in equations if own.role != "extras" for line in own.lines]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from smreport.compose.regression_table.aligned import AlignedEstimates
@@ -16,7 +17,6 @@ from smreport.errors import listed
 from smreport.estimates.coefficients import Estimate
 from smreport.estimates.multiplicity import JointTest
 from smreport.formula.terms import Column
-from smreport.numerics.lazy import lazy
 
 STATISTICS = {
     **{name: name for name in ("std_error", "statistic", "p_value", "interval", "beta", "fmi")},
@@ -36,7 +36,7 @@ class Body:
     def grid(self) -> Grid:
         return self.aligned.grid
 
-    @lazy
+    @cached_property
     def presentation(self) -> Presentation:
         return self.aligned.presentation
 
@@ -179,7 +179,7 @@ class Body:
         if joint and not is_joint_above:
             yield Row([Cell(spans("Joint ", style.word("p"))), *joint], indent=True)
 
-    @lazy
+    @cached_property
     def _has_joint_tests(self) -> bool:
         return any(scale.joint for scale in self.aligned.scales.values())
 
@@ -194,7 +194,9 @@ class Body:
             elif among_ratios and not tested:
                 title = f"{title or 'Other parameters'} (not ratios)"
             lines = [
-                own for own in equation.lines if not own.estimates.keys().isdisjoint(panel.models)
+                own
+                for own in equation.lines
+                if any(model in own.estimates for model in panel.models)
             ]
             rows = [heading(title)] if title and lines else []
             for _, run in groupby(lines, lambda line: line.group):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from smreport.comparison.comparability import Comparability
 from smreport.compose.regression_table.aligned import AlignedEstimates
@@ -19,7 +20,6 @@ from smreport.metrics.catalogue import Measured
 from smreport.metrics.metric import GAUSSIAN
 from smreport.model.capabilities import Absorbed, Increment
 from smreport.model.fit import Fit
-from smreport.numerics.lazy import lazy
 
 _STEP_METRICS = ("r2", "delta_r2", "delta_f", "n")
 _SAME_FOR_CRUDE = ("n", "events", "n_groups", "mean_y")
@@ -31,14 +31,14 @@ class FitRows:
     asked: MetricChoice
     stars: Sequence[float]
 
-    @lazy
+    @cached_property
     def _declared(self) -> dict[str, Fit]:
         """The fits, with the fixed effects that the user has named."""
         fits, effects = self.aligned.fits, self.aligned.fixed_effects
         names = {key: frozenset().union(*(e.columns.get(key, ()) for e in effects)) for key in fits}
         return {k: f.with_extra(Absorbed(names[k])) if effects else f for k, f in fits.items()}
 
-    @lazy
+    @cached_property
     def _chosen(self) -> list[Metric]:
         style, fits = self.aligned.presentation.style, list(self._declared.values())
         selection = style.metrics if self.asked is None else self.asked
@@ -53,7 +53,7 @@ class FitRows:
             wanted.discard("r2")
         return [metric for metric in chosen if metric.key in wanted]
 
-    @lazy
+    @cached_property
     def _peers(self) -> list[dict[str, Fit]]:
         """The models that a reader sets beside each other."""
         grid, fits = self.aligned.grid, self._declared
@@ -62,17 +62,17 @@ class FitRows:
         has_steps = any(metric.key in ("delta_r2", "delta_f") for metric in self._chosen)
         return list(map(as_steps, peers)) if has_steps else peers
 
-    @lazy
+    @cached_property
     def _comparable(self) -> list[Comparability]:
         compares = any(metric.compares == "likelihood" for metric in self._chosen)
         return [Comparability(f, transforms=False) for f in self._peers if compares and len(f) > 1]
 
-    @lazy
+    @cached_property
     def _fits(self) -> dict[str, Fit]:
         sets: list[Mapping[str, Fit]] = [*self._peers, *(own.fits for own in self._comparable)]
         return {key: fit for fits in sets for key, fit in fits.items()}
 
-    @lazy
+    @cached_property
     def _measured(self) -> dict[str, Measured]:
         is_asked = self.asked is not None
         return {
@@ -83,7 +83,7 @@ class FitRows:
     def _value(self, key: str, metric: Metric) -> float:
         return self._measured[self.aligned.source[key]].values.get(metric.key, math.nan)
 
-    @lazy
+    @cached_property
     def metrics(self) -> list[Metric]:
         return [
             metric

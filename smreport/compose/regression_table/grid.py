@@ -50,7 +50,7 @@ class Grid:
         titles = dict.fromkeys(place.panel for place in keys)
         return [Panel(title, [keys.get(Place(title, c)) for c in columns]) for title in titles]
 
-    def with_crude(self) -> "Grid":
+    def with_crude(self) -> Grid:
         if CRUDE in self.columns:
             raise OptionError(f"crude adds a column called {CRUDE!r}. Rename your model.")
         added = (Place(panel.title, CRUDE) for panel in self.panels)

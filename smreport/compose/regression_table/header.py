@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from smreport.compose.regression_table.about import About
@@ -11,7 +12,6 @@ from smreport.compose.wording.presentation import model_cell
 from smreport.document.parts import Cell, Row
 from smreport.document.text import as_text
 from smreport.errors import OptionError, listed, unknown
-from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class Header:
     def _word(self, usual: str) -> str:
         return self.body.aligned.presentation.style.word(usual)
 
-    @lazy
+    @cached_property
     def _columns(self) -> list[list[str]]:
         """The keys of the models in each."""
         columns = zip(*(panel.models for panel in self.body.grid.panels), strict=True)
         return [[key for key in keys if key] for keys in columns]
 
-    @lazy
+    @cached_property
     def _responses(self) -> list[str] | None:
         """Each column's, unless one has different responses in different panels."""
         assert self.about
@@ -52,7 +52,7 @@ class Header:
                 titles[name] = as_text(title)
         return [self.body.grid.merged("", (titles.get(n, "") for n in columns))] if titles else []
 
-    @lazy
+    @cached_property
     def _response_row(self) -> Row | None:
         if self.about and self.about.shows_response and self._responses:
             return self.body.grid.merged(self._word("Response"), self._responses)
@@ -95,12 +95,12 @@ class Header:
         is_lone = names[grid.has_crude :] == ["(1)"]
         if grid.has_crude:
             names = [self._word(names[0]), *([self._word("Adjusted")] if is_lone else names[1:])]
-        rows = [grid.row("", map(self._name, names, self._columns))]
+        rows = [grid.row("", map(self._name, names, self._columns, strict=False))]
         if self._response_row and not self._response_spans:
             rows.append(self._response_row)
         if not body.beside:
             numbers = [f"({number})" for number in range(1, len(names) + 1)]
-            if len(names) > 1 and not any(map(str.__contains__, names, numbers)):
+            if len(names) > 1 and not any(map(str.__contains__, names, numbers, strict=False)):
                 rows.append(grid.row("", map(Cell, numbers)))
             if set(kinds) != {"Estimate"}:
                 texts = [kind.replace("Estimate", "Coefficient") for kind in kinds]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from smreport.comparison.measured import Compared
 from smreport.comparison.ranking import CRITERIA, Rankings
@@ -26,7 +27,6 @@ from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.errors import listed
 from smreport.metrics import METRICS, Metric
 from smreport.model.notes import Note
-from smreport.numerics.lazy import lazy
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class ComparisonTables:
                     ranking.dispersion,
                 )
 
-    @lazy
+    @cached_property
     def _units(self) -> dict[str, str]:
         """For each model, the response in whose units it is compared."""
         sets, labels = self.rankings.responses, self.presentation.labels
@@ -81,7 +81,7 @@ class ComparisonTables:
             member.fit, self.compared.measured[member.name], self.presentation.labels
         )
 
-    @lazy
+    @cached_property
     def notes(self) -> list[str]:
         own = {name: self._model_notes(member) for name, member in self.rankings.members.items()}
         kinds = variants(self.compared.metrics, self.rankings.fits)
@@ -112,7 +112,7 @@ class ComparisonTables:
             }
         return [(title, {n: Cell(text) for n, text in own.items()}) for title, own in texts.items()]
 
-    @lazy
+    @cached_property
     def shown(self) -> list[Metric]:
         metrics = [
             m

@@ -61,7 +61,11 @@ def _notes(search: Search, presentation: Presentation) -> Iterator[str]:
 def _candidates(search: Search, presentation: Presentation) -> TablePart:
     fits = {str(n): search.fit(subset) for n, subset in enumerate(search.subsets[:MOST_SHOWN])}
     standings = dict(
-        zip(fits, map(Standing, search.values, search.deltas, search.weights), strict=False)
+        zip(
+            fits,
+            map(Standing, search.values, search.deltas, search.weights, strict=False),
+            strict=False,
+        )
     )
     columns = list(candidate_columns(fits, search.key, standings, presentation))
     for metric in map(METRICS.__getitem__, SHOWN):
