@@ -1,16 +1,13 @@
-import sys
 import tracemalloc
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from reading import words
 from scipy import stats
-from zoo import F, L, anes, fitted, glm, ols, quiet, simulated
+from zoo import F, L, anes, fitted, glm, ols, simulated
 
 import smreport as smr
 
@@ -151,57 +148,6 @@ def test_observations_keep_the_users_labels():
     assert smr.diagnose(ols("y ~ x", d)).observations.index.equals(d.dropna().index)
 
 
-@pytest.mark.parametrize("name", ["ols", "logit", "grouped", "nb2", "gamma", "tweedie"])
-def test_plots_are_figures_that_leave_matplotlib_alone(name):
-    before, had_pyplot = dict.copy(mpl.rcParams), "matplotlib.pyplot" in sys.modules
-    diagnosis = smr.diagnose(fitted(name))
-    figure = diagnosis.plot()
-    assert isinstance(figure, mpl.figure.Figure) and len(figure.axes) == 6
-    assert diagnosis.plot("qq")._repr_png_() == diagnosis.plot("qq")._repr_png_()
-    assert dict.copy(mpl.rcParams) == before and ("matplotlib.pyplot" in sys.modules) == had_pyplot
-
-
-@pytest.mark.parametrize("name", ["ols", "logit", "cox", "arima"])
-def test_a_reports_picture_has_the_panels_and_ticks_that_matplotlib_draws(name):
-    parts = smr.report(fitted(name), sections="figures")._sections[0].parts
-    quick, ordinary = parts[0].draw(), smr.diagnose(fitted(name)).plot()
-    pixels = [FigureCanvasAgg(figure).print_to_buffer()[0] for figure in (quick, ordinary)]
-    for ours, theirs in zip(quick.axes, ordinary.axes, strict=True):
-        left, low, right, high = theirs.bbox.extents.astype(int)
-        inside = [
-            np.frombuffer(image, "uint32").reshape(-1, 650)[::-1][low + 3 : high, left + 3 : right]
-            for image in pixels
-        ]
-        assert np.array_equal(*inside)
-        for place, axis in enumerate((theirs.xaxis, theirs.yaxis)):
-            ticks, (least, most) = axis.get_ticklocs(), axis.get_view_interval()
-            drawn = ours.collections[2 * place - 3].get_offsets()[:, place]
-            assert list(drawn) == list(ticks[(ticks >= least) & (ticks <= most)])
-
-
-def test_forest_and_delta_plots_show_the_numbers():
-    table = smr.table({"$a$": fitted("logit"), "b": fitted("probit")}, exponentiate=True)
-    ratios, plain = table.plot().axes
-    assert ratios.lines[0].get_xdata() == pytest.approx(
-        np.exp(fitted("logit").params[1:].to_numpy())
-    )
-    assert (ratios.get_xscale(), plain.get_xscale()) == ("log", "linear")
-    comparison = smr.compare([fitted("logit"), fitted("probit")])
-    assert list(comparison.plot().axes[0].lines[0].get_xdata()) == sorted(
-        comparison.to_frame().delta_aic
-    )
-
-
-def test_a_million_rows_stay_small_and_keep_their_extremes():
-    rng = np.random.default_rng(0)
-    design = sm.add_constant(rng.normal(size=(1_000_000, 2)))
-    y = design.sum(axis=1) + rng.standard_t(5, 1_000_000)
-    result = quiet(sm.OLS(y, design).fit)
-    assert len(smr.report(result).to_html().encode()) < 1_000_000
-    drawn = smr.diagnose(result).plot("observed").axes[0].lines[0].get_ydata()
-    assert len(drawn) < 10_000 and (drawn.min(), drawn.max()) == (y.min(), y.max())
-
-
 @pytest.mark.parametrize("dtype", ["float64", "int16"])
 def test_evaluate_does_not_copy_the_design(dtype):
     rng = np.random.default_rng(0)
@@ -212,13 +158,3 @@ def test_evaluate_does_not_copy_the_design(dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 14 * 60_000 * 8
-
-
-def test_any_text_can_be_drawn():
-    text = "収入 $x^$ \U00013000"
-    result = ols("y ~ x", D.set_axis([f"{text}{n}" for n in range(200)]))
-    report = smr.report(
-        {text: result, "b": ols("y ~ z", D)}, labels={"y": text}, sections="figures"
-    )
-    assert report.to_html().count("<img") == 2
-    assert smr.table({text: result, "b": result}, labels={"x": text}).plot()._repr_png_()

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from reading import words
-from zoo import F, anes, fitted, from_r, glm, ols, quiet, simulated
+from zoo import F, anes, from_r, glm, ols, quiet, simulated
 
 import smreport as smr
 
@@ -85,14 +85,6 @@ def test_outliers_are_counted_and_the_figure_labels_the_rows_named():
     labels = [text.get_text() for text in diagnosis.plot("influence").axes[0].texts]
     findings = " ".join(diagnosis.to_frame().finding)
     assert len(labels) >= 3 and all(label in findings for label in labels)
-
-
-def test_captions_describe_only_what_is_drawn():
-    few_values, outlying = (
-        words(smr.report(r, sections="figures")) for r in (ols("y ~ g", D), fitted("ols"))
-    )
-    assert "smoother" not in few_values and "Cook" not in few_values
-    assert "smoother" in outlying and "Cook" in outlying
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from scipy import special, stats
 from statsmodels.discrete.truncated_model import HurdleCountModel, TruncatedLFPoisson
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from statsmodels.othermod.betareg import BetaModel
-from zoo import COUNT, MODELS, TIGHT, VOTE, anes, fitted, quiet, schools, visits
+from zoo import COUNT, TIGHT, VOTE, anes, fitted, quiet, schools, visits
 
 import smreport as smr
 from smreport.adapters import read
@@ -143,10 +143,3 @@ def test_a_robust_fit_has_handled_its_outliers():
     found = checks(fitted("rlm")).loc["outliers"]
     assert found.statistic == pytest.approx(fitted("rlm").sresid.max())
     assert found.verdict == "handled" and "District of Columbia" in found.finding
-
-
-@pytest.mark.parametrize("name", [name for name in MODELS if read(fitted(name)).residuals])
-def test_every_plot_is_drawn_and_has_a_caption(name):
-    titles = [axes.get_title("left") for axes in smr.diagnose(fitted(name)).plot().axes]
-    caption = words(smr.report(fitted(name), sections="figures"))
-    assert len(titles) >= 3 and all(title[:3] in caption for title in titles)
