@@ -10,6 +10,7 @@ from scipy import special
 
 from smreport.comparison.sets import Member
 from smreport.comparison.sketches import Sketch, contained, sketches_of
+from smreport.estimates.dispersion import overdispersion
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS, evidence
 from smreport.model import thresholds
@@ -125,7 +126,7 @@ def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> Nested
     estimates_scale = (
         after and not after.dispersion and (many.likelihood.estimates_scale or is_quasi)
     )
-    is_overdispersed = few.design.family == many.design.family and evidence.overdispersion(many)
+    is_overdispersed = few.design.family == many.design.family and overdispersion(many)
     if many.errors.robust_to or (is_quasi and not after):
         kind, statistic = Kind.WALD, _wald(many.design, small, large)
         if estimates_scale:
@@ -165,7 +166,7 @@ def _is_reliable(kind: Kind, reduced: Member, full: Member) -> bool:
     df, is_wald = full.fit.k - reduced.fit.k, kind in (Kind.WALD, Kind.WALD_F)
     if not is_wald and few.dependence and not few.dependence.in_model:
         return False  # only the smaller fit allows for what both have
-    if kind in (Kind.RATIO, Kind.BOUNDARY) and evidence.overdispersion(many):
+    if kind in (Kind.RATIO, Kind.BOUNDARY) and overdispersion(many):
         return False
     if is_wald or many.find(Variances) is not None:
         added = full.leverage.copy()

@@ -11,6 +11,7 @@ from smreport.comparison.comparability import Apart, Comparability
 from smreport.comparison.nested import NestedTest, nested_tests, tests_agree
 from smreport.comparison.sets import Member, same_weights
 from smreport.errors import OptionError
+from smreport.estimates.dispersion import overdispersion
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics import METRICS, Metric, evidence
@@ -124,7 +125,7 @@ def _quasi_criterion(members: Sequence[Member], asked: str | None) -> tuple[str,
         or (p and p.is_binary and p.trials is None and not is_quasi)
     ):
         return None
-    wanted = is_quasi or asked in QUASI or evidence.overdispersion(largest)
+    wanted = is_quasi or asked in QUASI or overdispersion(largest)
     return ("qaicc" if asked == "qaicc" else "qaic", dispersion_of(largest)) if wanted else None
 
 

@@ -7,8 +7,12 @@ from scipy import special
 
 from smreport.diagnostics.added import Scores, lacks_clusters, robust_variance
 from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
+from smreport.estimates.dispersion import (
+    count_dispersion_test,
+    dispersion_test,
+    glm_dispersion_test,
+)
 from smreport.likelihoods.families import NegativeBinomial
-from smreport.metrics import evidence
 from smreport.model import thresholds
 from smreport.model.capabilities import CountErrors
 from smreport.model.fit import Fit
@@ -27,22 +31,6 @@ def has_risks(fit: Fit, _: GlmResiduals) -> bool:
     return fit.outcome == "binary"
 
 
-def _dispersion_p(fit: Fit, residuals: GlmResiduals, ratio: float) -> float:
-    """Two-sided. With small means χ² is far more variable than its usual reference."""
-    p, df = fit.required_predictions, fit.df_resid
-    if residuals.has_counts:
-        kurtosis = residuals.glm.family.distribution(p).stats("k")
-        df /= max(1 + p.mean(np.nan_to_num(kurtosis, posinf=0)) / 2, 1)
-    squares = residuals.pearson**2
-    # Heavy tails show as a few large terms, and a ratio that rests on those is only luck.
-    if (
-        1 < ratio < 2
-        and ratio - 1 < np.sqrt(p.sum((squares - p.mean(squares)) ** 2)) / fit.df_resid
-    ):
-        df = min(df, 2 / (ratio - 1) ** 2)
-    return float(2 * min(special.chdtrc(df, df * ratio), special.chdtr(df, df * ratio)))
-
-
 @check(
     "Dispersion",
     "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
@@ -52,24 +40,22 @@ def _dispersion_p(fit: Fit, residuals: GlmResiduals, ratio: float) -> float:
 def overdispersion(fit: Fit, residuals: GlmResiduals | LikelihoodResiduals) -> CheckResult:
     if fit.df_resid <= 0:
         return not_run(Cause.TOO_FEW_ROWS)
+    test = dispersion_test(fit)
+    assumed, is_estimated = 1.0, False
     if isinstance(residuals, GlmResiduals):
-        ratio = fit.required_predictions.sum(residuals.pearson, residuals.pearson) / fit.df_resid
-        relative = ratio / (residuals.fixed_dispersion or 1)
-        p_value, is_estimated = (
-            _dispersion_p(fit, residuals, relative),
-            not residuals.fixed_dispersion,
-        )
+        assumed, is_estimated = residuals.fixed_dispersion or 1, not residuals.fixed_dispersion
+        test = test or glm_dispersion_test(residuals.glm, fit.df_resid, assumed)
         has_alpha = isinstance(residuals.glm.family, NegativeBinomial)
     elif errors := fit.find(CountErrors):
-        ratio, p_value = evidence.dispersion_test(errors)
-        relative, is_estimated, has_alpha = ratio, False, errors.has_dispersion
-    else:
+        test = test or count_dispersion_test(errors)
+        has_alpha = errors.has_dispersion
+    if test is None:
         return not_run(Cause.UNDEFINED)
     return judge(
-        ratio,
-        p_value,
-        relative,
-        large=max(relative, np.divide(1, relative)) >= thresholds.OVERDISPERSION,
+        test.ratio * assumed,
+        test.p_value,
+        test.ratio,
+        large=test.is_overdispersed or test.ratio <= 1 / thresholds.OVERDISPERSION,
         handled=is_estimated or fit.errors.robust_to,
         has_alpha=has_alpha,
         is_glm=isinstance(residuals, GlmResiduals),

@@ -7,7 +7,7 @@ from scipy import special
 
 from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import has_amounts
-from smreport.metrics import evidence
+from smreport.estimates.dispersion import overdispersion
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Index, floats, is_binary
@@ -104,10 +104,10 @@ def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> CheckResult
     if isinstance(residuals, ScoreResiduals):
         if fit.flaws.separated:
             return not_run(Cause.SEPARATED)
-        return _influence_by_scores(residuals.cooks_distance / (evidence.overdispersion(fit) or 1))
+        return _influence_by_scores(residuals.cooks_distance / (overdispersion(fit) or 1))
     if fit.is_exact or residuals.decides_own_fit.all():
         return not_run(Cause.EXACT_FIT)
-    spread = evidence.overdispersion(fit) or 1  # which is another check's finding
+    spread = overdispersion(fit) or 1  # which is another check's finding
     distance = np.nan_to_num(residuals.cooks_distance, posinf=np.inf) / spread
     largest, worst = float(distance.max()), int(distance.argmax())
     alone = np.flatnonzero(residuals.decides_own_fit)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.metrics import evidence
+from smreport.estimates.dispersion import ignored_dispersion
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Mask, floats
 
@@ -57,7 +57,7 @@ def average(batches: Iterable[tuple[Estimated, Array]], largest: Fit) -> Average
 
     A model's own is scaled by any overdispersion that the `largest` shows, as QAIC's weights are.
     """
-    dispersion = evidence.ignored_dispersion(largest) or 1
+    dispersion = ignored_dispersion(largest) or 1
     sums, centre = np.zeros((3, 1)), np.empty(0)
     for (names, estimates, errors, present), weights in batches:
         # Sums about a first estimate keep their precision.

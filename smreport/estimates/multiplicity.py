@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 from statsmodels.stats.multitest import multipletests
 
+from smreport.estimates.dispersion import ignored_dispersion
 from smreport.metrics import evidence
 from smreport.model.capabilities import require
 from smreport.model.coefficients import Coefficients
@@ -37,7 +38,7 @@ class JointTest(NamedTuple):
 
 
 def _p_value(fit: Fit, chi2: float, df: int, df_resid: float | None) -> float:
-    if dispersion := evidence.ignored_dispersion(fit):
+    if dispersion := ignored_dispersion(fit):
         chi2, df_resid = chi2 / dispersion, fit.df_resid
     if df_resid is None:
         return float(special.chdtrc(df, chi2))

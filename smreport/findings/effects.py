@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.estimates.coefficients import is_indicator
+from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.margins import marginal_effects
 from smreport.formula.code import parse
 from smreport.formula.terms import Column, Factor, Terms
-from smreport.metrics import evidence
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
 
@@ -90,7 +90,7 @@ def _effects(
         unit, size = Unit.POINTS, 100
     elif response.is_expression and (logged := _logged(fit.response)):
         unit, (response, size) = Unit.PERCENT, logged
-    spread = evidence.ignored_dispersion(fit)
+    spread = ignored_dispersion(fit)
     wider = replace(block, std_error=block.std_error * math.sqrt(spread or 1))
     values = np.array([block.estimate, *block.interval(level), *wider.interval(level)]) * size
     if block.diverging is not None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
+from smreport.estimates.dispersion import overdispersion
 from smreport.findings.gain import Clarity, Gain, gain_in_sample
 from smreport.formula.terms import Factor
 from smreport.metrics import METRICS, evidence
@@ -99,9 +100,7 @@ def summarise(fit: Fit, absorbed: Collection[str]) -> Summary:
         else ()
     )
     # Too few rows make BIC′ overstate a model, so are no reason to doubt a verdict against it.
-    is_open = (
-        values["bic_prime"] < 0 or evidence.standing_doubt(fit) or evidence.overdispersion(fit)
-    )
+    is_open = values["bic_prime"] < 0 or evidence.standing_doubt(fit) or overdispersion(fit)
     return Summary(
         values=values,
         headline=headline,

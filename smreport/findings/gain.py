@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from smreport.estimates.dispersion import ignored_dispersion
 from smreport.likelihoods.glm import Glm
-from smreport.metrics import METRICS, evidence
+from smreport.metrics import METRICS
 from smreport.metrics.increments import fixed_effects
 from smreport.model import thresholds
 from smreport.model.capabilities import Searched, Variances
@@ -86,7 +87,7 @@ def _clarity(fit: Fit, null: Basis, ratio: float) -> Clarity:
         allowed = np.column_stack([basis.effects(column) for column in inside.T])
         df = (basis.rank - null.rank) * len(slopes.estimate)
         ratio = wald(*slopes.rotated(basis.coordinates), allowed) / df
-        ratio /= evidence.ignored_dispersion(fit) or 1
+        ratio /= ignored_dispersion(fit) or 1
     is_searched = fit.find(Searched) is not None
     if (
         fit.dependence.units < max(thresholds.FEWEST_CLUSTERS, 4 * df)

@@ -3,64 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
-from smreport.likelihoods.glm import Glm
+from smreport.estimates.dispersion import overdispersion
 from smreport.metrics.likelihood import QUASI, sample_size
 from smreport.model import thresholds
-from smreport.model.capabilities import CountErrors, Deviance, Searched, WorkingModel
+from smreport.model.capabilities import Searched, WorkingModel
 from smreport.model.fit import Fit
 from smreport.model.notes import Topic
 from smreport.numerics.arrays import Array, Matrix, floats, weighted
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
-
-
-def dispersion_test(errors: CountErrors) -> tuple[float, float]:
-    """Pearson's ĉ and its two-sided p-value, allowing for the heavy tails of small counts."""
-    squares = errors.pearson() ** 2
-    if (df := len(squares) - errors.spent) <= 0:
-        return np.nan, np.nan
-    ratio = float(squares.sum() / df)
-    df /= max(np.var(squares) / max(ratio, 1) ** 2 / 2, 1)
-    return ratio, float(2 * min(special.chdtrc(df, df * ratio), special.chdtr(df, df * ratio)))
-
-
-def _dispersion(fit: Fit) -> tuple[float, float]:
-    """Pearson's ĉ, and the p-value for its being the 1 that the likelihood assumes."""
-    if (errors := fit.find(CountErrors)) and not errors.has_dispersion:
-        return dispersion_test(errors)
-    glm, deviance, likelihood = fit.find(Glm), fit.find(Deviance), fit.likelihood
-    if not (glm and deviance and likelihood and likelihood.kind == "mass" and fit.design):
-        return 1, 1
-    has_its_own = likelihood.null_k > 1
-    if (
-        has_its_own
-        or fit.df_resid <= 0
-        or (glm.predictions.is_binary and glm.predictions.trials is None)
-    ):
-        return 1, 1
-    return deviance.pearson() / fit.df_resid, special.chdtrc(fit.df_resid, deviance.pearson())
-
-
-def overdispersion(fit: Fit) -> float | None:
-    """ĉ, where it is large or clear enough to be allowed for."""
-    ratio, p_value = _dispersion(fit)
-    is_clear = p_value < thresholds.SIGNIFICANCE
-    floor = thresholds.SLIGHT_OVERDISPERSION if is_clear else thresholds.OVERDISPERSION
-    return ratio if ratio >= floor else None
-
-
-def ignored_dispersion(fit: Fit) -> float | None:
-    """The overdispersion that the fit's standard errors do not allow for."""
-    return None if fit.errors.robust_to else overdispersion(fit)
-
-
-def undeniable_dispersion(fit: Fit) -> float | None:
-    """As `ignored_dispersion`, where it is both large and clear enough to be stated in print."""
-    ratio, p_value = (1, 1) if fit.errors.robust_to else _dispersion(fit)
-    is_sure = ratio >= thresholds.OVERDISPERSION and p_value < thresholds.OVERWHELMING
-    return ratio if is_sure else None
 
 
 def _contradicts_likelihood(fit: Fit) -> bool:

@@ -64,7 +64,6 @@ VARIANCE_SPREAD = 0.25  # SD of the fitted error variance, over its mean
 AUTOCORRELATION = 0.1
 SKEWNESS, EXCESS_KURTOSIS = 0.5, 1.0
 OVERDISPERSION = 1.25  # Pearson χ² over its degrees of freedom
-SLIGHT_OVERDISPERSION = 1.1  # enough to distort a test, if it is significant
 EXCESS_ZEROS = 1.1  # observed over expected
 STRUCTURAL_ZEROS = 0.05  # or their share of the rows, as a zero-inflated model would estimate it
 MISCALIBRATION = 0.1  # mean gap between predicted and observed risk, over min(risk, 1 − risk)

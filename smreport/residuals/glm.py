@@ -12,6 +12,22 @@ from smreport.numerics.arrays import Array, Mask, Matrix, floats, is_whole, weig
 from smreport.numerics.basis import Basis
 
 
+def pearson_residuals(glm: Glm) -> Array:
+    """Return each row's error over its standard deviation, at a dispersion of 1."""
+    p = glm.predictions
+    if glm.is_least_squares and p.precision is None:
+        return p.errors
+    return p.errors * np.sqrt(weighted(1 / glm.family.variance(p.predicted), p.precision))
+
+
+def has_count_distribution(glm: Glm) -> bool:
+    """Say whether the family gives each row a distribution of whole numbers."""
+    p = glm.predictions
+    if glm.family.has_scale:
+        return False
+    return p.outcome == "binary" or (p.precision is None and is_whole(p.observed))
+
+
 @dataclass(frozen=True, eq=False)
 class GlmResiduals(Residuals):
     """With frequency weights, each value is that of one of the row's copies."""
@@ -57,10 +73,7 @@ class GlmResiduals(Residuals):
 
     @cached_property
     def pearson(self) -> Array:
-        p = self.glm.predictions
-        if self.glm.is_least_squares and p.precision is None:
-            return p.errors
-        return p.errors * np.sqrt(weighted(1 / self.glm.family.variance(p.predicted), p.precision))
+        return pearson_residuals(self.glm)
 
     @cached_property
     def decorrelated(self) -> Array:
@@ -99,10 +112,7 @@ class GlmResiduals(Residuals):
     @property
     def has_counts(self) -> bool:
         """Whether each row has a fitted distribution of whole numbers."""
-        p = self.glm.predictions
-        if self.glm.family.has_scale or self.fixed_dispersion != 1:
-            return False
-        return p.outcome == "binary" or (p.precision is None and is_whole(p.observed))
+        return self.fixed_dispersion == 1 and has_count_distribution(self.glm)
 
     def influence(self) -> dict[str, Array]:
         return {

@@ -12,6 +12,7 @@ from smreport.comparison.nested import nested_tests, tests_agree
 from smreport.comparison.ranking import DEPENDENT
 from smreport.errors import OptionError, UnsoundFitError, UnsupportedModelError
 from smreport.estimates.averaging import Averaged, Estimated, average, stacked
+from smreport.estimates.dispersion import overdispersion
 from smreport.metrics import METRICS, evidence
 from smreport.metrics.likelihood import HAS_QAIC, QUASI, dispersion_of, with_dispersion
 from smreport.model import thresholds
@@ -43,9 +44,7 @@ def criterion_for(full: Fit, asked: str | None) -> str:
         )
     if design.is_constrained:
         raise UnsupportedModelError("select does not apply to a constrained fit. Fit it freely.")
-    is_overdispersed = HAS_QAIC.met(full) and (
-        likelihood.kind == "quasi" or evidence.overdispersion(full)
-    )
+    is_overdispersed = HAS_QAIC.met(full) and (likelihood.kind == "quasi" or overdispersion(full))
     key = "bic" if asked == "bic_prime" else asked or ("qaic" if is_overdispersed else "bic")
     if reason := METRICS[key].unmet(full):
         raise OptionError(

@@ -6,9 +6,9 @@ from smreport.compose.regression_table.body import Body
 from smreport.compose.wording.notes import attributed
 from smreport.document.text import Italic, Keyed, join, spans
 from smreport.errors import listed
+from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.multiplicity import ADJUSTMENTS
 from smreport.estimates.standardizing import scales_response
-from smreport.metrics import evidence
 
 
 def _beneath(body: Body) -> str:
@@ -57,7 +57,7 @@ def _scale(body: Body, key: str) -> Iterator[str]:
             "That is another model, as this one lacks an intercept or a lower-order term; the "
             "fit statistics are the original's."
         )
-    if dispersion := evidence.undeniable_dispersion(aligned.fits[key]):
+    if dispersion := ignored_dispersion(aligned.fits[key]):
         yield aligned.presentation.numbers.format(
             "The data are overdispersed (ĉ = {:.3g}), so the standard errors are too small.",
             dispersion,
@@ -78,7 +78,7 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
     yield from attributed({key: _scale(body, key) for key in aligned.fits})
     if any(scale.joint for scale in aligned.scales.values()):
         yield "A joint p-value is from the Wald test that all of a term's coefficients are zero."
-        if any(map(evidence.ignored_dispersion, aligned.fits.values())):
+        if any(map(ignored_dispersion, aligned.fits.values())):
             yield "Unlike the other p-values, it allows for overdispersion."
     if aligned.p_adjust:
         yield (

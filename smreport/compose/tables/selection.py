@@ -15,7 +15,8 @@ from smreport.compose.wording.notes import statement
 from smreport.compose.wording.presentation import Presentation, has_value
 from smreport.document.parts import Figure, Paragraph, Part, Row, TablePart
 from smreport.errors import counted, listed
-from smreport.metrics import METRICS, evidence
+from smreport.estimates.dispersion import ignored_dispersion
+from smreport.metrics import METRICS
 from smreport.metrics.likelihood import QUASI, dispersion_of
 from smreport.model.notes import Note
 from smreport.plots import summaries
@@ -54,7 +55,7 @@ def _notes(search: Search, presentation: Presentation) -> Iterator[str]:
     if search.key in QUASI:
         dispersion = max(dispersion_of(search.full), 1)
         yield numbers.format("The dispersion, {:.3g}, is that of the full model.", dispersion)
-        if evidence.ignored_dispersion(search.full) and not search.doubt:
+        if ignored_dispersion(search.full) and not search.doubt:
             yield "The averages' standard errors allow for it."
 
 
