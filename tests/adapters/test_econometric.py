@@ -16,6 +16,7 @@ from reading import row, stubs, words
 from zoo import WAGE, F, fitted, glm, ols, quiet, wages, workers
 
 import smreport as smr
+from smreport.adapters.pyfixest import reader
 from smreport.model.absorption import Absorption
 
 SCHOOLING = "lwage ~ 1 + exper + expersq + [educ ~ motheduc + fatheduc]"
@@ -215,6 +216,33 @@ def test_a_result_that_dropped_its_data_still_has_a_table(options):
     assert words(smr.report(bare))
 
 
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_fixed_effects_alone_give_the_metrics_of_dummies(weights):
+    result = feols("lwage ~ 1 | nr", weights=weights)
+    dummies = smf.wls("lwage ~ C(nr)", FEW, weights=FEW.w if weights else 1.0).fit()
+    assert matches(result, {"n": dummies.nobs, "r2": dummies.rsquared}, 1e-5)
+    assert row(smr.table(result), "nr fixed effects") == ["Yes"]
+    assert "lwage" in words(smr.report(result))
+
+
+def test_a_lean_fit_of_fixed_effects_alone_has_a_table():
+    assert row(smr.table(feols("lwage ~ 1 | nr", lean=True)), "nr fixed effects") == ["Yes"]
+
+
+def test_varying_slopes_give_coefficients_and_no_metric_that_miscounts_them():
+    result = feols("lwage ~ union | nr[exper]")
+    assert smr.table(result).to_frame().std_error.tolist() == pytest.approx(result.se().tolist())
+    assert "aic" not in smr.evaluate(result)
+    with pytest.raises(smr.UnsupportedModelError, match="varying slopes"):
+        smr.diagnose(result)
+
+
+def test_an_old_pyfixest_is_told_which_version_to_install(monkeypatch):
+    monkeypatch.setattr(reader, "_installed_version", lambda: "0.60.0")
+    with pytest.raises(smr.UnsupportedModelError, match=r"0\.70 or later.*0\.60\.0.*pip install"):
+        smr.table(fitted("feols"))
+
+
 def test_a_multiple_estimation_gives_a_column_for_each():
     table = smr.table(feols("lwage ~ union | csw0(year, nr)"))
     assert row(table, "year fixed effects") == ["No", "Yes", "Yes"]
@@ -246,7 +274,8 @@ def test_absorbing_is_least_squares_on_dummies(ways, seed):
     dummies = pd.get_dummies(pd.DataFrame(levels).astype(str)).to_numpy(float)
     absorption, y, w = Absorption.of(levels), rng.normal(1e3, 1, 40), rng.uniform(0.1, 5, 40)
     assert absorption.rank == np.linalg.matrix_rank(dummies)
-    expected = quiet(sm.WLS(y, dummies, w).fit).resid
+    root = np.sqrt(w)  # statsmodels' pinv can mistake the rank of redundant dummies
+    expected = y - dummies @ np.linalg.lstsq(dummies * root[:, None], y * root, rcond=1e-10)[0]
     assert absorption.sweep(y[:, None], w)[:, 0] == pytest.approx(expected, abs=1e-7)
 
 

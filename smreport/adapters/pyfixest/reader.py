@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from smreport.adapters.builders.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import clustered, in_periods, robust, serial
 from smreport.adapters.statsmodels.source import unless_ones
+from smreport.errors import UnsupportedModelError
 from smreport.formula.code import variables_in
 from smreport.formula.column_names import column_named, contrasted_levels, with_references
 from smreport.formula.rows import Dropped, Rows, column_names
@@ -22,9 +25,27 @@ from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
 from smreport.model.predictions import Predictions
-from smreport.numerics.arrays import Array, Index, floats
+from smreport.numerics.arrays import Array, floats
 
-LEAN = Absent("it was fitted with lean=True, which discards its data")
+OLDEST_RELEASE = (0, 70)  # it moved nearly every attribute that is read here
+LEAN = Absent("it was fitted with lean=True or store_data=False, which discard its data")
+VARYING_SLOPES = Absent("smreport reads only the coefficients of a fit with varying slopes")
+
+
+@cache
+def _installed_version() -> str:
+    return version("pyfixest")
+
+
+def _check_version() -> None:
+    installed = _installed_version()
+    release = tuple(int(number) for number in re.findall(r"\d+", installed)[:2])
+    if release < OLDEST_RELEASE:
+        oldest = ".".join(map(str, OLDEST_RELEASE))
+        raise UnsupportedModelError(
+            f"smreport needs pyfixest {oldest} or later, and this is {installed}. "
+            f'Run pip install --upgrade "pyfixest>={oldest}", and fit the model again.'
+        )
 
 
 def _term(name: str) -> Column:
@@ -45,112 +66,153 @@ def _terms(names: Sequence[Any], data: Any) -> list[Column]:
     return with_references(terms, references)
 
 
-def _errors(result: Any) -> tuple[Errors, Dependence]:
-    kind, detail, found = result._vcov_type, result._vcov_type_detail, vars(result)
-    df = float(result._df_t)
-    if kind == "CRV":
-        ways = [
-            np.asarray(found["_cluster_df"][name])
-            for name in result._clustervar
-            if "_cluster_df" in found
-        ]
-        counts = tuple(len(pd.unique(way)) for way in ways) or (min(result._G),)
-        method = "Clustered" if detail == "CRV1" else f"{detail} and clustered"
-        dependence = Dependence(tuple(ways), is_unknown=not ways, called=tuple(result._clustervar))
-        return clustered(method, counts, df), dependence
-    if kind == "HAC":
-        panel = result._panel_id if detail == "NW" else None
-        errors = serial(
-            "Panel HAC" if panel else "HAC" if detail == "NW" else "Driscoll–Kraay", result._lag, df
-        )
-        if "_data" not in found:
-            return errors, Dependence(is_unknown=True)
-        values = result._data[panel or result._time_id].to_numpy()
-        return errors, Dependence((values,)) if panel else in_periods(values, result._lag)
-    if kind == "iid":
-        return Errors("Classical"), Dependence()
-    return robust(detail.replace("hetero", "HC1")), Dependence()
+def _errors(result: Any, data: Any) -> tuple[Errors, Dependence]:
+    """Name the standard errors, and find which rows they allow to be dependent."""
+    if not _has_coefficients(result):
+        return Errors(), Dependence()
+    covariance = result.variance_covariance
+    match covariance.spec.vcov_type:
+        case "CRV":
+            return _clustered_errors(covariance, data)
+        case "HAC":
+            return _serial_errors(covariance, data)
+        case "iid":
+            return Errors("Classical"), Dependence()
+    return robust(covariance.spec.vcov_type_detail.replace("hetero", "HC1")), Dependence()
 
 
-def _response(result: Any) -> Any:
-    """fepois leaves in it the rows that it dropped for separation."""
-    return result._Y_untransformed.iloc[:, 0].drop(result.na_index.astype(int))
+def _clustered_errors(covariance: Any, data: Any) -> tuple[Errors, Dependence]:
+    names = covariance.spec.clustervar
+    detail = covariance.spec.vcov_type_detail
+    ways: tuple[Any, ...] = ()
+    if set(names) <= set(column_names(data)):
+        ways = tuple(np.asarray(data[name]) for name in names)
+    counts = tuple(len(pd.unique(way)) for way in ways) or (min(covariance.G),)
+    method = "Clustered" if detail == "CRV1" else f"{detail} and clustered"
+    dependence = Dependence(ways, is_unknown=not ways, called=names)
+    return clustered(method, counts, float(covariance.df_t)), dependence
 
 
-def _rows(result: Any, used: Index) -> Rows:
-    """pyfixest keeps the rows' positions, but not their labels."""
-    data = vars(result).get("_data")
-    total = len(used) + len(result._na_index) + result.n_separation_na
-    rows = Rows(
-        total, frame=data if data is None or total == len(used) else data.reindex(range(total))
-    )
-    return rows if total == len(used) else rows.keep(used, Dropped.UNUSABLE)
+def _serial_errors(covariance: Any, data: Any) -> tuple[Errors, Dependence]:
+    spec = covariance.spec
+    panel = None
+    method = "Driscoll–Kraay"
+    if spec.vcov_type_detail == "NW":
+        panel = spec.panel_id
+        method = "Panel HAC" if panel else "HAC"
+    errors = serial(method, spec.lag, float(covariance.df_t))
+    if data is None:
+        return errors, Dependence(is_unknown=True)
+    if panel:
+        return errors, Dependence((data[panel].to_numpy(),))
+    return errors, in_periods(data[spec.time_id].to_numpy(), spec.lag)
 
 
-def _econometric(
-    result: Any, y: Array, terms: Sequence[Column], absorption: Absorption | None
-) -> Econometric:
-    data = vars(result).get("_data")
-    weights = (
-        None if result._weights_df is None else unless_ones(floats(result._weights_df).ravel())
-    )
-    by_kind: dict[str, Any] = {
-        "frequency" if result._weights_type == "fweights" else "precision": weights
-    }
-    is_poisson, root = result._method == "fepois", np.sqrt(floats(result._weights))
-    predicted = result._Y_hat_response if is_poisson else y - result.resid()
-    size = len(result._coefnames)
-    within = floats(result._X).reshape(len(y), size) / root
-    matrix = within.copy()  # a swept column spans as much as the raw one, which is not kept
-    for place, term in enumerate(terms[:size]):
-        if term.name in column_names(data):
-            matrix[:, place] = data[term.name]
+def _has_coefficients(result: Any) -> bool:
+    """Tell whether there is more than fixed effects. If not, pyfixest stores no inference."""
+    return len(result.collinearity.coefnames) > 0
+
+
+def _is_poisson(result: Any) -> bool:
+    return bool(result.model.method == "fepois")
+
+
+def _estimator(result: Any) -> str:
+    if _is_poisson(result):
+        return "Poisson"
+    return "2SLS" if result.model.is_iv else "OLS"
+
+
+def _estimates(result: Any) -> tuple[Array, Array, float | None]:
+    """Return the coefficients, their covariance and the df of their t tests."""
+    if not _has_coefficients(result):
+        return np.empty(0), np.empty((0, 0)), None
+    covariance = result.variance_covariance
+    df = None if _is_poisson(result) else float(covariance.df_t)
+    return floats(result.coeftable.estimate), floats(covariance.vcov), df
+
+
+def _rows(result: Any, data: Any) -> Rows:
+    """Return the fitted rows. pyfixest keeps their positions, but not their labels."""
+    used = result.model_matrix.dependent.index.to_numpy()
+    total = len(used) + len(result.sample_info.dropped_row_index)
+    if total == len(used):
+        return Rows(total, frame=data)
+    return Rows(total, frame=data.reindex(range(total))).keep(used, Dropped.UNUSABLE)
+
+
+def _predictions(result: Any) -> Predictions:
+    observed = floats(result.model_matrix.dependent).ravel()
+    predicted = floats(result.fitted_values.response)
+    sample = Predictions(observed, predicted, "count" if _is_poisson(result) else "continuous")
+    weights = result.observation_weights
+    if weights.values is None:
+        return sample
+    if weights.weights_type == "fweights":
+        return replace(sample, frequency=unless_ones(weights.values))
+    return replace(sample, precision=unless_ones(weights.values))
+
+
+def _econometric(result: Any, terms: Sequence[Column]) -> Econometric:
+    params, covariance, df = _estimates(result)
+    model_matrix = result.model_matrix
+    if _is_poisson(result):
+        within = result.working_state.design_within
+    else:
+        within = result.within_data.design
+    absorption = None
+    if result.model.has_fixef:
+        codes = np.asarray(model_matrix.fixed_effects).T
+        absorption = Absorption.of(dict(zip(result.model.fixed_effects, codes, strict=True)))
     return Econometric(
-        terms=terms[:size],
-        params=floats(result._beta_hat),
-        covariance=floats(result._vcov).reshape(size, size),
-        df=None if is_poisson or not size else float(result._df_t),
-        sample=Predictions(y, predicted, "count" if is_poisson else "continuous", **by_kind),
-        matrix=matrix,
-        within=within,
+        terms=terms[: len(params)],
+        params=params,
+        covariance=covariance,
+        df=df,
+        sample=_predictions(result),
+        matrix=floats(model_matrix.independent[list(result.collinearity.coefnames)]),
+        within=floats(within),
         absorption=absorption,
-        instruments=floats(result._Z) / root if result._is_iv else None,
-        offset=floats(result._offset).ravel() if result._offset_name else None,
-        dropped=terms[size:],
+        instruments=floats(result.within_data.instruments) if result.model.is_iv else None,
+        offset=floats(model_matrix.offset).ravel() if result.options.offset else None,
+        dropped=terms[len(params) :],
     )
 
 
-def _lean_coefficients(result: Any, terms: Sequence[Column]) -> Coefficients:
-    block = Coefficients(terms[: len(result._se)], result._beta_hat, result._se)
-    if result._method == "fepois":
-        return replace(block, ratio="Rate ratio")
-    return replace(block, df=float(result._df_t), is_additive=True)
+def _coefficients_only(result: Any, terms: Sequence[Column], fields: dict[str, Any]) -> Fit:
+    """Read the coefficients, N and the names of the fixed effects, which need no rows."""
+    params, covariance, df = _estimates(result)
+    block = Coefficients(terms[: len(params)], params, np.sqrt(covariance.diagonal()))
+    if _is_poisson(result):
+        block = replace(block, ratio="Rate ratio")
+    else:
+        block = replace(block, df=df, is_additive=True)
+    extras = []
+    if result.model.has_fixef:
+        extras.append(Absorption.of(dict.fromkeys(result.model.fixed_effects, np.empty(0))))
+    n = int(result.sample_info.n_obs)
+    return Fit(coefficients=lambda: [block], n=n, extras=extras, **fields)
 
 
 @register("pyfixest.Feols", "pyfixest.Feiv", "pyfixest.Fepois")
 def read_fixest(result: Any) -> Fit:
-    terms = _terms([*result._coefnames, *result._collin_vars], vars(result).get("_data"))
-    absorption = None
-    if result._has_fixef:
-        names = (name.strip().replace("^", ":") for name in result._fixef.split("+"))
-        absorption = Absorption.of(dict(zip(names, np.asarray(result._fe).T, strict=True)))
-    errors, dependence = _errors(result) if len(result._coefnames) else (Errors(), Dependence())
-    is_poisson, offset = result._method == "fepois", result._offset_name
+    _check_version()
+    data = vars(result).get("_data")  # no public attribute has the fitted rows of the data frame
+    columns = result.collinearity
+    terms = _terms([*columns.coefnames, *columns.dropped_coef_names], data)
+    errors, dependence = _errors(result, data)
+    offset = result.options.offset
+    details = (("Offset", offset),) if offset else ()
     fields: dict[str, Any] = {
-        "estimator": "Poisson" if is_poisson else "2SLS" if result._is_iv else "OLS",
-        "response": str(result._depvar),
+        "estimator": _estimator(result),
+        "response": str(result.model.depvar),
         "errors": errors,
         "dependence": dependence,
-        "specification": Specification(
-            result._fml, details=(("Offset", offset),) if offset else ()
-        ),
+        "specification": Specification(result.model.formula, details=details),
     }
-    if result._lean:
-        block = _lean_coefficients(result, terms)
-        extras = [absorption] if absorption else []
-        fit = Fit(coefficients=lambda: [block], n=int(result._N), extras=extras, **fields)
-        return fit.lacking_the_rest(LEAN)
-    response = _response(result)
-    model = _econometric(result, floats(response), terms, absorption)
-    fit = read_econometric(model, rows=_rows(result, response.index.to_numpy()), **fields)
+    if result.options.lean or not result.options.store_data:
+        return _coefficients_only(result, terms, fields).lacking_the_rest(LEAN)
+    if any(result.fixef_counts.n_slopes_by_fe):
+        return _coefficients_only(result, terms, fields).lacking_the_rest(VARYING_SLOPES)
+    fit = read_econometric(_econometric(result, terms), rows=_rows(result, data), **fields)
     return replace(fit, flaws=fit.flaws._replace(converged=vars(result).get("convergence", True)))
