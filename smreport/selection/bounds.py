@@ -19,6 +19,7 @@ from smreport.validation.progress import progress
 MOST_MODELS, MOST_SECONDS = 2**20, 600
 MOST_NUMBERS = 1_000_000  # in the states of one frontier
 PILOT_SECONDS = 2
+FEWEST_NODES = 8  # in a sample of a frontier
 TIE = 1e-7  # rounding error, at the window's edge
 
 
@@ -114,7 +115,7 @@ class Tree:
     def _capacity(self, nodes: Nodes, depth: int) -> int:
         size = nodes.state[0].size if depth >= self.afresh else len(self.space.columns) ** 2
         in_time = PILOT_SECONDS / len(self.order) / self._seconds(depth)
-        return int(max(min(MOST_NUMBERS / (size + 20), in_time), 8))
+        return int(max(min(MOST_NUMBERS / (size + 20), in_time), FEWEST_NODES))
 
     def _reached(self, leaves: Nodes) -> Nodes:
         self.best = min(self.best, self.criterion(leaves.loss, leaves.rank).min(initial=np.inf))
@@ -149,7 +150,8 @@ class Tree:
                         raise too_large(f"keep over {MOST_MODELS:,} models")
             elif len(nodes.loss):
                 most = self._capacity(nodes, depth)
-                pending.append((nodes.take(slice(most, None)), depth))
+                if len(nodes.loss) > most:  # even an empty view would keep the states in memory
+                    pending.append((nodes.take(slice(most, None)), depth))
                 pending.append((self._children(nodes.take(slice(most)), depth), depth + 1))
                 spent += min(most, len(nodes.loss)) * self._seconds(depth)
                 if spent > 3 * MOST_SECONDS:
@@ -158,12 +160,15 @@ class Tree:
                     ticks += 1
                     yield
 
-    def search(self) -> Nodes:
-        """Exactly the models within the window."""
+    def pilot(self) -> tuple[Nodes, float, float]:
         leaves, copies, seconds = self._pilot()
+        if copies > 1 and seconds > MOST_SECONDS:  # it may be only that the first guess was poor
+            return self._pilot()
+        return leaves, copies, seconds
+
+    def search(self, leaves: Nodes, copies: float, seconds: float) -> Nodes:
+        """Exactly the models within the window, given the pilot's result."""
         if copies > 1:
-            if seconds > MOST_SECONDS:  # it may be only that the first guess was poor
-                leaves, copies, seconds = self._pilot()
             models = copies * self._promising(leaves.loss, leaves.rank).sum()
             if seconds > MOST_SECONDS or models > 2 * MOST_MODELS:
                 raise too_large(

@@ -12,11 +12,24 @@ SHAKY = 1e6  # a column's variance inflation, beyond which updates would lose to
 
 
 class Solved(NamedTuple):
-    """For each subset, on columns of unit length. `dual` is the pseudo-inverse of its design."""
+    """Least-squares solutions on columns of unit length, with a row for each subset.
 
-    dual: Array
+    `places` says which of the design's columns each subset has. So that the subsets stack, the
+    narrower ones are padded with columns that they lack, whose entries here are zero.
+    """
+
+    places: Index
+    pseudo_inverse: Array
     rank: Index
     aliased: Mask
+    extra_ss: Array  # how much the residual sum of squares exceeds the full model's
+
+    def on_all_columns(self, values: Array, size: int) -> Array:
+        """Spread values for each subset's own columns over all `size` of them, with zeros."""
+        count = len(values)
+        spread = np.zeros((count, size, *values.shape[2:]))
+        spread[np.arange(count)[:, None], self.places] = values
+        return spread
 
 
 class Geometry:
@@ -29,20 +42,26 @@ class Geometry:
         self.shaky: Mask = basis.aliased | (inflation > SHAKY)
 
     def solve(self, masks: Mask) -> Solved:
-        left, singular, right = np.linalg.svd(self.columns * masks[:, None, :], full_matrices=False)
-        kept = singular > RANK_TOLERANCE * np.maximum(singular[:, :1], 1)
-        inverse = np.divide(1, singular, out=np.zeros_like(singular), where=kept)
-        dual = (right.swapaxes(1, 2) * inverse[:, None, :]) @ left.swapaxes(1, 2)
-        identified = np.einsum("nrc,nr->nc", right**2, kept)
-        return Solved(dual * masks[:, :, None], kept.sum(axis=1), masks & (identified < 1 - 1e-12))
+        """Solve each subset by a singular value decomposition of its own columns."""
+        width = masks.sum(axis=1).max(initial=1)
+        places = np.argsort(~masks, axis=1, kind="stable")[:, :width]
+        present = np.take_along_axis(masks, places, axis=1)
+        designs = (self.columns.T[places] * present[:, :, None]).mT
+
+        left, singular, right = np.linalg.svd(designs, full_matrices=False)
+        is_nonzero = singular > RANK_TOLERANCE * np.maximum(singular[:, :1], 1)
+        reciprocal = np.divide(1, singular, out=np.zeros_like(singular), where=is_nonzero)
+        pseudo_inverse = (right.mT * reciprocal[:, None, :]) @ left.mT * present[:, :, None]
+
+        # A coefficient is identified if its unit vector lies in the design's row space.
+        in_row_space = np.einsum("nrc,nr->nc", right**2, is_nonzero)
+        aliased = present & (in_row_space < 1 - 1e-12)
+        residuals = self.effects - np.matvec(left, (self.effects @ left) * is_nonzero)
+        extra_ss = np.vecdot(residuals, residuals)
+        return Solved(places, pseudo_inverse, is_nonzero.sum(axis=1), aliased, extra_ss)
 
     def rank(self, masks: Mask) -> Index:
         return self.solve(masks).rank if self.basis.aliased.any() else masks.sum(axis=1)
-
-    def lost(self, solved: Solved) -> Array:
-        """The sum of squares that each subset explains less than all the columns do."""
-        left = self.effects - solved.dual @ self.effects @ self.columns.T
-        return floats(np.einsum("nr,nr->n", left, left))
 
     def eliminate(self, space: Space) -> tuple[list[int], Array]:
         """The free terms from the last to go by backward elimination, and what each adds.

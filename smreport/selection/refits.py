@@ -26,14 +26,11 @@ class Refit(NamedTuple):
 
 
 def every_subset(space: Space) -> Mask:
-    subsets = space.forced[None]
-    for term in np.argsort(space.needs.sum(axis=1), kind="stable"):  # what it needs comes first
-        allowed = subsets[:, space.needs[term]].all(axis=1) & ~subsets[:, term]
-        larger = subsets[allowed & (subsets.sum(axis=1) < space.max_terms)]
-        larger[:, term] = True
-        if len(subsets := np.vstack([subsets, larger])) > MOST_REFITS:
-            raise too_large(f"refit over {MOST_REFITS:,} models, as this kind needs one for each")
-    return subsets if space.may_be_empty else subsets[subsets.any(axis=1)]
+    """Return a mask for each subset, unless there are too many to refit."""
+    subsets = space.list_subsets(MOST_REFITS)
+    if subsets is None:
+        raise too_large(f"refit over {MOST_REFITS:,} models, as this kind needs one for each")
+    return space.as_masks(subsets)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,10 +20,11 @@ from smreport.model.capabilities import require
 from smreport.model.fit import Fit, Refitter
 from smreport.model.notes import Topic
 from smreport.numerics.arrays import Array, Index, Mask, floats
-from smreport.selection.bounds import TIE, Tree, too_large
+from smreport.selection.bounds import FEWEST_NODES, MOST_SECONDS, TIE, Tree, too_large
 from smreport.selection.criterion import Criterion
+from smreport.selection.listing import solve_each, subsets_solvable_in
 from smreport.selection.refits import Refit, Refits, every_subset
-from smreport.selection.solvers import solver_for
+from smreport.selection.solvers import Solver, solver_for
 from smreport.selection.space import Space
 from smreport.validation.progress import progress
 from smreport.validation.splits import MOST_REFITS
@@ -54,6 +55,22 @@ def criterion_for(full: Fit, asked: str | None) -> str:
     return key
 
 
+def _solve(
+    space: Space, solver: Solver, criterion: Criterion, within: float
+) -> tuple[Mask, Array, Index]:
+    """Search by branch and bound, unless it is quicker to solve every subset."""
+    pilot_seconds = len(space.names) * FEWEST_NODES * solver.seconds
+    listed = subsets_solvable_in(min(pilot_seconds, MOST_SECONDS), space, solver)
+    if listed is None:
+        tree = Tree(space, solver, criterion, within)
+        leaves, copies, seconds = tree.pilot()
+        if copies > 1:
+            listed = subsets_solvable_in(min(seconds, MOST_SECONDS), space, solver)
+        if listed is None:
+            return tree.search(leaves, copies, seconds)[:3]
+    return solve_each(listed, space, solver, criterion, within)
+
+
 class Search:
     """`subsets`, `loss`, `k` and `values` have a row for each model that was kept."""
 
@@ -68,7 +85,7 @@ class Search:
         self._solver, criterion = solver_for(full), Criterion.of(METRICS[key], full)
         refits: Sequence[Refit] = ()
         if self._solver:
-            subsets, loss, k, _ = Tree(space, self._solver, criterion, within).search()
+            subsets, loss, k = _solve(space, self._solver, criterion, within)
         else:
             subsets = every_subset(space)
             refits = Refits(self.refitter, space).run(subsets, executor)

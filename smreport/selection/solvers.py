@@ -28,6 +28,12 @@ class Solver(Protocol):
     def start(self, masks: Mask, coming: Sequence[Index]) -> tuple[Array, Array]:
         """The loss and state of these subsets. `coming` are the columns of the terms to decide."""
 
+    def from_scratch(self, masks: Mask) -> tuple[Array, Index]:
+        """Return the loss and rank of each subset, working on its own columns only."""
+
+    def seconds_from_scratch(self, width: int) -> float:
+        """Estimate the time that `from_scratch` takes for one subset of so many columns."""
+
     def keep(self, state: Array, columns: Index) -> Array: ...
 
     def drop(self, state: Array, masks: Mask, columns: Index) -> tuple[Array, Array]:
@@ -55,11 +61,19 @@ class LeastSquares:
 
     def start(self, masks: Mask, coming: Sequence[Index]) -> tuple[Array, Array]:
         solved, effects = self.geometry.solve(masks), self.geometry.effects
-        dual = solved.dual[:, np.concatenate([*coming, np.empty(0, np.intp)])]
+        dual = solved.on_all_columns(solved.pseudo_inverse, masks.shape[1])
+        dual = dual[:, np.concatenate([*coming, np.empty(0, np.intp)])]
         rows = np.concatenate([dual, np.tile(effects, (len(masks), 1, 1))], axis=1)
-        state, lost = rows @ rows.swapaxes(1, 2), self.geometry.lost(solved)
+        state, lost = rows @ rows.swapaxes(1, 2), solved.extra_ss
         state[:, -1, -1] = -lost
         return self._loss(lost), state
+
+    def from_scratch(self, masks: Mask) -> tuple[Array, Index]:
+        solved = self.geometry.solve(masks)
+        return self._loss(solved.extra_ss), solved.rank
+
+    def seconds_from_scratch(self, width: int) -> float:
+        return 1e-5 + self.geometry.basis.rank * width * (4e-8 + 2e-9 * width)
 
     def keep(self, state: Array, columns: Index) -> Array:
         return state[:, len(columns) :, len(columns) :]
@@ -73,13 +87,15 @@ class LeastSquares:
 
     def coefficients(self, masks: Mask) -> tuple[Array, Array]:
         geometry, solved = self.geometry, self.geometry.solve(masks)
-        sse = self.sse + self.scale * geometry.lost(solved)
+        sse = self.sse + self.scale * solved.extra_ss
         variance = (
             np.full(len(masks), self.fixed) if self.fixed else sse / (self.count - solved.rank)
         )
-        units = np.where(solved.aliased, np.nan, 1 / geometry.basis.norms)
-        errors = np.sqrt(variance[:, None] * np.sum(solved.dual**2, axis=2))
-        return solved.dual @ geometry.effects * math.sqrt(self.scale) * units, errors * units
+        units = np.where(solved.aliased, np.nan, 1 / geometry.basis.norms[solved.places])
+        errors = np.sqrt(variance[:, None] * np.sum(solved.pseudo_inverse**2, axis=2)) * units
+        estimates = solved.pseudo_inverse @ geometry.effects * math.sqrt(self.scale) * units
+        size = masks.shape[1]
+        return solved.on_all_columns(estimates, size), solved.on_all_columns(errors, size)
 
 
 class Scoring:
@@ -177,8 +193,15 @@ class Scoring:
         return loss, state
 
     def start(self, masks: Mask, coming: Sequence[Index]) -> tuple[Array, Array]:
-        dual = self.geometry.solve(masks).dual
-        return self._fit(dual @ self.geometry.effects * math.sqrt(self.scale), masks)
+        solved = self.geometry.solve(masks)
+        estimates = solved.pseudo_inverse @ self.geometry.effects * math.sqrt(self.scale)
+        return self._fit(solved.on_all_columns(estimates, masks.shape[1]), masks)
+
+    def from_scratch(self, masks: Mask) -> tuple[Array, Index]:
+        return floats([self._alone(mask)[0] for mask in masks]), self.geometry.rank(masks)
+
+    def seconds_from_scratch(self, width: int) -> float:
+        return 1e-3 + len(self.matrix) * (4e-7 + 5e-8 * width)
 
     def keep(self, state: Array, columns: Index) -> Array:
         return state

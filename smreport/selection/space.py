@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from smreport.formula.terms import Column, Terms
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Mask, Matrix, floats
 from smreport.numerics.basis import Basis
+
+type TermPlaces = tuple[int, ...]  # a subset, by the places of its terms in `Space.names`
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,41 @@ class Space:
 
     def named(self, subset: Mask) -> tuple[str, ...]:
         return tuple(self.names[place] for place in subset.nonzero()[0].tolist())
+
+    @cached_property
+    def most_columns(self) -> int:
+        """An upper bound on the number of columns in a subset."""
+        widest_first = np.sort(self.owns.sum(axis=1))[::-1]
+        return int(self._always.sum() + widest_first[: self.max_terms].sum())
+
+    def list_subsets(self, limit: int) -> list[TermPlaces] | None:
+        """List every subset that is allowed, or return None if there are more than `limit`."""
+        # In this order a term comes after those that it needs.
+        by_needs = np.argsort(self.needs.sum(axis=1), kind="stable").tolist()
+        optional = [term for term in by_needs if not self.forced[term]]
+        needed = [set(np.flatnonzero(row).tolist()) for row in self.needs]
+
+        subsets: list[TermPlaces] = []
+        pending = [(tuple(np.flatnonzero(self.forced).tolist()), 0)]
+        while pending:
+            subset, start = pending.pop()
+            if subset or self.may_be_empty:
+                subsets.append(subset)
+            if len(subset) < self.max_terms:
+                members = set(subset)
+                for turn, term in enumerate(optional[start:], start):
+                    if needed[term] <= members:
+                        pending.append(((*subset, term), turn + 1))
+            if len(subsets) > limit:
+                return None
+        return subsets
+
+    def as_masks(self, subsets: Sequence[TermPlaces]) -> Mask:
+        """Turn listed subsets into masks over the terms, a row for each."""
+        masks = np.zeros((len(subsets), len(self.names)), bool)
+        rows = np.repeat(np.arange(len(subsets)), [len(subset) for subset in subsets])
+        masks[rows, list(chain.from_iterable(subsets))] = True
+        return masks
 
 
 def _base(node: ast.expr) -> str:
