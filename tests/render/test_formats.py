@@ -226,7 +226,7 @@ def test_methods_define_exactly_the_metrics_shown():
 
 def test_only_the_sections_picked_are_computed(monkeypatch):
     monkeypatch.setattr(smr.Predictions, "ranks", None)
-    monkeypatch.setattr("smreport.api.contents.run_checks", None)
+    monkeypatch.setattr("smreport.findings.report.run_checks", None)
     assert "poverty" in smr.report(fitted("ols"), sections=["coefficients"]).to_html()
 
 

@@ -32,7 +32,7 @@ from smreport.model.thresholds import FIELDS
 from smreport.render.markup import Folder, check_templates
 
 ByModel = bool | Sequence[bool] | Mapping[str, bool]
-OwnRow = Sequence[Any] | Mapping[str, Any] | Callable[[Any], Any]
+UserRow = Sequence[Any] | Mapping[str, Any] | Callable[[Any], Any]
 
 
 def _metrics(name: str, value: Any) -> None:
@@ -307,7 +307,7 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         ),
     ]
     rows: Annotated[
-        Mapping[str, OwnRow] | None,
+        Mapping[str, UserRow] | None,
         Option(
             None,
             Rule(rules.is_mapping, "a dict from each row's title to its values"),

@@ -1,13 +1,12 @@
-"""Turns checked options into the records that analysis and compose take."""
+"""Turns models and checked options into the records that the layers below take."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
-
-import pandas as pd
 
 from smreport.adapters import read_all
 from smreport.api.options.declarations import (
     HeldOutOptions,
+    IntervalOptions,
     PresentationOptions,
     RefitOptions,
     WordingOptions,
@@ -15,12 +14,11 @@ from smreport.api.options.declarations import (
 from smreport.api.options.rules import each
 from smreport.comparison.shared_rows import on_shared_rows
 from smreport.compose.wording.labels import Labels
-from smreport.compose.wording.notes import statement
 from smreport.compose.wording.presentation import Frame, Presentation
 from smreport.document.style import STYLES, Style
 from smreport.document.text import as_text
-from smreport.errors import OptionError, UnsupportedModelError, listed
-from smreport.estimates.averaging import Averaged
+from smreport.errors import OptionError, listed
+from smreport.findings.evaluation import BootstrapRequest
 from smreport.formula.rows import column_names
 from smreport.metrics.likelihood import counting_scale
 from smreport.model.fit import Fit
@@ -30,20 +28,31 @@ from smreport.validation.splits import FoldRequest
 
 
 def with_scale_counted(fit: Fit) -> Fit:
+    """Count the residual variance as a parameter, with a note if that changes anything."""
     counted = counting_scale(fit)
-    return fit if counted is fit else counted.noting(Note(Topic.SCALE_COUNTED))
+    if counted is fit:
+        return fit
+    return counted.noting(Note(Topic.SCALE_COUNTED))
 
 
 def read_models(models: Any, *, common_sample: bool, count_scale: bool = False) -> dict[str, Fit]:
-    fits = on_shared_rows(read_all(models)) if common_sample else read_all(models)
-    return {name: with_scale_counted(fit) if count_scale else fit for name, fit in fits.items()}
+    """Read one result, a list of them or a dict into fits by name."""
+    fits = read_all(models)
+    if common_sample:
+        fits = on_shared_rows(fits)
+    if count_scale:
+        fits = {name: with_scale_counted(fit) for name, fit in fits.items()}
+    return fits
 
 
-def new_data(options: HeldOutOptions) -> NewData | None:
+def new_data_of(options: HeldOutOptions) -> NewData | None:
+    """Return the held-out rows, or None if there are none."""
     per_row = options["offset"], options["exposure"], options["weights"], options["freq_weights"]
-    if options["data"] is None and any(given is not None for given in per_row):
+    if options["data"] is not None:
+        return NewData(options["data"], *per_row)
+    if any(values is not None for values in per_row):
         raise OptionError("offset, exposure and weights describe held-out rows. Pass data= too.")
-    return None if options["data"] is None else NewData(options["data"], *per_row)
+    return None
 
 
 def fold_request(folds: Any, options: RefitOptions) -> FoldRequest:
@@ -52,7 +61,15 @@ def fold_request(folds: Any, options: RefitOptions) -> FoldRequest:
     )
 
 
+def bootstrap_request(options: IntervalOptions) -> BootstrapRequest | None:
+    """Return how to draw the metrics' intervals, or None if none were asked for."""
+    if options["ci"] is None:
+        return None
+    return BootstrapRequest(options["ci"], options["groups"], options["resamples"], options["seed"])
+
+
 def presentation_of(options: WordingOptions) -> Presentation:
+    """Return the style, the format of numbers and the labels."""
     given = options["style"]
     style = given if isinstance(given, Style) else STYLES[given]
     numbers = style.numbers(options["digits"], options["decimal"])
@@ -60,24 +77,24 @@ def presentation_of(options: WordingOptions) -> Presentation:
 
 
 def frame_of(options: PresentationOptions) -> Frame:
+    """Return what the user puts around a table: its caption, label and notes."""
     notes = [as_text(note) for note in each(options["notes"]) if note]
     caption = as_text(options["caption"] or "")
     return Frame(caption, options["label"], notes, options["auto_notes"], options["landscape"])
 
 
+def data_frames(fits: Iterable[Fit]) -> list[Any]:
+    """Return the data frames behind the fits, where they are known."""
+    return [fit.rows.frame for fit in fits if fit.rows]
+
+
 def unused_labels(presentation: Presentation, frames: Iterable[Any]) -> list[str]:
-    """A key that is a column of one of the `frames` is no slip."""
-    keys = presentation.labels.unused(name for frame in frames for name in column_names(frame))
-    return [f"These labels match no term here: {listed(map(repr, keys))}."] if keys else []
+    """Return advice on the labels that look mistyped. Call it once the tables are composed.
 
-
-def averages_frame(doubt: Topic | None, averaged: Callable[[], Averaged]) -> pd.DataFrame:
-    if doubt:
-        raise UnsupportedModelError(
-            f"These models have no weights to average by, because {statement(Note(doubt))}. Report "
-            "the full model, or use a criterion or a model that suits the data."
-        )
-    names, *columns = averaged()
-    return pd.DataFrame(
-        dict(zip(Averaged._fields[1:], columns, strict=True)), pd.Index(names, name="term")
-    )
+    A label for any column of the data `frames` passes, as one dict often serves a whole paper.
+    """
+    columns = (name for frame in frames for name in column_names(frame))
+    unused = presentation.labels.unused(columns)
+    if not unused:
+        return []
+    return [f"These labels match no term here: {listed(map(repr, unused))}."]

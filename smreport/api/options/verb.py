@@ -2,7 +2,7 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
 from typing import Any, NamedTuple, get_args
 
@@ -83,9 +83,9 @@ def verb[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     return checked
 
 
-def refuse_idle(verb: Any, options: Mapping[str, Any], names: str, needed: str) -> None:
+def refuse_idle(verb: Any, options: Mapping[str, Any], names: Iterable[str], needed: str) -> None:
     """For options that would otherwise be ignored in silence."""
-    for name in names.split():
+    for name in names:
         value, default = options[name], verb.defaults[name]
         if value is not default and (default is None or value != default):
             raise OptionError(f"{name}= has no effect without {needed}. Add that, or leave it out.")

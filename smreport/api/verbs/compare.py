@@ -1,4 +1,4 @@
-"""smreport.compare."""
+"""The verb `compare`, and the Comparison that it returns."""
 
 from functools import cached_property
 from typing import Any, Unpack
@@ -6,39 +6,36 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from smreport.api.averages import averages_frame, require_weights
 from smreport.api.options.declarations import Metrics, RankingOptions
-from smreport.api.options.inputs import averages_frame, fold_request, new_data, read_models
+from smreport.api.options.inputs import fold_request, new_data_of, read_models
 from smreport.api.options.rules import one_of
 from smreport.api.options.verb import refuse_idle, verb
 from smreport.api.output import Output
 from smreport.comparison.measured import Compared
 from smreport.comparison.nested import NestedTest
-from smreport.comparison.ranking import CRITERIA, Rankings, Standing
+from smreport.comparison.ranking import CRITERIA
+from smreport.compose.delta_plot import SetStandings, delta_plot, standings_of
 from smreport.compose.prose.fit import Narrator
 from smreport.compose.prose.ranking import verdicts
 from smreport.compose.tables.comparison import ComparisonTables
 from smreport.compose.tables.standings import sided
 from smreport.compose.tables.validation import out_of_sample_parts
 from smreport.document.parts import Paragraph, Part, Section
-from smreport.errors import SmreportError, UnsupportedModelError
-from smreport.estimates.averaging import average, estimated, stacked
-from smreport.metrics import METRICS
-from smreport.model import thresholds
-from smreport.plots import summaries
+from smreport.findings.model_average import model_average, ranking_to_average
 from smreport.validation.responses import OutOfSample, out_of_sample_accuracy
-
-Deltas = list[tuple[str, dict[str, dict[str, Standing]]]]  # each set's criterion and standings
-MOST_PLOTTED = 30
 
 
 class Comparison(Output):
     """Several models' metrics and ranks, and the tests between those that are nested."""
 
-    _pickled = ("best", "_tests", "_frame", "_deltas")
+    _pickled = ("best", "_tests", "_frame", "_standings")
 
-    def __init__(self, found: Compared, accuracy: OutOfSample, top: int | None) -> None:
-        self._compared, self._accuracy, self._top = found, accuracy, top
-        self._rankings = found.rankings
+    def __init__(self, compared: Compared, out_of_sample: OutOfSample, top: int | None) -> None:
+        self._compared = compared
+        self._rankings = compared.rankings
+        self._out_of_sample = out_of_sample
+        self._top = top
 
     @cached_property
     def best(self) -> str | None:
@@ -56,8 +53,10 @@ class Comparison(Output):
     @cached_property
     @verb
     def _tests(self) -> pd.DataFrame:
-        rows = [(*test[:2], test.test.value, *test[3:]) for test in self._rankings.tests]
-        return pd.DataFrame(rows, columns=NestedTest._fields)
+        records = [
+            nested._asdict() | {"test": nested.test.value} for nested in self._rankings.tests
+        ]
+        return pd.DataFrame(records, columns=NestedTest._fields)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model, in the order given. Δ and weights are within its own set."""
@@ -66,78 +65,54 @@ class Comparison(Output):
     @cached_property
     @verb
     def _frame(self) -> pd.DataFrame:
-        found, names = self._compared, list(self._rankings.members)
-        columns = found.columns()
+        compared = self._compared
+        names = list(self._rankings.members)
+        columns = compared.columns()
         if "bic_prime" in columns:
-            grades = (found.against_null.get(name) for name in names)
-            columns["evidence_bic_prime"] = [grade and sided(*grade) for grade in grades]
-        columns["comparable_set"] = [found.set_numbers.get(name, np.nan) for name in names]
+            evidence = {name: sided(*graded) for name, graded in compared.against_null.items()}
+            columns["evidence_bic_prime"] = [evidence.get(name) for name in names]
+        columns["comparable_set"] = [compared.set_numbers.get(name, np.nan) for name in names]
         frame = pd.DataFrame(columns, pd.Index(names, name="model"))
-        records = {
-            name: r for v in self._accuracy.validated for name, r in v.accuracy.records().items()
-        }
-        tested = {
-            name: own.values
-            for held in self._accuracy.held_out
-            for name, own in held.measured.items()
-        }
-        for prefix, more in (("cv_", records), ("test_", tested)):
-            frame = frame.join(pd.DataFrame(more).T.add_prefix(prefix)) if more else frame
+
+        cross_validated = {}
+        for validated in self._out_of_sample.validated:
+            cross_validated.update(validated.accuracy.records())
+        held_out = {}
+        for accuracy in self._out_of_sample.held_out:
+            for name, measured in accuracy.measured.items():
+                held_out[name] = measured.values
+        if cross_validated:
+            frame = frame.join(pd.DataFrame(cross_validated).T.add_prefix("cv_"))
+        if held_out:
+            frame = frame.join(pd.DataFrame(held_out).T.add_prefix("test_"))
         return frame
 
     @verb
     def average(self) -> pd.DataFrame:
         """Each coefficient over all the models by their weights, and over those that have it."""
-        ranking = self._rankings.whole
-        if not ranking or len({(m.family, m.transform) for m in ranking.members}) > 1:
-            raise UnsupportedModelError(
-                "Only models that are ranked together, with one family, link and response, can be "
-                "averaged. See .notes, and compare those on their own."
-            )
-        standings, members = ranking.standings[ranking.criterion], ranking.members
-        weights = np.array([standings[member.name].weight for member in members])
-        fits = [member.as_fitted for member in members]
-        found, largest = stacked(list(map(estimated, fits))), max(fits, key=lambda fit: fit.k)
-        return averages_frame(
-            ranking.doubts.get(ranking.criterion), lambda: average([(found, weights)], largest)
-        )
+        ranking = ranking_to_average(self._rankings)
+        require_weights(ranking.doubts.get(ranking.criterion))
+        return averages_frame(model_average(ranking))
 
     @verb
     def plot(self, criterion: str | None = None) -> Any:
         """A matplotlib Figure of each model's Δ against the evidence bands; the top 30 of a set."""
-        if criterion is not None:
-            one_of(CRITERIA)("criterion", criterion)
-        return delta_plot(self._deltas, criterion and CRITERIA[criterion])
+        if criterion is None:
+            return delta_plot(self._standings)
+        one_of(CRITERIA)("criterion", criterion)
+        return delta_plot(self._standings, CRITERIA[criterion])
 
     @cached_property
-    def _deltas(self) -> Deltas:
-        return deltas_of(self._rankings)
+    def _standings(self) -> list[SetStandings]:
+        return standings_of(self._rankings)
 
     def _compose(self) -> list[Section]:
         parts: list[Part] = [
             *ComparisonTables(self._compared, self._presentation, self._top).tables(),
             *map(Paragraph, verdicts(self._rankings, self._presentation)),
-            *out_of_sample_parts(self._accuracy, Narrator(self._presentation)),
+            *out_of_sample_parts(self._out_of_sample, Narrator(self._presentation)),
         ]
         return [Section("", parts)]
-
-
-def deltas_of(rankings: Rankings) -> Deltas:
-    return [(ranking.criterion, ranking.standings) for ranking in rankings.ranked]
-
-
-def delta_plot(deltas: Deltas, criterion: str | None = None) -> Any:
-    sets = []
-    for usual, standings in deltas:
-        key = criterion or usual
-        top = list(standings.get(key, {}).items())[:MOST_PLOTTED]
-        bands = thresholds.bands_of(key) if top and top[0][1].evidence else ()
-        sets += [(METRICS[key].label, {name: s.delta for name, s in top}, bands)] if top else []
-    if not sets:
-        raise SmreportError(
-            "No two of these models can be ranked, so there is no Δ to plot. See .notes."
-        )
-    return summaries.deltas(sets)
 
 
 @verb
@@ -159,15 +134,14 @@ def compare(models: Any, metrics: Metrics = None, **options: Unpack[RankingOptio
     'Full'
     """
     if options["folds"] is None:
-        refuse_idle(
-            compare, options, "repeats executor" + " groups" * (options["data"] is None), "folds="
-        )
+        refuse_idle(compare, options, ["repeats", "executor"], "folds=")
+        if options["data"] is None:
+            refuse_idle(compare, options, ["groups"], "folds=")
     fits = read_models(
         models, common_sample=options["common_sample"], count_scale=options["count_scale"]
     )
-    found = Compared(fits, metrics, options["criterion"])
-    found.measured  # noqa: B018 - now, while the data are as they were fitted
-    request = fold_request(options["folds"], options)
-    return Comparison(
-        found, out_of_sample_accuracy(found.rankings, request, new_data(options)), options["top"]
-    )
+    compared = Compared(fits, metrics, options["criterion"])
+    compared.measured  # noqa: B018 - measure now, before the user can change the data
+    folds = fold_request(options["folds"], options)
+    out_of_sample = out_of_sample_accuracy(compared.rankings, folds, new_data_of(options))
+    return Comparison(compared, out_of_sample, options["top"])

@@ -1,4 +1,4 @@
-"""smreport.evaluate."""
+"""The verb `evaluate`, and the Evaluation that it returns."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -8,23 +8,24 @@ import pandas as pd
 
 from smreport.adapters import read
 from smreport.api.options.declarations import HeldOutOptions, IntervalOptions, Metrics, ScaleOption
-from smreport.api.options.inputs import new_data, with_scale_counted
+from smreport.api.options.inputs import bootstrap_request, new_data_of, with_scale_counted
 from smreport.api.options.verb import refuse_idle, verb
 from smreport.api.output import Output
-from smreport.comparison.alignment import SAME
-from smreport.comparison.sets import Member
 from smreport.compose.tables.fit import metrics_table
 from smreport.document.parts import Section
 from smreport.errors import OptionError, unknown
-from smreport.metrics import METRICS, Metric, choose, measure
-from smreport.metrics.catalogue import Measured
-from smreport.model.fit import Fit
-from smreport.validation.bootstrap import Intervals, intervals
-from smreport.validation.held_out import on_new_data, out_of_sample
+from smreport.findings.evaluation import Evaluated, evaluate_held_out, evaluate_in_sample
+from smreport.metrics import METRICS
+
+
+class EvaluateOptions(ScaleOption, HeldOutOptions, IntervalOptions, total=False):
+    pass
 
 
 class UnknownKeyError(OptionError, KeyError):
-    __str__ = OptionError.__str__
+    """A metric that an Evaluation does not have. As a KeyError, it lets `in` and `get` work."""
+
+    __str__ = OptionError.__str__  # KeyError's own would put the message in quotes
 
 
 class Evaluation(Output, Mapping[str, float]):
@@ -32,10 +33,11 @@ class Evaluation(Output, Mapping[str, float]):
 
     _pickled = ("_measured", "_intervals")
 
-    def __init__(
-        self, fit: Fit, metrics: list[Metric], measured: Measured, bounds: Intervals | None
-    ) -> None:
-        self._fit, self._metrics, self._measured, self._intervals = fit, metrics, measured, bounds
+    def __init__(self, evaluated: Evaluated) -> None:
+        self._fit = evaluated.fit
+        self._metrics = evaluated.metrics
+        self._measured = evaluated.measured
+        self._intervals = evaluated.intervals
 
     def __getitem__(self, key: str) -> float:
         if key in self._measured.values:
@@ -69,10 +71,6 @@ class Evaluation(Output, Mapping[str, float]):
         return [Section("", [table])]
 
 
-class EvaluateOptions(ScaleOption, HeldOutOptions, IntervalOptions, total=False):
-    pass
-
-
 @verb
 def evaluate(
     result: Any, metrics: Metrics = None, **options: Unpack[EvaluateOptions]
@@ -94,15 +92,13 @@ def evaluate(
     >>> round(evaluate(full)["bic_prime"], 3)
     -70.593
     """
-    level = options["ci"]
-    if level is None:
-        refuse_idle(evaluate, options, "groups resamples", "ci=0.95")
-    fit = with_scale_counted(read(result)) if options["count_scale"] else read(result)
-    new = new_data(options)
-    chosen = out_of_sample(metrics, [fit]) if new else choose(metrics, [fit])
-    if new:
-        fit = on_new_data(Member("", fit, fit, SAME), new, chosen)
-    measured = measure(fit, chosen)
-    draws = options["groups"], options["resamples"], options["seed"]
-    bounds = None if level is None else intervals(fit, chosen, measured, level, *draws)
-    return Evaluation(fit, chosen, measured, bounds)
+    if options["ci"] is None:
+        refuse_idle(evaluate, options, ["groups", "resamples"], "ci=0.95")
+    fit = read(result)
+    if options["count_scale"]:
+        fit = with_scale_counted(fit)
+    bootstrap = bootstrap_request(options)
+    new_data = new_data_of(options)
+    if new_data is None:
+        return Evaluation(evaluate_in_sample(fit, metrics, bootstrap))
+    return Evaluation(evaluate_held_out(fit, metrics, new_data, bootstrap))

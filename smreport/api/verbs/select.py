@@ -9,8 +9,9 @@ import pandas as pd
 
 from smreport.adapters import read, register
 from smreport.adapters.statsmodels.engines import give_formula
+from smreport.api.averages import averages_frame, require_weights
 from smreport.api.options.declarations import ExecutorOption, WordingOptions
-from smreport.api.options.inputs import averages_frame, presentation_of
+from smreport.api.options.inputs import presentation_of
 from smreport.api.options.rules import TERMS, Rule, one_of, whole
 from smreport.api.options.verb import Option, verb
 from smreport.api.output import Output
@@ -89,7 +90,8 @@ class Selection(Output):
     @verb
     def average(self) -> pd.DataFrame:
         """Each coefficient over all the models kept, and conditional on those that have it."""
-        return averages_frame(self._search.doubt, lambda: self._search.averaged)
+        require_weights(self._search.doubt)
+        return averages_frame(self._search.averaged)
 
     @verb
     def refit(self, rank: int = 1) -> Any:

@@ -1,6 +1,6 @@
-"""smreport.table."""
+"""The verb `table`, and the Table that it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Unpack
 
 import pandas as pd
@@ -8,37 +8,21 @@ import pandas as pd
 from smreport.adapters import named
 from smreport.adapters.registry import is_readable
 from smreport.api.options.declarations import TableOptions
-from smreport.api.options.inputs import presentation_of, read_models, unused_labels
-from smreport.api.options.table import regression_table
+from smreport.api.options.inputs import data_frames, presentation_of, read_models, unused_labels
+from smreport.api.options.table import table_request
 from smreport.api.options.verb import verb
 from smreport.api.output import Output
+from smreport.compose.forest_plot import forest_plot
 from smreport.compose.regression_table.grid import Place
 from smreport.compose.regression_table.table import RegressionTable
+from smreport.compose.table_request import regression_table
 from smreport.document.parts import Section
-from smreport.errors import OptionError, SmreportError
+from smreport.errors import OptionError
 from smreport.model.capabilities import Imputed
 from smreport.model.fit import Fit
-from smreport.plots import summaries
 from smreport.render.markup import Folder
 
-_NUMBERS = ["estimate", "std_error", "statistic", "p_value", "lower", "upper"]
-
-
-def _panels(models: Any) -> dict[str, dict[str, Any]]:
-    """By title, each with its models by name. A table with no panels has one with no title."""
-    results = named(models)
-    nested = [
-        isinstance(value, list | tuple | Mapping) and not is_readable(value)
-        for value in results.values()
-    ]
-    if not any(nested):
-        return {"": results}
-    if not (all(nested) and isinstance(models, Mapping)):
-        raise OptionError(
-            "For panels, pass a dict whose every value is a list or dict of models, such as "
-            '{"A. Men": [m1, m2], "B. Women": [w1, w2]}.'
-        )
-    return {title: named(own) for title, own in results.items()}
+_NUMBERS = ("estimate", "std_error", "statistic", "p_value", "lower", "upper")
 
 
 class Table(Output):
@@ -47,59 +31,66 @@ class Table(Output):
     _caption = "Regression results"
 
     def __init__(self, table: RegressionTable, templates: Folder) -> None:
-        self._aligned, self._statistics = table.body.aligned, table.body.statistics
-        self._presentation, self._templates = self._aligned.presentation, templates
+        self._aligned = table.body.aligned
+        self._statistics = table.body.statistics
+        self._presentation = self._aligned.presentation
+        self._templates = templates
         self._sections = [Section("", [table.build()])]
-        frames = (fit.rows and fit.rows.frame for fit in self._aligned.fits.values())
-        self._advice = unused_labels(self._presentation, frames)
+        self._advice = unused_labels(self._presentation, data_frames(self._aligned.fits.values()))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model and term shown, unrounded, on the scale shown."""
-        records = [
-            (
-                place.column,
-                e.term.name,
-                *e[1:7],
-                equation.title,
-                place.panel,
-                e.beta,
-                e.joint.p_value,
-                e.fmi,
-            )
-            for key, place in self._aligned.grid.places.items()
-            for equation in self._aligned.equations
-            for line in equation.lines
-            if (e := line.estimates.get(key))
-        ]
-        names = ["model", "term", *_NUMBERS, "equation", "panel", "beta", "joint_p", "fmi"]
-        has_joint = any(scale.joint for scale in self._aligned.scales.values())
-        idle = ["beta"] * ("beta" not in self._statistics) + ["joint_p"] * (not has_joint)
-        idle += ["fmi"] * (not any(fit.find(Imputed) for fit in self._aligned.fits.values()))
-        return pd.DataFrame(records, columns=names).drop(columns=idle)
+        columns = ["model", "term", *_NUMBERS, "equation", "panel"]
+        if "beta" in self._statistics:
+            columns.append("beta")
+        if any(scale.joint for scale in self._aligned.scales.values()):
+            columns.append("joint_p")
+        if any(fit.find(Imputed) for fit in self._aligned.fits.values()):
+            columns.append("fmi")
+        return pd.DataFrame(self._records(), columns=columns)
+
+    def _records(self) -> Iterator[dict[str, Any]]:
+        """Yield every column that the frame can have, for each model and term."""
+        for key, place in self._aligned.grid.places.items():
+            for equation in self._aligned.equations:
+                for line in equation.lines:
+                    if key not in line.estimates:
+                        continue
+                    estimate = line.estimates[key]
+                    yield {
+                        "model": place.column,
+                        "term": estimate.term.name,
+                        **{name: getattr(estimate, name) for name in _NUMBERS},
+                        "equation": equation.title,
+                        "panel": place.panel,
+                        "beta": estimate.beta,
+                        "joint_p": estimate.joint.p_value,
+                        "fmi": estimate.fmi,
+                    }
 
     @verb
     def plot(self) -> Any:
         """A forest plot, as a matplotlib Figure. Intercepts and extra parameters are left out."""
-        table, labels = self._aligned, self._presentation.labels
-        equations = [own for own in table.equations if own.role != "extras"]
-        lines = [(own, line) for own in equations for line in own.lines if line.term.factors]
-        if not lines:
-            raise SmreportError("The table has no slopes to plot. Keep at least one term.")
-        scales: dict[tuple[str, bool], dict[str, list[summaries.Interval | None]]] = {}
-        for name in table.grid.places:
-            for place, (_, line) in enumerate(lines):
-                if (e := line.estimates.get(name)) and not (e.aliased or e.diverging):
-                    kind = e.ratio or table.plain_kind(name)
-                    title = f"{kind} ({100 * table.level:g}% CI)"
-                    own = scales.setdefault((title, bool(e.ratio)), {})
-                    own.setdefault(name, [None] * len(lines))[place] = e.estimate, e.lower, e.upper
-        if not scales:
-            raise SmreportError("No slope has a finite estimate to plot. See .notes.")
-        names = [
-            f"{p.title}: " * (len(equations) > 1 and bool(p.title)) + labels.term(line.term)
-            for p, line in lines
-        ]
-        return summaries.forest(names, scales)
+        return forest_plot(self._aligned)
+
+
+def _is_panel(value: Any) -> bool:
+    """Say whether this is a collection of results, and not one that happens to be a container."""
+    return isinstance(value, list | tuple | Mapping) and not is_readable(value)
+
+
+def _panels(models: Any) -> dict[str, dict[str, Any]]:
+    """Return the results by panel title, then by name. With no panels, the one title is empty."""
+    entries = named(models)
+    are_panels = [_is_panel(value) for value in entries.values()]
+    if not any(are_panels):
+        return {"": entries}
+    if not (all(are_panels) and isinstance(models, Mapping)):
+        raise OptionError(
+            "For panels, pass a dict whose every value is a list or dict of models, such as "
+            '{"A. Men": [m1, m2], "B. Women": [w1, w2]}.'
+        )
+    return {title: named(panel) for title, panel in entries.items()}
 
 
 @verb
@@ -122,14 +113,17 @@ def table(models: Any, **options: Unpack[TableOptions]) -> Table:
     >>> frame["estimate"].round(3).tolist()
     [0.635, 0.169]
     """
-    results, fits = dict[Place, Any](), dict[str, Fit]()
-    for title, own in _panels(models).items():
-        placed = {Place(title, name): result for name, result in own.items()}
+    results: dict[Place, Any] = {}
+    fits: dict[str, Fit] = {}
+    # Each panel is read on its own, because a common sample is common only within a panel.
+    for title, panel in _panels(models).items():
+        placed = {Place(title, name): result for name, result in panel.items()}
         results |= placed
         fits |= read_models(
             {place.key: result for place, result in placed.items()},
             common_sample=options["common_sample"],
             count_scale=options["count_scale"],
         )
-    found = regression_table(results, fits, options, presentation_of(options))
-    return Table(found, options["templates"])
+    presentation = presentation_of(options)
+    request = table_request(results, fits, options, presentation.style)
+    return Table(regression_table(fits, request, presentation), options["templates"])
