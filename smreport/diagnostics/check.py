@@ -12,7 +12,7 @@ from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.model.residuals import Residuals
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.swept import MixedResiduals
+from smreport.residuals.mixed import MixedResiduals
 
 
 class Verdict(StrEnum):

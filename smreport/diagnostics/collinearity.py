@@ -12,7 +12,7 @@ from smreport.model.fit import Fit
 from smreport.model.residuals import Residuals
 from smreport.numerics.arrays import floats
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.likelihood import ScoreResiduals
+from smreport.residuals.scores import ScoreResiduals
 
 
 class Inflation(NamedTuple):

@@ -19,7 +19,7 @@ def proportional_hazards(fit: Fit, residuals: CoxResiduals) -> CheckResult:
     terms = fit.terms.columns
     if len(residuals.sets.events) < thresholds.ROWS_PER_PARAMETER * len(terms):
         return not_run(Cause.TOO_FEW_EVENTS)
-    scores = AddedScores(fit, residuals, residuals.varying(), len(terms))
+    scores = AddedScores(fit, residuals, residuals.extended_in_time(), len(terms))
     if (found := scores.test(range(len(terms)))) is None:
         return not_run(Cause.TOO_FEW_VALUES)
     return judge_by_term(found, terms, (scores.test([place]) for place in range(len(terms))))

@@ -12,9 +12,9 @@ from smreport.metrics.likelihood import sample_size
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array
-from smreport.residuals.likelihood import (
+from smreport.residuals.likelihood import LikelihoodResiduals
+from smreport.residuals.scores import (
     Extended,
-    LikelihoodResiduals,
     ScoreResiduals,
     inverse_information,
 )

@@ -14,7 +14,7 @@ from smreport.model.residuals import Residuals
 from smreport.numerics.arrays import Array, floats, weighted
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.swept import RobustResiduals
+from smreport.residuals.robust import RobustResiduals
 
 
 def is_linear(_: Fit, residuals: GlmResiduals) -> bool:

@@ -7,7 +7,7 @@ from smreport.diagnostics.linear import departure_from_normal
 from smreport.formula.terms import Factor
 from smreport.model import thresholds
 from smreport.model.fit import Fit
-from smreport.residuals.swept import MixedResiduals
+from smreport.residuals.mixed import MixedResiduals
 
 
 @check(

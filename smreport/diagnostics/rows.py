@@ -13,8 +13,8 @@ from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Index, floats, is_binary
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.likelihood import ScoreResiduals
-from smreport.residuals.swept import RobustResiduals
+from smreport.residuals.robust import RobustResiduals
+from smreport.residuals.scores import ScoreResiduals
 
 MOST_NAMED = 3
 
@@ -53,7 +53,7 @@ def outliers(fit: Fit, residuals: GlmResiduals) -> CheckResult:
 
 def _chance_of(fit: Fit, residuals: GlmResiduals, row: int, spread: float) -> float:
     """That some row would be as influential as this one, with these leverages, in a sound model."""
-    odds = residuals.own_leverage / (1 - residuals.leverage)
+    odds = residuals.coefficient_leverage / (1 - residuals.leverage)
     needed = abs(residuals.studentized[row]) * np.sqrt(odds[row] / spread / odds[np.isfinite(odds)])
     return float(min(2 * special.stdtr(max(fit.df_resid - 1, 1), -needed).sum(), 1))
 
@@ -105,12 +105,12 @@ def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> CheckResult
         if fit.flaws.separated:
             return not_run(Cause.SEPARATED)
         return _influence_by_scores(residuals.cooks_distance / (overdispersion(fit) or 1))
-    if fit.is_exact or residuals.decides_own_fit.all():
+    if fit.is_exact or residuals.has_full_leverage.all():
         return not_run(Cause.EXACT_FIT)
     spread = overdispersion(fit) or 1  # which is another check's finding
     distance = np.nan_to_num(residuals.cooks_distance, posinf=np.inf) / spread
     largest, worst = float(distance.max()), int(distance.argmax())
-    alone = np.flatnonzero(residuals.decides_own_fit)
+    alone = np.flatnonzero(residuals.has_full_leverage)
     heavy = np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
     if not (alone.size or heavy.size):
         return CheckResult(Verdict.OK, largest, effect=largest, rows=(worst,))

@@ -15,11 +15,11 @@ from smreport.metrics.metric import extra
 from smreport.model import thresholds
 from smreport.model.capabilities import Series
 from smreport.model.fit import Fit
-from smreport.model.residuals import PlainResiduals
+from smreport.model.residuals import PlainResiduals, Residuals
 from smreport.numerics.arrays import Array, Mask, floats
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.swept import WithinResiduals
+from smreport.residuals.within import WithinResiduals
 
 _TIME_NAMES = {
     "t",
@@ -175,9 +175,9 @@ def ljung_box(fit: Fit, residuals: PlainResiduals) -> CheckResult:
     )
 
 
-def autocorrelations(fit: Fit, residuals: PlainResiduals, lags: int) -> Array:
+def autocorrelations(fit: Fit, residuals: Residuals, lags: int) -> Array:
     """From lag 1. A missing period adds nothing to any of them."""
     assert fit.dependence.time is not None
-    scores = residuals.standardized
+    scores = residuals.decorrelated
     series = np.bincount(fit.dependence.time, scores - scores.mean())
     return floats([series[lag:] @ series[:-lag] for lag in range(1, lags + 1)]) / (series @ series)

@@ -11,7 +11,7 @@ from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Matrix, floats
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.likelihood import ScoreResiduals
+from smreport.residuals.scores import ScoreResiduals
 
 
 @check(

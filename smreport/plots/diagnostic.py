@@ -13,33 +13,25 @@ from smreport.plots.canvas import (
     new_figure,
 )
 from smreport.plots.subject import Plot, Subject
-from smreport.residuals.cox import CoxResiduals
-from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.likelihood import LikelihoodResiduals
-from smreport.residuals.swept import MixedResiduals
 
 # In inches. Margins are fixed, because a layout engine would double the time.
 PANEL, GAP, TOP, BOTTOM = 1.64, 0.69, 0.28, 0.42
 
 
 def _last(subject: Subject) -> dict[str, Plot]:
-    own = subject.residuals
-    if isinstance(own, MixedResiduals) and own.random_effects():
+    if subject.residuals.random_effects():
         return {"random_effects": residuals.RANDOM_EFFECTS}
-    has_law = isinstance(own, LikelihoodResiduals) or (
-        isinstance(own, GlmResiduals) and own.has_counts
-    )
-    if subject.fit.outcome == "count" and has_law:
+    if subject.fit.outcome == "count" and subject.residuals.has_counts:
         return {"rootogram": outcomes.ROOTOGRAM}
     return {"histogram": residuals.HISTOGRAM}
 
 
 def suitable(subject: Subject) -> dict[str, Plot]:
     own, errors = subject.residuals, {"residuals": residuals.RESIDUALS, "qq": residuals.QQ}
-    drawn = influence.LEVERAGE if type(own) is GlmResiduals else influence.DISTANCES
+    drawn = influence.LEVERAGE if own.leverages() else influence.DISTANCES
     rows = {"influence": drawn} if own.influence() else {}
-    if isinstance(own, CoxResiduals):
-        return {"residuals": residuals.RESIDUALS, **rows, **hazards.schoenfeld(own)}
+    if over_time := own.slopes_over_time():
+        return {"residuals": residuals.RESIDUALS, **rows, **hazards.schoenfeld(over_time)}
     if subject.fit.find(Series):
         return {"series": series.OVER_TIME, "autocorrelation": series.CORRELOGRAM, **errors}
     if subject.fit.outcome == "categorical":

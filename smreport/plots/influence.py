@@ -16,7 +16,6 @@ from smreport.plots.canvas import (
 )
 from smreport.plots.lettering import fonts, literal
 from smreport.plots.subject import Plot, Subject
-from smreport.residuals.glm import GlmResiduals
 
 
 def _label_rows(axes: Any, subject: Subject, x: Array, y: Array) -> None:
@@ -46,13 +45,14 @@ def _label_rows(axes: Any, subject: Subject, x: Array, y: Array) -> None:
 
 
 def _influence(axes: Any, subject: Subject) -> None:
-    own = subject.residuals
-    assert isinstance(own, GlmResiduals)
-    leverage, residuals = own.leverage, np.nan_to_num(own.standardized)
+    leverages = subject.residuals.leverages()
+    assert leverages
+    leverage, standardized, rank = leverages
+    residuals = np.nan_to_num(standardized)
     points(axes, leverage, residuals)
     guide(axes)
     if subject.shows_contour:
-        rank, worst = own.basis.rank, np.nanargmax(own.cooks_distance)
+        worst = np.nanargmax(subject.cooks_distance)
         reach = np.copysign(np.sqrt(rank * (1 / leverage[worst] - 1)), residuals[worst])
         axes.update_datalim([(leverage[worst], reach)])
         axes.autoscale_view()

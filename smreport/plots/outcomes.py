@@ -1,11 +1,10 @@
 """Plots of a model's predictions against what happened."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from smreport.numerics.arrays import Array, floats, weighted
+from smreport.numerics.arrays import weighted
 from smreport.plots.accuracy import calibration
 from smreport.plots.canvas import (
     ACCENT,
@@ -17,8 +16,6 @@ from smreport.plots.canvas import (
     smoother,
 )
 from smreport.plots.subject import Plot, Subject
-from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.likelihood import LikelihoodResiduals
 
 
 def _observed(axes: Any, subject: Subject) -> None:
@@ -49,29 +46,13 @@ def _roc(axes: Any, subject: Subject) -> None:
     label_axes(axes, "1 − specificity", "Sensitivity")
 
 
-def _expected_counts(subject: Subject, edges: Array) -> Array:
-    """How many rows are expected below each edge."""
-    p, residuals = subject.fit.required_predictions, subject.residuals
-    if isinstance(residuals, LikelihoodResiduals):
-        rows = slice(None, None, len(p.observed) // 4000 + 1)
-        ones = np.ones_like(p.observed[rows])
-        return floats([p.count * residuals.cdf(ones * np.floor(e), rows).mean() for e in edges])
-    assert isinstance(residuals, GlmResiduals)
-    ties = p.predicted_ties  # rows with nearly equal means have nearly equal distributions
-    cell = ties.places * min(ties.size, 2000) // ties.size
-    sizes = floats(np.bincount(cell, p.frequency))
-    means = np.bincount(cell, weighted(p.predicted, p.frequency)) / sizes
-    fitted = residuals.glm.family.distribution(replace(p, predicted=means))
-    return floats(fitted.cdf(edges[:, None]) @ sizes)
-
-
 def _rootogram(axes: Any, subject: Subject) -> None:
     p = subject.fit.required_predictions
     top = float(np.quantile(p.observed[:: len(p.observed) // 20_000 + 1], 0.99)) + 1
     step = np.ceil(top / 30)
     edges = np.arange(0, top + step, step) - 0.5
     observed = np.histogram(p.observed, edges, weights=p.frequency)[0]
-    expected = np.sqrt(np.diff(_expected_counts(subject, edges)).clip(0))
+    expected = np.sqrt(np.diff(subject.residuals.expected_below(edges)).clip(0))
     middles = edges[:-1] + step / 2
     axes.bar(
         middles, np.sqrt(observed), 0.85 * step, expected - np.sqrt(observed), color=INK, alpha=0.45

@@ -16,7 +16,6 @@ from smreport.plots.canvas import (
     smoother,
 )
 from smreport.plots.subject import Plot, Subject
-from smreport.residuals.swept import MixedResiduals
 
 
 def _residuals(axes: Any, subject: Subject) -> None:
@@ -53,7 +52,6 @@ def _qq(axes: Any, values: Array, name: str) -> None:
 
 
 def _random_effects(axes: Any, subject: Subject) -> None:
-    assert isinstance(subject.residuals, MixedResiduals)
     effects = np.concatenate([[], *subject.residuals.random_effects().values()])
     _qq(axes, effects, "Standardised random effect")
 

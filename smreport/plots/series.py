@@ -8,7 +8,6 @@ from scipy import special
 from smreport.diagnostics.serial import autocorrelations
 from smreport.metrics.metric import extra
 from smreport.model.capabilities import Series
-from smreport.model.residuals import PlainResiduals
 from smreport.numerics.arrays import floats
 from smreport.plots.canvas import INK, SHADE, guide, label_axes, points
 from smreport.plots.subject import Plot, Subject
@@ -21,7 +20,6 @@ def _over_time(axes: Any, subject: Subject) -> None:
 
 
 def _correlogram(axes: Any, subject: Subject) -> None:
-    assert isinstance(subject.residuals, PlainResiduals)
     n, season = len(subject.scores), extra(subject.fit, Series).season
     lags = min(max(round(10 * np.log10(n)), 2 * season), n - 1)
     limit = special.ndtri(0.975) / np.sqrt(n)

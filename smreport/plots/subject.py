@@ -17,7 +17,6 @@ from smreport.plots.canvas import (
     SMALL,
     can_smooth,
 )
-from smreport.residuals.cox import CoxResiduals
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,9 @@ class Subject:
     @cached_property
     def fitted(self) -> tuple[Array, str]:
         """What the residuals are plotted against, and its name."""
-        if isinstance(self.residuals, CoxResiduals):
-            return self.residuals.sets.linear, "Linear predictor"
+        log_risk = self.residuals.log_relative_risk()
+        if log_risk is not None:
+            return log_risk, "Linear predictor"
         p = self.fit.required_predictions
         if p.outcome == "categorical" and p.probabilities is not None:
             return p.probabilities @ (

@@ -7,12 +7,21 @@ import numpy as np
 from scipy import special
 
 from smreport.likelihoods.risk_sets import RiskSets
+from smreport.model.residuals import SlopesOverTime
 from smreport.numerics.arrays import Array, floats
-from smreport.residuals.likelihood import Extended, ScoreResiduals
+from smreport.residuals.scores import Extended, ScoreResiduals
+
+_LEAST_INFORMATION = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
 class CoxResiduals(ScoreResiduals):
+    """The residuals of a Cox model.
+
+    A `time_weights` argument has a row for each event: a function of time that multiplies the
+    columns. It is 1 throughout for the model as it was fitted.
+    """
+
     sets: RiskSets
     params: Array
 
@@ -21,58 +30,77 @@ class CoxResiduals(ScoreResiduals):
         return "Deviance residual"
 
     @cached_property
-    def _ones(self) -> Array:
+    def _constant_in_time(self) -> Array:
         return np.ones((len(self.sets.events), 1))
 
-    def normal_scores(self, seed: int) -> Array:
-        expected, happened = self.sets.shares(self._ones)[:, 0], self.sets.is_event
-        return floats(
-            np.sign(happened - expected) * np.sqrt(2 * special.kl_div(happened, expected))
-        )
-
     @cached_property
-    def _orthonormal(self) -> Array:
+    def _orthonormal_design(self) -> Array:
         return floats(self.basis.matrix @ self.basis.transform)
 
-    def _scores(self, columns: Array, by_event: Array) -> Array:
-        """Each row's, for columns that are multiplied by a function of time."""
-        sets, means = self.sets, self.sets.means(columns)
-        scores = sets.shares(by_event * means) - columns * sets.shares(by_event)
-        scores[sets.events] += by_event * (columns[sets.events] - sets.over_ties(means))
+    def log_relative_risk(self) -> Array:
+        return self.sets.linear
+
+    def normal_scores(self, seed: int) -> Array:
+        observed = self.sets.is_event
+        expected = self.sets.shares(self._constant_in_time)[:, 0]
+        martingale = observed - expected
+        return floats(np.sign(martingale) * np.sqrt(2 * special.kl_div(observed, expected)))
+
+    def _schoenfeld(self, columns: Array, risk_set_means: Array) -> Array:
+        return floats(columns[self.sets.events] - self.sets.over_ties(risk_set_means))
+
+    def _scores(self, columns: Array, time_weights: Array) -> Array:
+        """Return each row's score residuals: those of its time at risk, and of its event."""
+        sets = self.sets
+        means = sets.means(columns)
+        scores = sets.shares(time_weights * means) - columns * sets.shares(time_weights)
+        scores[sets.events] += time_weights * self._schoenfeld(columns, means)
         return scores
 
-    def _information(self, columns: Array, by_event: Array) -> Array:
+    def _information(self, columns: Array, time_weights: Array) -> Array:
+        """Return the columns' covariance within each event's risk set, summed over the events."""
         means = self.sets.means(columns)
-        return floats(
-            (columns * self.sets.shares(by_event)).T @ columns - (means * by_event).T @ means
-        )
+        second_moments = (columns * self.sets.shares(time_weights)).T @ columns
+        return floats(second_moments - (means * time_weights).T @ means)
 
     def extended(self, columns: Array) -> Extended:
-        both = np.hstack([self._orthonormal, columns - columns.mean(axis=0)])
-        return Extended(self._scores(both, self._ones), self._information(both, self._ones))
+        design = np.hstack([self._orthonormal_design, columns - columns.mean(axis=0)])
+        constant = self._constant_in_time
+        return Extended(self._scores(design, constant), self._information(design, constant))
 
-    def varying(self) -> Extended:
-        """With slopes that change along the Kaplan–Meier curve, as in Grambsch and Therneau."""
-        trend, columns = -self.sets.survival_before()[:, None], self.basis.matrix / self.basis.norms
+    def extended_in_time(self) -> Extended:
+        """Let each slope change along the Kaplan–Meier curve (Grambsch and Therneau 1994)."""
+        design = self.basis.matrix / self.basis.norms
+        constant = self._constant_in_time
+        trend = -self.sets.survival_before()[:, None]
         trend -= trend.mean()
-        flat, mixed, moving = (self._information(columns, trend**power) for power in range(3))
-        scores = np.hstack([self._scores(columns, own) for own in (self._ones, trend)])
-        return Extended(scores, np.block([[flat, mixed], [mixed, moving]]))
+        scores = np.hstack([self._scores(design, constant), self._scores(design, trend)])
+        of_slopes = self._information(design, constant)
+        between = self._information(design, trend)
+        of_trends = self._information(design, trend**2)
+        return Extended(scores, np.block([[of_slopes, between], [between, of_trends]]))
 
     @cached_property
     def covariance(self) -> Array:
-        """The classical one. It is vast, but finite, along a direction that has no information."""
-        sizes, directions = np.linalg.eigh(self._information(self._orthonormal, self._ones))
-        axes = self.basis.transform @ directions
-        return floats(axes / np.maximum(sizes, 1e-14) @ axes.T)
+        """The inverse information; vast, but finite, along a direction that has none."""
+        information = self._information(self._orthonormal_design, self._constant_in_time)
+        eigenvalues, eigenvectors = np.linalg.eigh(information)
+        directions = self.basis.transform @ eigenvectors
+        return floats(directions / np.maximum(eigenvalues, _LEAST_INFORMATION) @ directions.T)
 
     @cached_property
     def scores(self) -> Array:
-        return self._scores(floats(self.basis.matrix), self._ones)
+        """The score residuals of the design's own columns."""
+        return self._scores(floats(self.basis.matrix), self._constant_in_time)
 
     @cached_property
-    def slopes_in_time(self) -> Array:
-        """The scaled Schoenfeld residuals: for each event, its own estimate of each slope."""
-        sets, columns = self.sets, floats(self.basis.matrix)
-        schoenfeld = columns[sets.events] - sets.over_ties(sets.means(columns))
-        return floats(self.params + len(sets.events) * schoenfeld @ self.covariance)
+    def scaled_schoenfeld(self) -> Array:
+        """Each event's own estimate of each slope."""
+        design = floats(self.basis.matrix)
+        schoenfeld = self._schoenfeld(design, self.sets.means(design))
+        return floats(self.params + len(self.sets.events) * schoenfeld @ self.covariance)
+
+    def slopes_over_time(self) -> SlopesOverTime:
+        times = self.sets.time[self.sets.events]
+        survival = self.sets.survival_before()
+        return SlopesOverTime(times, survival, self.scaled_schoenfeld, self.params)

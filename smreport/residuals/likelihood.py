@@ -1,66 +1,25 @@
-"""Residuals of any likelihood, from each row's slope and curvature in its linear predictors."""
+"""Residuals of any likelihood, from each row's derivatives in its linear predictors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from smreport.model.residuals import Residuals, quantile_residuals
+from smreport.model.residuals import quantile_residuals
 from smreport.numerics.arrays import Array, Index, Matrix, floats
 from smreport.numerics.basis import Basis
+from smreport.residuals.scores import Extended, ScoreResiduals, inverse_information
 
-
-class Extended(NamedTuple):
-    """A likelihood with more parameters, which come last and are at zero."""
-
-    scores: Array  # a row for each observation
-    information: Array
-
-
-def inverse_information(information: Array) -> Array:
-    """A parameter on its boundary, where the likelihood is flat, is taken as given."""
-    sizes, directions = np.linalg.eigh(information)
-    kept = sizes > 1e-8 * sizes.max(initial=0)
-    return floats(directions[:, kept] / sizes[kept] @ directions[:, kept].T)
-
-
-@dataclass(frozen=True, eq=False)
-class ScoreResiduals(Residuals):
-    """`matrix` is the main design. `trusts_information` if that is the scores' true variance."""
-
-    matrix: Matrix
-    trusts_information: bool
-    implies_constant: bool
-
-    @cached_property
-    def basis(self) -> Basis:
-        """With a constant in place of any thresholds or baseline hazard."""
-        centred = self.matrix - self.matrix.mean(axis=0) if self.implies_constant else self.matrix
-        return Basis(centred)
-
-    @property
-    def equations(self) -> int:
-        """How many have the main design."""
-        return 1
-
-    def extended(self, columns: Array) -> Extended:
-        """With these columns in each of those equations, one after the other."""
-        raise NotImplementedError
-
-    @cached_property
-    def cooks_distance(self) -> Array:
-        scores, information = self.extended(np.empty((len(self.matrix), 0)))
-        return floats(np.mean(scores @ inverse_information(information) * scores, axis=1))
-
-    def influence(self) -> dict[str, Array]:
-        return {"cooks_distance": self.cooks_distance}
+_RELATIVE_STEP = 1e-4  # of a finite difference
+_RIDGE = 1e-6  # keeps the influence of a row with full leverage finite
+_MOST_ROWS = 4000  # that are evaluated for the expected counts
 
 
 class Derivatives(NamedTuple):
-    """Of each row's log-likelihood in each linear predictor, and minus the second derivatives."""
+    """The derivatives of each row's log-likelihood in its linear predictors."""
 
     score: Array  # rows × predictors
     neg_hessian: Array  # rows × predictors × predictors
@@ -68,49 +27,64 @@ class Derivatives(NamedTuple):
     def information(
         self, parts: Sequence[tuple[int, Array]], rows: Index | slice = slice(None)
     ) -> Array:
-        """Of those rows. Each part is a linear predictor's place, and columns that enter it."""
-        neg_hessian, parts = self.neg_hessian[rows], [(place, own[rows]) for place, own in parts]
-        return np.block([[(a.T * neg_hessian[:, i, j]) @ b for j, b in parts] for i, a in parts])
+        """Return those rows' information about some coefficients, by the chain rule.
+
+        Each part is the index of a linear predictor, and columns that enter it.
+        """
+        neg_hessian = self.neg_hessian[rows]
+        parts = [(predictor, columns[rows]) for predictor, columns in parts]
+        blocks = []
+        for i, left in parts:
+            blocks.append([(left.T * neg_hessian[:, i, j]) @ right for j, right in parts])
+        return np.block(blocks)
 
 
 def derivatives_of_density(
     density: Callable[..., Array], predictors: Sequence[Array]
 ) -> Derivatives:
-    steps = np.diag([1e-4 * max(np.abs(own).mean(), 1) for own in predictors])
-    size, rows = len(predictors), len(predictors[0])
+    """Differentiate each row's log-density by central differences."""
+    n, k = len(predictors[0]), len(predictors)
+    sizes = [_RELATIVE_STEP * max(np.abs(predictor).mean(), 1) for predictor in predictors]
+    steps = np.diag(sizes)
 
-    def at(move: Array) -> Array:
-        return density(*(own + step for own, step in zip(predictors, move, strict=True)))
+    def at(step: Array) -> Array:
+        moved = (predictor + change for predictor, change in zip(predictors, step, strict=True))
+        return density(*moved)
 
-    score = np.column_stack([(at(step) - at(-step)) / (2 * step.sum()) for step in steps])
-    neg_hessian = np.empty((rows, size, size))
-    for i, j in combinations_with_replacement(range(size), 2):
-        both, apart = steps[i] + steps[j], steps[i] - steps[j]
-        change = at(apart) + at(-apart) - at(both) - at(-both)
-        neg_hessian[:, i, j] = neg_hessian[:, j, i] = change / (4 * steps[i, i] * steps[j, j])
-    free = np.isfinite(neg_hessian.diagonal(axis1=1, axis2=2)).all(axis=0)  # α may be at zero
-    return Derivatives(np.where(free, score, 0), np.where(np.outer(free, free), neg_hessian, 0))
+    score = np.column_stack([(at(steps[i]) - at(-steps[i])) / (2 * sizes[i]) for i in range(k)])
+    neg_hessian = np.empty((n, k, k))
+    for i, j in combinations_with_replacement(range(k), 2):
+        together = steps[i] + steps[j]
+        apart = steps[i] - steps[j]
+        difference = at(apart) + at(-apart) - at(together) - at(-together)
+        neg_hessian[:, i, j] = neg_hessian[:, j, i] = difference / (4 * sizes[i] * sizes[j])
+
+    # A parameter on its boundary, such as an α of zero, has no derivatives and is held fixed.
+    is_free = np.isfinite(neg_hessian.diagonal(axis1=1, axis2=2)).all(axis=0)
+    return Derivatives(
+        np.where(is_free, score, 0), np.where(np.outer(is_free, is_free), neg_hessian, 0)
+    )
 
 
 def derivatives_of_categories(codes: Array, probabilities: Array, slopes: Array) -> Derivatives:
-    """With the expected curvature. `slopes` are the probabilities', by predictor."""
-    relative = slopes / np.maximum(probabilities, 1e-300)
-    score = relative[:, np.arange(len(codes)), codes.astype(np.intp)].T
-    return Derivatives(score, relative.swapaxes(0, 1) @ slopes.transpose(1, 2, 0))
+    """Return a categorical response's scores, with the expected Hessian.
+
+    `slopes` are the probabilities' derivatives: predictors × rows × categories.
+    """
+    log_slopes = slopes / np.maximum(probabilities, 1e-300)
+    score = log_slopes[:, np.arange(len(codes)), codes.astype(np.intp)].T
+    return Derivatives(score, log_slopes.swapaxes(0, 1) @ slopes.transpose(1, 2, 0))
 
 
 @dataclass(frozen=True, eq=False)
 class LikelihoodResiduals(ScoreResiduals):
-    """`designs` has the columns of each linear predictor, and `main` those that use `matrix`.
-
-    `cdf` gives each row's chance of a value up to the one given, on the rows given.
-    """
+    """The residuals of independent rows whose likelihood has several linear predictors."""
 
     observed: Array
     slope: Derivatives
-    designs: Sequence[Matrix]
-    main: Sequence[int]
-    cdf: Callable[[Array, slice], Array]
+    designs: Sequence[Matrix]  # one for each linear predictor
+    main: Sequence[int]  # the predictors whose design is `matrix`
+    cdf: Callable[[Array, slice], Array]  # P(Y ≤ y), given y and the rows that it is for
     is_discrete: bool
 
     @property
@@ -121,32 +95,60 @@ class LikelihoodResiduals(ScoreResiduals):
     def equations(self) -> int:
         return len(self.main)
 
+    @property
+    def has_counts(self) -> bool:
+        return self.is_discrete
+
+    @property
+    def assumes_normality(self) -> bool:
+        return not self.is_discrete
+
     def normal_scores(self, seed: int) -> Array:
-        below, upto = (self.cdf(self.observed - by, slice(None)) for by in (self.is_discrete, 0))
+        upto = self.cdf(self.observed, slice(None))
+        below = self.cdf(self.observed - 1, slice(None)) if self.is_discrete else upto
         return quantile_residuals(below, upto, seed)
 
+    def expected_below(self, edges: Array) -> Array:
+        n = len(self.observed)
+        rows = slice(None, None, n // _MOST_ROWS + 1)
+        ones = np.ones_like(self.observed[rows])
+        return floats([n * self.cdf(ones * np.floor(edge), rows).mean() for edge in edges])
+
     @cached_property
-    def _orthonormal(self) -> list[Array]:
-        distinct = {id(design): design for design in self.designs}
-        found = {key: floats(own @ Basis(own).transform) for key, own in distinct.items()}
-        return [found[id(design)] for design in self.designs]
+    def _orthonormal_designs(self) -> list[Array]:
+        """These span the same models as `designs`, and keep the information well conditioned."""
+        by_identity: dict[int, Array] = {}
+        for design in self.designs:  # a multinomial model's equations all share one
+            if id(design) not in by_identity:
+                by_identity[id(design)] = floats(design @ Basis(design).transform)
+        return [by_identity[id(design)] for design in self.designs]
 
     def extended(self, columns: Array, onto: Sequence[int] | None = None) -> Extended:
-        added = ((place, columns) for place in (self.main if onto is None else onto))
-        parts = [*enumerate(self._orthonormal), *added]
-        scores = np.hstack([own * self.slope.score[:, [place]] for place, own in parts])
-        return Extended(scores, self.slope.information(parts))
+        """Add these columns to the linear predictors `onto`; by default, to the main ones."""
+        parts = list(enumerate(self._orthonormal_designs))
+        for predictor in self.main if onto is None else onto:
+            parts.append((predictor, columns))
+        scores = [design * self.slope.score[:, [predictor]] for predictor, design in parts]
+        return Extended(np.hstack(scores), self.slope.information(parts))
+
+    def _predictor_covariances(self, covariance: Array) -> Array:
+        """Return the covariance of each row's linear predictors, given the coefficients'."""
+        designs = self._orthonormal_designs
+        ends = np.cumsum([0, *(design.shape[1] for design in designs)])
+        spans = [slice(start, stop) for start, stop in pairwise(ends)]
+        by_row = np.empty_like(self.slope.neg_hessian)
+        for i, j in combinations_with_replacement(range(len(designs)), 2):
+            block = covariance[spans[i], spans[j]]
+            by_row[:, i, j] = by_row[:, j, i] = np.sum(designs[i] @ block * designs[j], axis=1)
+        return by_row
 
     @cached_property
     def cooks_distance(self) -> Array:
-        """From one Newton step without the row, which also takes away its own curvature."""
-        (score, neg_hessian), designs = self.slope, self._orthonormal
-        inverse = inverse_information(self.extended(np.empty((len(score), 0))).information)
-        ends = np.cumsum([0, *(own.shape[1] for own in designs)])
-        variance = np.empty_like(neg_hessian)  # of each row's linear predictors
-        for i, j in combinations_with_replacement(range(len(designs)), 2):
-            block = inverse[ends[i] : ends[i + 1], ends[j] : ends[j + 1]]
-            variance[:, i, j] = variance[:, j, i] = np.sum(designs[i] @ block * designs[j], axis=1)
-        room = (1 + 1e-6) * np.eye(len(designs)) - neg_hessian @ variance
-        step = np.linalg.solve(room, score[:, :, None])
-        return floats((step.swapaxes(1, 2) @ variance @ step).ravel() / len(inverse))
+        """Pregibon's (1981) approximation: one Newton step without the row's score or Hessian."""
+        score, neg_hessian = self.slope
+        covariance = inverse_information(self._unextended().information)
+        by_row = self._predictor_covariances(covariance)
+        one_minus_leverage = (1 + _RIDGE) * np.eye(len(self.designs)) - neg_hessian @ by_row
+        deleted_score = np.linalg.solve(one_minus_leverage, score[:, :, None])
+        distance = deleted_score.swapaxes(1, 2) @ by_row @ deleted_score
+        return floats(distance.ravel() / len(covariance))

@@ -24,7 +24,7 @@ from smreport.model.residuals import PlainResiduals
 from smreport.numerics.arrays import Array, Mask, floats, weighted
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.swept import WithinResiduals
+from smreport.residuals.within import WithinResiduals
 
 ELSEWHERE = Absent("smreport rebuilds and refits only the models of statsmodels")
 INSTRUMENTED = Absent("an instrumented fit aims at a cause, not at likelihood or prediction")

@@ -27,7 +27,7 @@ from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, Mask, floats, product
 from smreport.numerics.basis import Basis
-from smreport.residuals.swept import MixedResiduals
+from smreport.residuals.mixed import MixedResiduals
 
 NEGLIGIBLE = 1e-2  # a variance under this share of the error's may really be zero
 

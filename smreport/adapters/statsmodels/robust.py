@@ -22,7 +22,7 @@ from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, floats, product
 from smreport.numerics.basis import Basis
-from smreport.residuals.swept import RobustResiduals
+from smreport.residuals.robust import RobustResiduals
 
 
 def _read(

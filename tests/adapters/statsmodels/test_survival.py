@@ -46,7 +46,7 @@ def test_metrics_and_residuals_are_coxphs(name, r):
     diagnosis, residuals = smr.diagnose(result), read(result).residuals()
     assert diagnosis.to_frame().statistic["proportional_hazards"] == pytest.approx(expected["zph"])
     assert diagnosis.observations.normal_score[:6].tolist() == pytest.approx(expected["deviance"])
-    assert np.sum(residuals.slopes_in_time**2, axis=0) == pytest.approx(expected["schoenfeld"])
+    assert np.sum(residuals.scaled_schoenfeld**2, axis=0) == pytest.approx(expected["schoenfeld"])
     shift = np.array(expected["dfbeta"])
     distance = shift @ np.linalg.solve(result.cov_params(), shift) / 2
     assert diagnosis.observations.cooks_distance.iloc[4] == pytest.approx(distance, 1e-5)
