@@ -1,5 +1,6 @@
 """Saves a document in the format of its suffix. A failure leaves the old files whole."""
 
+import errno
 import importlib
 import os
 import re
@@ -26,6 +27,7 @@ _LANGUAGES = {
 SUFFIXES = (*_LANGUAGES, ".pdf", ".docx", ".xlsx", ".csv", ".txt")
 _PICTURES = {"md": "png", "tex": "pdf", "typ": "svg"}
 _EXTRAS = {"office": "python-docx XlsxWriter", "pdf": "typst"}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _needs(extra: str, module: str) -> ModuleType:
@@ -108,13 +110,38 @@ def _write(files: dict[Path, bytes]) -> None:
             os.replace(draft, path)
 
 
+def _remedy(error: OSError, path: Path) -> str:
+    """Return what the user can do about a failed save."""
+    if error.errno in _NO_ROOM:
+        remedy = "Free some space on the disk, or save elsewhere."
+    elif error.errno == errno.ENAMETOOLONG:
+        remedy = "Choose a shorter name."
+    else:
+        remedy = (
+            "Check that the folder exists and can be written to, and that the file is not "
+            "read-only or open elsewhere."
+        )
+    if path.suffix.lower() == ".pdf":
+        remedy += " A PDF also needs a temporary folder with room, which TMPDIR chooses."
+    return remedy
+
+
 def save(document: Document, path: Path, templates: Folder, **context: bool) -> None:
     """`context` is for the templates."""
-    files = _contents(document, path, templates, **context)
+    if "\0" in str(path):
+        raise SaveError(f"Could not save {str(path)!r}: remove the null character from its name.")
     try:
-        _write(files)
+        # Rendering uses the disk too: a PDF is typeset in a temporary folder.
+        _write(_contents(document, path, templates, **context))
+    except SaveError:
+        raise
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise SaveError(
+            f"Could not save {str(path)!r}: {character!r} cannot be encoded as {error.encoding}. "
+            "Remove it from the name, label or note that holds it."
+        ) from error
     except OSError as error:
         raise SaveError(
-            f"Could not save {str(path)!r}: {error.strerror or error}. Check that the folder "
-            "exists and can be written to, and that the file is not open elsewhere."
+            f"Could not save {str(path)!r}: {error.strerror or error}. {_remedy(error, path)}"
         ) from error

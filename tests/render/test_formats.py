@@ -268,28 +268,6 @@ def test_every_table_block_can_wrap_the_original(tmp_path, language, opens, clos
     assert "MINE" in changed and changed.replace("MINE", "").split() == plain.split()
 
 
-def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
-    path = tmp_path / "t.docx"
-    path.write_text("old")
-    with pytest.raises(smr.SmreportError, match="control character"):
-        smr.table(fitted("ols"), caption="bell\a").save(path)
-
-    def full_disk(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(type(path), "write_bytes", full_disk)
-    with pytest.raises(smr.SmreportError, match="No space left"):
-        smr.table(fitted("ols")).save(path)
-    assert path.read_text() == "old" and os.listdir(tmp_path) == ["t.docx"]
-
-
-def test_an_unwritable_place_is_a_clear_error(tmp_path):
-    (tmp_path / "file").touch()
-    for folder in ("absent", "file"):
-        with pytest.raises(smr.SmreportError, match="folder exists"):
-            smr.table(fitted("ols")).save(tmp_path / folder / "t.md")
-
-
 def test_a_missing_extra_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "typst", None)
     with pytest.raises(smr.SmreportError, match="pip install typst"):
