@@ -48,19 +48,21 @@ def _fill(grid: Sequence[Any], plots: Iterable[Plot], subject: Subject) -> None:
         for letter, axes, plot in zip("abcdef", grid, plots, strict=False):
             plot.draw(axes, subject)
             axes.locator_params(nbins=5)
+            axes.ticklabel_format(useOffset=False)
+            axes.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the title
             title = f"({letter}) {plot.title}" if len(grid) > 1 else plot.title
             axes.set_title(title, loc="left", size=SMALL + 0.5, color="black", y=1.02)
 
 
-def draw_all(subject: Subject, **options: Any) -> Any:
-    """`options` are for each panel's axes."""
+def draw_all(subject: Subject) -> Any:
+    """Draw every plot that suits the model, two to a row."""
     plots = suitable(subject).values()
     down = -(-len(plots) // 2)
     height = down * (PANEL + GAP) - GAP + TOP + BOTTOM
     figure = new_figure(6.5, height)
     margins = {"left": 0.1, "right": 0.98, "bottom": BOTTOM / height, "top": 1 - TOP / height}
     grid = figure.add_gridspec(down, 2, wspace=0.3, hspace=GAP / PANEL, **margins)
-    _fill([figure.add_subplot(grid[at], **options) for at in range(len(plots))], plots, subject)
+    _fill([figure.add_subplot(grid[at]) for at in range(len(plots))], plots, subject)
     return figure
 
 
@@ -73,11 +75,4 @@ def draw_one(subject: Subject, kind: str) -> Any:
     return figure
 
 
-def picture(subject: Subject) -> Any:
-    """As `draw_all`, in half the time, for a figure that nobody will restyle."""
-    from smreport.plots.ticks import PictureAxes
-
-    figure = draw_all(subject, axes_class=PictureAxes)
-    for axes in figure.axes:
-        axes.finish()
-    return figure
+picture = draw_all

@@ -6,7 +6,6 @@ import matplotlib as mpl
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from reading import words
 from zoo import MODELS, fitted, ols, quiet, simulated
 
@@ -27,21 +26,9 @@ def test_plots_are_figures_that_leave_matplotlib_alone(name):
 
 
 @pytest.mark.parametrize("name", ["ols", "logit", "cox", "arima"])
-def test_a_reports_picture_has_the_panels_and_ticks_that_matplotlib_draws(name):
-    parts = smr.report(fitted(name), sections="figures")._sections[0].parts
-    quick, ordinary = parts[0].draw(), smr.diagnose(fitted(name)).plot()
-    pixels = [FigureCanvasAgg(figure).print_to_buffer()[0] for figure in (quick, ordinary)]
-    for ours, theirs in zip(quick.axes, ordinary.axes, strict=True):
-        left, low, right, high = theirs.bbox.extents.astype(int)
-        inside = [
-            np.frombuffer(image, "uint32").reshape(-1, 650)[::-1][low + 3 : high, left + 3 : right]
-            for image in pixels
-        ]
-        assert np.array_equal(*inside)
-        for place, axis in enumerate((theirs.xaxis, theirs.yaxis)):
-            ticks, (least, most) = axis.get_ticklocs(), axis.get_view_interval()
-            drawn = ours.collections[2 * place - 3].get_offsets()[:, place]
-            assert list(drawn) == list(ticks[(ticks >= least) & (ticks <= most)])
+def test_a_report_holds_the_figure_that_diagnose_draws(name):
+    (figure,) = smr.report(fitted(name), sections="figures")._document.figures
+    assert figure.draw()._repr_png_() == smr.diagnose(fitted(name)).plot()._repr_png_()
 
 
 def test_forest_and_delta_plots_show_the_numbers():
@@ -91,3 +78,12 @@ def test_every_plot_is_drawn_and_has_a_caption(name):
     titles = [axes.get_title("left") for axes in smr.diagnose(fitted(name)).plot().axes]
     caption = words(smr.report(fitted(name), sections="figures"))
     assert len(titles) >= 3 and all(title[:3] in caption for title in titles)
+
+
+def test_a_power_of_ten_is_clear_of_the_title():
+    figure = smr.diagnose(ols("I(1e7 * y) ~ x", D)).plot()
+    figure.draw_without_rendering()
+    axes = figure.axes[0]
+    power = axes.yaxis.get_offset_text()
+    assert power.get_text().startswith("1e")
+    assert power.get_window_extent().x1 <= axes.bbox.x0 + 1  # where the title starts
