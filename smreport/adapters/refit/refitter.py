@@ -93,7 +93,7 @@ class ModelRefitter:
     def folds(self, fit: Fit) -> Folds:
         predictor = require(fit.predictor, "Cross-validation")()
         folds = RefittedFolds.of(self.estimate, predictor, fit.required_predictions.observed)
-        again, _ = folds.estimate(np.arange(0))
+        again = self.estimate(np.arange(len(folds.matrix)))
         if again is None:
             raise _not_reproduced(fit)
         for own, columns, _ in predictor.mean.linears:
