@@ -122,7 +122,9 @@ def test_aliased_terms_are_marked(fit):
     result, plain = fit("count ~ x + z + I(2 * z)", d), fit("count ~ x + z", d)
     table = smr.table(result)
     assert row(table, "z") == row(table, "2 × z") == ["not identified"]
-    assert table.to_frame().set_index("term").std_error["x"] == pytest.approx(plain.bse.x)
+    # IRLS stops on the deviance, and its errors use the weights of the step before the last.
+    error = table.to_frame().set_index("term").std_error["x"]
+    assert error == pytest.approx(plain.bse.x, rel=1e-4)
     assert smr.evaluate(result)["aic"] == pytest.approx(plain.aic)
 
 
