@@ -3,8 +3,10 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from itertools import combinations
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from smreport.formula.terms import level_label
 from smreport.numerics.arrays import Array, Index, floats, is_binary, is_whole, pick, times
 
 MOST_LEVELS = 20  # more are only counted, unless the user calls the variable categorical
+_MISSING = -1  # pandas' code for a missing value
 
 
 class Kind(Enum):
@@ -69,9 +72,33 @@ class Weights:
 
 
 def levels_of(values: pd.Series) -> tuple[Index, list[str]]:
-    """Each row's place among the levels that occur, in their own order, or −1 if it is missing."""
+    """Return each row's place among the levels that occur, or −1 if missing, and their labels.
+
+    Values that print alike, such as 1 and "1", are one level: a reader could not tell them apart.
+    """
+    values = values.infer_objects()
+    if values.dtype == object or isinstance(values.dtype, pd.ArrowDtype):
+        values = _as_labels(values)
     codes, levels = pd.factorize(values, sort=True)
-    return codes, [level_label(level) for level in levels.tolist()]
+    labels = np.array([level_label(level) for level in levels.tolist()], object)
+    merged_codes, merged_labels = pd.factorize(labels)
+    recoding = np.append(merged_codes, _MISSING)  # so that the code −1 finds itself
+    return recoding[codes], merged_labels.tolist()
+
+
+def _as_labels(values: pd.Series) -> pd.Series:
+    """Turn values that may not hash or compare, such as lists, into ordered categories of text."""
+    is_known = values.notna().to_numpy()
+    known = values[is_known].tolist()
+    labels = np.full(len(values), None)
+    labels[is_known] = [level_label(value) for value in known]
+    examples = dict(zip(labels[is_known], known, strict=True))
+    numbers = {
+        label: value for label, value in examples.items() if isinstance(value, Real | Decimal)
+    }
+    in_order = sorted(numbers, key=lambda label: float(numbers[label]))
+    in_order += sorted(examples.keys() - numbers.keys())
+    return pd.Series(pd.Categorical(labels, in_order))
 
 
 def _quartiles(values: Array, weights: Array | None, n: float) -> Array:

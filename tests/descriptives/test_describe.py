@@ -1,6 +1,11 @@
 import pickle
+from datetime import date
+from decimal import Decimal
 
+import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -104,6 +109,44 @@ def test_rows_with_no_group_are_counted():
     found = smr.describe(D[["x"]], by=D.g.where(D.index >= 7), median=True, style="medical")
     assert "includes 7 observations" in words(found) and "x, median (IQR)" in stubs(found)
     assert cells(pickle.loads(pickle.dumps(found))) == cells(found)
+
+
+LISTS = [[1, 2], [3], [1, 2], None]
+AWKWARD = {
+    "lists": (LISTS, {"[1, 2]": 2, "[3]": 1}),
+    "arrow lists": (
+        pd.Series(LISTS, dtype=pd.ArrowDtype(pa.list_(pa.int64()))),
+        {"[1, 2]": 2, "[3]": 1},
+    ),
+    "arrays": ([np.arange(2), np.arange(3), np.arange(2), None], {"[0 1 2]": 1, "[0 1]": 2}),
+    "dicts and sets": ([{"a": 1}, {2}, {2}, None], {"{'a': 1}": 1, "{2}": 2}),
+    "alike": ([1, "1", 1.0, "a"], {"1": 3, "a": 1}),
+    "alike categories": (pd.Categorical([1, "1", "a", 1], ["a", 1, "1"]), {"a": 1, "1": 3}),
+    "no common order": (
+        [date(2020, 1, 2), 10, (1, 2), 9],
+        {"9": 1, "10": 1, "(1, 2)": 1, "2020-01-02": 1},
+    ),
+    "decimals": ([Decimal(10), Decimal(9), Decimal(9), None], {"9": 2, "10": 1}),
+    "nothing": ([None] * 4, {}),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_every_row_of_unhashable_or_mixed_values_is_counted(name):
+    values, counts = AWKWARD[name]
+    data = pd.DataFrame({"v": values, "x": [1.0, 2.0, 4.0, 8.0]})
+    frame = smr.describe(data, keep="v").to_frame()
+    levels = frame.dropna(subset="level")
+    assert list(zip(levels.level, levels.n, strict=True)) == list(counts.items())
+    assert frame.n.sum() + frame.missing[0] == 4
+    if counts:
+        groups = smr.describe(data, by="v").to_frame()
+        assert list(zip(groups.group, groups.n, strict=True)) == [("All", 4), *counts.items()]
+
+
+def test_a_polars_column_of_lists_is_counted():
+    frame = smr.describe(pl.DataFrame({"v": LISTS})).to_frame()
+    assert frame.n.tolist() == [2, 1]
 
 
 def test_bad_input():
