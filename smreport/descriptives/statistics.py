@@ -5,29 +5,34 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
-from itertools import combinations
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from smreport.descriptives.differences import difference_of_means, difference_of_shares
 from smreport.formula.terms import level_label
-from smreport.numerics.arrays import Array, Index, floats, is_binary, is_whole, pick, times
+from smreport.numerics.arrays import Array, Index, Mask, floats, is_binary, is_whole, pick, times
 
 MOST_LEVELS = 20  # more are only counted, unless the user calls the variable categorical
 _MISSING = -1  # pandas' code for a missing value
+_ROUNDING = 1e-9  # allowed in a running total of weights
+
+type Subset = Index | Mask | slice
 
 
 class Kind(Enum):
-    AMOUNT = auto()
-    SWITCH = auto()  # zeros and ones
+    """How a variable is summarised."""
+
+    NUMERIC = auto()
+    BINARY = auto()  # zeros and ones
     FACTOR = auto()
-    IDENTIFIER = auto()
+    IDENTIFIER = auto()  # too many levels to list
 
 
 class Summary(NamedTuple):
-    """Of a variable in one group; or of one of its levels, whose count is then `n`."""
+    """The statistics of a variable in one group, or of one level, whose count is then `n`."""
 
     n: float
     missing: float
@@ -39,11 +44,15 @@ class Summary(NamedTuple):
     q3: float = math.nan
     max: float = math.nan
     share: float = math.nan
-    cases: float = math.nan  # of a level, or of the ones
+    cases: float = math.nan  # the count of a level, or of a binary variable's ones
 
 
 class Described(NamedTuple):
-    """`summaries` are by level, or None for no level, and then for all rows and each group."""
+    """One variable's statistics.
+
+    `summaries` has a key for each level of a factor, and otherwise the one key None. Each value
+    lists the summary of all the rows, and then that of each group.
+    """
 
     name: str
     kind: Kind
@@ -52,22 +61,36 @@ class Described(NamedTuple):
     distinct: int = 0
     is_whole: bool = False
 
+    @property
+    def known(self) -> float:
+        """The number of observations that have a value."""
+        return sum(by_group[0].n for by_group in self.summaries.values())
+
+    @property
+    def missing(self) -> float:
+        """The number of observations that have none. Every level's summary repeats it."""
+        by_group = next(iter(self.summaries.values()))
+        return by_group[0].missing
+
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """`frequency` counts copies of a row. `precision` only weighs it."""
+    """The rows' weights. `frequency` counts copies of a row, and `precision` only weighs it."""
 
     frequency: Array | None = None
     precision: Array | None = None
 
-    def on(self, rows: Any) -> Weights:
+    def on(self, rows: Subset) -> Weights:
+        """Return the weights of these rows."""
         return Weights(pick(self.frequency, rows), pick(self.precision, rows))
 
     @property
-    def both(self) -> Array | None:
+    def combined(self) -> Array | None:
+        """Each row's weight in a mean or a share."""
         return times(self.frequency, self.precision)
 
     def count(self, rows: int) -> float:
+        """Return the number of observations in the rows, of which there are `rows`."""
         return float(rows if self.frequency is None else self.frequency.sum())
 
 
@@ -101,67 +124,100 @@ def _as_labels(values: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical(labels, in_order))
 
 
-def _quartiles(values: Array, weights: Array | None, n: float) -> Array:
-    """Linear interpolation, as if each row had as many copies as its share of the weight gives."""
-    shares = np.linspace(0, 1, 5)
+def _five_numbers(values: Array, weights: Array | None, n: float) -> Array:
+    """Return the minimum, the three quartiles and the maximum.
+
+    Quartiles are Hyndman and Fan's type 7, the default in R and pandas. With weights, they are
+    those of a sample of `n` in which each row has as many copies as its share of the weight gives.
+    """
     if weights is None:
-        return floats(np.quantile(values, shares))
+        return floats(np.quantile(values, [0, 0.25, 0.5, 0.75, 1]))
     order = np.argsort(values)
-    ends, places = np.cumsum(weights[order]) * n / weights.sum(), shares * (n - 1)
-    below, above = (
-        values[order][np.minimum(np.searchsorted(ends, at + 1 - 1e-9), len(ends) - 1)]
-        for at in (np.floor(places), np.floor(places) + 1)
-    )
-    inner = below + places % 1 * (above - below)
-    return floats([values.min(), *inner[1:-1], values.max()])
+    ascending = values[order]
+    last_ranks = np.cumsum(weights[order]) * n / weights.sum()  # of each row's last copy
+
+    def order_statistics(ranks: Array) -> Array:
+        rows = np.searchsorted(last_ranks, ranks - _ROUNDING)
+        return floats(ascending[np.minimum(rows, len(ascending) - 1)])
+
+    fractions, ranks = np.modf(1 + (n - 1) * np.array([0.25, 0.5, 0.75]))
+    below = order_statistics(ranks)
+    above = order_statistics(ranks + 1)
+    quartiles = below + fractions * (above - below)
+    return floats([ascending[0], *quartiles, ascending[-1]])
 
 
-def _amount(values: Array, weights: Weights, *, is_switch: bool) -> Summary:
-    total, present = weights.count(len(values)), ~np.isnan(values)
-    if not present.all():
-        values, weights = values[present], weights.on(present)
-    n, both = weights.count(len(values)), weights.both
-    if not n:
+def _summarise_numbers(values: Array, weights: Weights, kind: Kind) -> Summary:
+    total = weights.count(len(values))
+    is_known = ~np.isnan(values)
+    if not is_known.all():
+        values = values[is_known]
+        weights = weights.on(is_known)
+    n = weights.count(len(values))
+    if n == 0:
         return Summary(0, total)
-    mean = float(np.average(values, weights=both))
-    variance = np.average((values - mean) ** 2, weights=both) * n / (n - 1) if n > 1 else math.nan
-    found = Summary(n, total - n, mean, math.sqrt(variance), *_quartiles(values, both, n).tolist())
-    if is_switch:
-        ones = values.sum() if weights.frequency is None else values @ weights.frequency
-        return found._replace(share=mean, cases=float(ones))
-    return found
+
+    combined = weights.combined
+    mean = float(np.average(values, weights=combined))
+    variance = math.nan
+    if n > 1:
+        variance = np.average((values - mean) ** 2, weights=combined) * n / (n - 1)
+    five_numbers = _five_numbers(values, combined, n).tolist()
+    summary = Summary(n, total - n, mean, math.sqrt(variance), *five_numbers)
+    if kind is Kind.NUMERIC:
+        return summary
+    ones = values.sum() if weights.frequency is None else values @ weights.frequency
+    return summary._replace(share=mean, cases=float(ones))
 
 
-def _levels(codes: Index, size: int, weights: Weights) -> list[Summary]:
-    missing, *counts = np.bincount(codes + 1, weights.frequency, size + 1).tolist()
-    totals = np.bincount(codes + 1, weights.both, size + 1)[1:]
+def _summarise_levels(codes: Index, n_levels: int, weights: Weights) -> list[Summary]:
+    """Return each level's count, and its weighted share of the known values."""
+    bins = codes + 1  # the first bin holds the missing values
+    missing, *counts = np.bincount(bins, weights.frequency, n_levels + 1).tolist()
+    totals = np.bincount(bins, weights.combined, n_levels + 1)[1:]
     shares = (totals / totals.sum()).tolist()
-    return [Summary(n, missing, share=s, cases=n) for n, s in zip(counts, shares, strict=True)]
-
-
-def _difference(first: Summary, second: Summary) -> float:
-    """Austin's: over the root of the mean variance, which for a share p is p(1 − p)."""
-    variances = [
-        s.sd**2 if math.isnan(s.share) else s.share * (1 - s.share) for s in (first, second)
+    return [
+        Summary(count, missing, share=share, cases=count)
+        for count, share in zip(counts, shares, strict=True)
     ]
-    return float(np.divide(second.mean - first.mean, np.sqrt(np.mean(variances))))
 
 
-def _distance(first: Array, second: Array) -> float:
-    """Yang and Dalton's Mahalanobis distance between two groups' shares of the levels."""
-    if np.isnan(first + second).any():
-        return math.nan
-    if not (first * second).any():
-        return math.inf
-    covariance = sum(np.diag(p) - np.outer(p, p) for p in (first, second)) / 2
-    gap = second - first
-    return float(np.sqrt(gap @ np.linalg.pinv(covariance, 1e-12, hermitian=True) @ gap))
+def _describe_numbers(
+    name: str, values: Array, subsets: Sequence[Subset], weights: Weights
+) -> Described:
+    known = values[~np.isnan(values)]
+    kind = Kind.BINARY if len(known) and is_binary(known) else Kind.NUMERIC
+    summaries = [_summarise_numbers(values[rows], weights.on(rows), kind) for rows in subsets]
+    means = [group.mean for group in summaries[1:]]
+    if kind is Kind.BINARY:
+        variances = [mean * (1 - mean) for mean in means]
+    else:
+        variances = [group.sd**2 for group in summaries[1:]]
+    smd = difference_of_means(means, variances)
+    return Described(name, kind, {None: summaries}, smd, is_whole=is_whole(known))
 
 
-def _over_pairs(differences: Sequence[float]) -> float:
-    if len(differences) > 1:
-        return float(np.mean(np.abs(differences)))
-    return differences[0] if differences else math.nan
+def _describe_factor(
+    name: str, codes: Index, levels: Sequence[str], subsets: Sequence[Subset], weights: Weights
+) -> Described:
+    by_subset = [_summarise_levels(codes[rows], len(levels), weights.on(rows)) for rows in subsets]
+    shares = [floats([level.share for level in group]) for group in by_subset[1:]]
+    by_level: dict[str | None, Sequence[Summary]] = {}
+    for place, level in enumerate(levels):
+        by_level[level] = [subset[place] for subset in by_subset]
+    return Described(name, Kind.FACTOR, by_level, difference_of_shares(shares), len(levels))
+
+
+def _describe_identifier(
+    name: str, codes: Index, n_levels: int, subsets: Sequence[Subset], weights: Weights
+) -> Described:
+    """Count the known and the missing values, as if all the known were one level."""
+    pooled = np.where(codes == _MISSING, _MISSING, 0)
+    summaries = []
+    for rows in subsets:
+        (known,) = _summarise_levels(pooled[rows], 1, weights.on(rows))
+        summaries.append(Summary(known.n, known.missing))
+    return Described(name, Kind.IDENTIFIER, {None: summaries}, math.nan, n_levels)
 
 
 def describe(
@@ -172,24 +228,18 @@ def describe(
     factors: Collection[str],
     in_full: Collection[str],
 ) -> Described:
-    """`groups` are the positions of each one's rows. Variables `in_full` have every level shown."""
+    """Summarise one variable over all the rows, and in each group.
+
+    `groups` has the positions of each group's rows. Variables named in `factors` or `in_full` are
+    counted by level even if they are numbers, and those `in_full` however many levels they have.
+    """
     values = values.infer_objects()
-    parts: list[Any] = [slice(None), *groups]
-    if name not in {*factors, *in_full} and values.dtype.kind in "biuf":
+    subsets: list[Subset] = [slice(None), *groups]
+    if values.dtype.kind in "biuf" and name not in factors and name not in in_full:
         numbers = floats(values.to_numpy(float, na_value=np.nan))
-        present = numbers[~np.isnan(numbers)]
-        is_switch = bool(len(present)) and is_binary(present)
-        own = [_amount(numbers[rows], weights.on(rows), is_switch=is_switch) for rows in parts]
-        smd = _over_pairs([_difference(*pair) for pair in combinations(own[1:], 2)])
-        kind = Kind.SWITCH if is_switch else Kind.AMOUNT
-        return Described(name, kind, {None: own}, smd, is_whole=is_whole(present))
+        return _describe_numbers(name, numbers, subsets, weights)
     codes, levels = levels_of(values)
-    if not levels or (len(levels) > MOST_LEVELS and name not in in_full):
-        known = (_levels(np.minimum(codes[rows], 0), 1, weights.on(rows))[0] for rows in parts)
-        sizes = [Summary(own.n, own.missing) for own in known]
-        return Described(name, Kind.IDENTIFIER, {None: sizes}, math.nan, len(levels))
-    by_group = [_levels(codes[rows], len(levels), weights.on(rows)) for rows in parts]
-    shares = [floats([level.share for level in own]) for own in by_group[1:]]
-    smd = _over_pairs([_distance(*pair) for pair in combinations(shares, 2)])
-    by_level = zip(levels, zip(*by_group, strict=True), strict=True)
-    return Described(name, Kind.FACTOR, dict(by_level), smd, len(levels))
+    has_too_many = len(levels) > MOST_LEVELS and name not in in_full
+    if has_too_many or not levels:
+        return _describe_identifier(name, codes, len(levels), subsets, weights)
+    return _describe_factor(name, codes, levels, subsets, weights)

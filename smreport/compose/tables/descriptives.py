@@ -1,7 +1,7 @@
 """The table of summary statistics: a column for each statistic, or for each group."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,13 +12,23 @@ from smreport.document.text import spans
 from smreport.errors import counted
 from smreport.formula.terms import Factor
 
-_TITLES = {"mean": "Mean", "sd": "SD", "min": "Min", "q1": "Q1", "median": "Median", "q3": "Q3"}
-_TITLES |= {"max": "Max"}
-_YEARS = 1000, 2500
+_TITLES = {
+    "mean": "Mean",
+    "sd": "SD",
+    "min": "Min",
+    "q1": "Q1",
+    "median": "Median",
+    "q3": "Q3",
+    "max": "Max",
+}
+# Whole numbers in this range are taken for years, and get no thousands separator.
+_FIRST_YEAR = 1000
+_LAST_YEAR = 2500
+_ROUNDING = 1e-9  # allowed in a sum of frequency weights
 
 
 class Groups(NamedTuple):
-    """`sizes` start with that of all the rows."""
+    """The groups to compare. `sizes` starts with the size of the whole sample."""
 
     variable: str | None
     levels: Sequence[str]
@@ -27,36 +37,169 @@ class Groups(NamedTuple):
 
 @dataclass(frozen=True)
 class Descriptives:
+    """A table of summary statistics. `medians` names the variables to show by their quartiles."""
+
     variables: Sequence[Described]
     groups: Groups
     medians: Collection[str]
     is_weighted: bool
     presentation: Presentation
 
-    def _format(self, variable: Described) -> Callable[[Summary, str], str]:
-        """One number of decimals for all its statistics, less those that are whole."""
-        numbers, own = self.presentation.numbers, variable.summaries[None]
-        overall = own[0]
-        decimals = numbers.for_spread(overall.sd if overall.sd > 0 else abs(overall.mean))
-        is_year = variable.is_whole and _YEARS[0] <= overall.min and overall.max <= _YEARS[1]
-        has_whole_quartiles = not any(v % 1 > 0 for s in own for v in (s.q1, s.median, s.q3))
+    def build(self) -> TablePart:
+        """Lay the table out by group if there are groups or the style asks, else by statistic."""
+        if self.groups.levels or self.presentation.style.summary_in_cells:
+            table = self._by_group()
+        else:
+            table = self._by_statistic()
+        if self.is_weighted:
+            note = "Statistics and shares are weighted; counts are not."
+            return replace(table, notes=[note, *table.notes])
+        return table
 
-        def text(summary: Summary, statistic: str) -> str:
-            is_whole = statistic in ("min", "max") or (
-                statistic not in ("mean", "sd") and has_whole_quartiles
-            )
-            found = numbers.text(
-                getattr(summary, statistic), 0 if is_whole and variable.is_whole else decimals
-            )
-            return numbers.ungrouped(found, 0) if is_year else found
+    # A column for each statistic
 
-        return text
+    def _by_statistic(self) -> TablePart:
+        statistics = [name for name in _TITLES if self.medians or name not in ("q1", "q3")]
+        titles = ["Variable", "N"]
+        if self._has_missing:
+            titles.append("Missing")
+        titles += [_TITLES[name] for name in statistics]
+        rows: list[Row] = []
+        for variable in self.variables:
+            rows += self._statistic_rows(variable, statistics)
+        notes = []
+        if self._has_factor:
+            notes.append("The mean of a level is its share of the known values.")
+        return TablePart([self.presentation.words(*titles)], [rows], notes=notes)
 
-    def _count(self, count: float) -> Cell:
-        return self.presentation.numbers.cells([count], "count")[0]
+    def _statistic_rows(self, variable: Described, statistics: Sequence[str]) -> Iterator[Row]:
+        """Yield the variable's row, and a row for each of its levels."""
+        numbers = self.presentation.numbers
+        missing = [self._count(variable.missing)] if self._has_missing else []
+        cells = [BLANK] * len(statistics)
+        if variable.kind in (Kind.NUMERIC, Kind.BINARY):
+            overall = variable.summaries[None][0]
+            texts = self._texts(variable, overall)
+            cells = [numbers.cell(getattr(overall, name), texts[name]) for name in statistics]
+        yield Row([Cell(self._name(variable)), self._count(variable.known), *missing, *cells])
 
-    def _percent(self, summary: Summary) -> str:
-        return self.presentation.numbers.text(100 * summary.share, 1)
+        for label, summaries in self._levels(variable):
+            overall = summaries[0]
+            share = numbers.cell(overall.share, numbers.text(overall.share, numbers.digits))
+            counts = [self._count(overall.n), *_blanks(missing)]
+            yield Row([Cell(label), *counts, share, *_blanks(statistics[1:])], indent=True)
+
+    # A column for each group
+
+    def _by_group(self) -> TablePart:
+        word = self.presentation.style.word
+        labels = self.presentation.labels
+        grouping = Factor(self.groups.variable or "")
+        names = [word("All"), *(labels.level(grouping, level) for level in self.groups.levels)]
+        last_titles = []
+        if self._has_missing:
+            last_titles.append(Cell(word("Missing")))
+        if self._has_smd:
+            last_titles.append(Cell(word("SMD")))
+        sizes = [
+            Cell(spans("(", word("n"), f" = {self._count(size).text})"))
+            for size in self.groups.sizes
+        ]
+        header = [
+            Row([Cell(word("Characteristic")), *map(Cell, names), *last_titles]),
+            Row([BLANK, *sizes, *_blanks(last_titles)]),
+        ]
+        spanners = []
+        if self.groups.variable:
+            title = Cell(labels.name(self.groups.variable), span=len(self.groups.levels))
+            spanners.append(Row([BLANK, BLANK, title, *_blanks(last_titles)]))
+        rows: list[Row] = []
+        for variable in self.variables:
+            rows += self._group_rows(variable)
+        return TablePart(header, [rows], notes=list(self._group_notes()), spanners=spanners)
+
+    def _group_rows(self, variable: Described) -> Iterator[Row]:
+        """Yield the variable's row, and a row for each of its levels."""
+        name = self._name(variable)
+        contents, cells = self._group_cells(variable)
+        if contents:
+            name = spans(name, ", ", self.presentation.style.word(contents))
+        last_cells = []
+        if self._has_missing:
+            last_cells.append(self._count(variable.missing))
+        if self._has_smd:
+            last_cells += self.presentation.numbers.cells([variable.smd], "criterion")
+        yield Row([Cell(name), *cells, *last_cells])
+
+        for label, summaries in self._levels(variable):
+            cells = [self._count_and_percent(summary) for summary in summaries]
+            yield Row([Cell(label), *cells, *_blanks(last_cells)], indent=True)
+
+    def _group_cells(self, variable: Described) -> tuple[str | None, list[Cell]]:
+        """Return the words for what a variable's cells hold, and its cell for each group."""
+        if variable.kind is Kind.IDENTIFIER:
+            return None, _blanks(self.groups.sizes)
+        if variable.kind is Kind.FACTOR:
+            return "n (%)", _blanks(self.groups.sizes)
+        summaries = variable.summaries[None]
+        if variable.kind is Kind.BINARY:
+            return "n (%)", [self._count_and_percent(summary) for summary in summaries]
+        if variable.name in self.medians:
+            return "median (IQR)", [self._median_and_iqr(variable, group) for group in summaries]
+        return "mean (SD)", [self._mean_and_sd(variable, group) for group in summaries]
+
+    def _count_and_percent(self, summary: Summary) -> Cell:
+        if math.isnan(summary.share):
+            return DASH
+        percent = self.presentation.numbers.text(100 * summary.share, 1)
+        return Cell(f"{self._count(summary.cases).text} ({percent})", summary.cases)
+
+    def _mean_and_sd(self, variable: Described, summary: Summary) -> Cell:
+        if summary.n == 0:
+            return DASH
+        texts = self._texts(variable, summary)
+        return Cell(f"{texts['mean']} ({texts['sd']})", summary.mean)
+
+    def _median_and_iqr(self, variable: Described, summary: Summary) -> Cell:
+        if summary.n == 0:
+            return DASH
+        texts = self._texts(variable, summary)
+        quartiles = self.presentation.interval(texts["q1"], texts["q3"])
+        if quartiles[0] not in "([":
+            quartiles = f"({quartiles})"
+        return Cell(f"{texts['median']} {quartiles}", summary.median)
+
+    def _group_notes(self) -> Iterator[str]:
+        in_percent = (Kind.BINARY, Kind.FACTOR)
+        if any(variable.missing and variable.kind in in_percent for variable in self.variables):
+            yield "Percentages are of the known values."
+        total, *sizes = self.groups.sizes
+        ungrouped = total - sum(sizes)
+        if self.groups.levels and ungrouped > _ROUNDING:
+            yield f"“All” includes {counted(ungrouped, 'observation')} whose group is missing."
+        if not self._has_smd:
+            return
+        if len(self.groups.levels) == 2:
+            between = "the second group less the first"
+        else:
+            between = "as the mean of its absolute value over the pairs of groups"
+        yield f"SMD is the standardised mean difference, {between}."
+        if self._has_factor:
+            yield "For a factor it is Yang and Dalton's distance, which has no sign."
+
+    # Both layouts
+
+    @property
+    def _has_missing(self) -> bool:
+        return any(variable.missing for variable in self.variables)
+
+    @property
+    def _has_factor(self) -> bool:
+        return any(variable.kind is Kind.FACTOR for variable in self.variables)
+
+    @property
+    def _has_smd(self) -> bool:
+        return len(self.groups.levels) > 1
 
     def _name(self, variable: Described) -> str:
         name = self.presentation.labels.name(variable.name)
@@ -65,113 +208,38 @@ class Descriptives:
         return name
 
     def _levels(self, variable: Described) -> Iterator[tuple[str, Sequence[Summary]]]:
+        """Yield the label and the summaries of each level, if the variable is a factor."""
         for level, summaries in variable.summaries.items():
             if level is not None:
                 yield self.presentation.labels.level(Factor(variable.name), level), summaries
 
-    @property
-    def _has_missing(self) -> bool:
-        return any(own[0].missing for v in self.variables for own in v.summaries.values())
+    def _count(self, count: float) -> Cell:
+        return self.presentation.numbers.cells([count], "count")[0]
 
-    def _missing(self, variable: Described) -> list[Cell]:
-        return [self._count(next(iter(variable.summaries.values()))[0].missing)] * self._has_missing
+    def _texts(self, variable: Described, summary: Summary) -> dict[str, str]:
+        """Write each statistic with the decimals that suit the variable's spread, unless whole."""
+        numbers = self.presentation.numbers
+        overall = variable.summaries[None][0]
+        decimals = numbers.for_spread(overall.sd if overall.sd > 0 else abs(overall.mean))
+        whole = _whole_statistics(variable)
+        is_year = variable.is_whole and overall.min >= _FIRST_YEAR and overall.max <= _LAST_YEAR
+        texts = {}
+        for name in _TITLES:
+            text = numbers.text(getattr(summary, name), 0 if name in whole else decimals)
+            texts[name] = numbers.ungrouped(text, 0) if is_year else text
+        return texts
 
-    def _statistics_row(self, variable: Described, statistics: Sequence[str]) -> Iterator[Row]:
-        cells, numbers = [BLANK] * len(statistics), self.presentation.numbers
-        if variable.kind in (Kind.AMOUNT, Kind.SWITCH):
-            text, overall = self._format(variable), variable.summaries[None][0]
-            cells = [
-                numbers.cell(getattr(overall, name), text(overall, name)) for name in statistics
-            ]
-        n = self._count(sum(own[0].n for own in variable.summaries.values()))
-        yield Row([Cell(self._name(variable)), n, *self._missing(variable), *cells])
-        for label, (own, *_) in self._levels(variable):
-            share = numbers.cell(own.share, numbers.text(own.share, numbers.digits))
-            before = [Cell(label), self._count(own.n), *[BLANK] * self._has_missing]
-            yield Row([*before, share, *cells[1:]], indent=True)
 
-    def _by_statistic(self) -> TablePart:
-        statistics = [name for name in _TITLES if self.medians or name not in ("q1", "q3")]
-        titles = ["N", *["Missing"] * self._has_missing, *map(_TITLES.__getitem__, statistics)]
-        rows = [row for own in self.variables for row in self._statistics_row(own, statistics)]
-        has_levels = any(variable.kind is Kind.FACTOR for variable in self.variables)
-        notes = ["The mean of a level is its share of the known values."] * has_levels
-        return TablePart([self.presentation.words("Variable", *titles)], [rows], notes=notes)
+def _whole_statistics(variable: Described) -> Collection[str]:
+    """Return the statistics to write with no decimals: those that are whole in every group."""
+    if not variable.is_whole:
+        return ()
+    for summary in variable.summaries[None]:
+        if any(quartile % 1 > 0 for quartile in (summary.q1, summary.median, summary.q3)):
+            return ("min", "max")
+    return ("min", "q1", "median", "q3", "max")
 
-    def _share(self, summary: Summary) -> Cell:
-        if math.isnan(summary.share):
-            return DASH
-        return Cell(f"{self._count(summary.cases).text} ({self._percent(summary)})", summary.cases)
 
-    def _centre(self, variable: Described) -> tuple[str, list[Cell]]:
-        """What its cells hold, and those cells."""
-        own, text = variable.summaries[None], self._format(variable)
-        if variable.kind is Kind.SWITCH:
-            return "n (%)", list(map(self._share, own))
-        if variable.name not in self.medians:
-            cells = (
-                Cell(f"{text(s, 'mean')} ({text(s, 'sd')})", s.mean) if s.n else DASH for s in own
-            )
-            return "mean (SD)", list(cells)
-        ranges = (self.presentation.interval(text(s, "q1"), text(s, "q3")) for s in own)
-        return "median (IQR)", [
-            Cell(f"{text(s, 'median')} {ends if ends[0] in '([' else f'({ends})'}", s.median)
-            if s.n
-            else DASH
-            for s, ends in zip(own, ranges, strict=True)
-        ]
-
-    def _group_rows(self, variable: Described) -> Iterator[Row]:
-        numbers, name = self.presentation.numbers, self._name(variable)
-        held, cells = "n (%)", [BLANK] * len(self.groups.sizes)
-        if variable.kind in (Kind.AMOUNT, Kind.SWITCH):
-            held, cells = self._centre(variable)
-        if variable.kind is not Kind.IDENTIFIER:
-            name = spans(name, ", ", self.presentation.style.word(held))
-        after = self._missing(variable)
-        if len(self.groups.levels) > 1:
-            after += numbers.cells([variable.smd], "criterion")
-        yield Row([Cell(name), *cells, *after])
-        for label, own in self._levels(variable):
-            yield Row([Cell(label), *map(self._share, own), *[BLANK] * len(after)], indent=True)
-
-    def _by_group(self) -> TablePart:
-        presentation, (variable, levels, sizes) = self.presentation, self.groups
-        word, labels = presentation.style.word, presentation.labels
-        names = [word("All"), *(labels.level(Factor(variable or ""), own) for own in levels)]
-        after = [
-            Cell(word(t)) for t in ["Missing"] * self._has_missing + ["SMD"] * (len(levels) > 1)
-        ]
-        counts = [Cell(spans("(", word("n"), f" = {self._count(size).text})")) for size in sizes]
-        header = [
-            Row([Cell(word("Characteristic")), *map(Cell, names), *after]),
-            Row([BLANK, *counts, *[BLANK] * len(after)]),
-        ]
-        title = [Cell(labels.name(variable), span=len(levels))] if variable else []
-        spanners = [Row([BLANK, BLANK, *title, *[BLANK] * len(after)])] if title else []
-        rows = [row for own in self.variables for row in self._group_rows(own)]
-        return TablePart(header, [rows], notes=list(self._group_notes()), spanners=spanners)
-
-    def _group_notes(self) -> Iterator[str]:
-        _, levels, (everyone, *sizes) = self.groups
-        if any(
-            own[0].missing and own[0].share >= 0
-            for v in self.variables
-            for own in v.summaries.values()
-        ):
-            yield "Percentages are of the known values."
-        if levels and (lacking := everyone - sum(sizes)) > 1e-9:
-            yield f"“All” includes {counted(lacking, 'observation')} whose group is missing."
-        if len(levels) > 1:
-            between = "the second group less the first"
-            if len(levels) > 2:
-                between = "as the mean of its absolute value over the pairs of groups"
-            yield f"SMD is the standardised mean difference, {between}."
-            if any(variable.kind is Kind.FACTOR for variable in self.variables):
-                yield "For a factor it is Yang and Dalton's distance, which has no sign."
-
-    def build(self) -> TablePart:
-        in_cells = self.groups.levels or self.presentation.style.summary_in_cells
-        table = self._by_group() if in_cells else self._by_statistic()
-        weighted = ["Statistics and shares are weighted; counts are not."] * self.is_weighted
-        return replace(table, notes=[*weighted, *table.notes])
+def _blanks(columns: Collection[object]) -> list[Cell]:
+    """Return an empty cell for each of these columns."""
+    return [BLANK] * len(columns)
