@@ -13,24 +13,30 @@ from smreport.formula.terms import as_numbers
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.predictor import Predictor
-from smreport.numerics.arrays import Index, floats, times
+from smreport.numerics.arrays import Array, Index, floats, weighted
 
 
 class Sample(NamedTuple):
-    """`columns` have only the rows used. `factors` are the numbers that stand for categories."""
+    """The variables to describe, on the rows that were used.
+
+    `factors` names the numbers that stand for categories. Where a binomial's rows were split into
+    successes and failures, `split_from` has the place among `rows` that each came from.
+    """
 
     columns: dict[str, pd.Series]
     rows: Rows
     weights: Weights
     factors: frozenset[str] = frozenset()
+    split_from: Index | None = None
 
     def column(self, given: Any, what: str) -> pd.Series:
-        """By name, keeping the order of its categories, or from the user's own values."""
+        """Return a column by name, or the user's own values, in step with `columns`."""
         if isinstance(given, str) and given in self.columns:
             return self.columns[given]
         values = self.rows.column(given, what)
         source = FrameColumns(self.rows.frame)[given] if isinstance(given, str) else given
-        return pd.Series(values, dtype=source.dtype if isinstance(source, pd.Series) else None)
+        dtype = source.dtype if isinstance(source, pd.Series) else None  # orders the categories
+        return _rows_of(pd.Series(values, dtype=dtype), self.split_from)
 
 
 def _rows_of(values: Any, positions: Index | None) -> pd.Series:
@@ -38,59 +44,114 @@ def _rows_of(values: Any, positions: Index | None) -> pd.Series:
 
 
 def of_frame(frame: Any, weights: Any) -> Sample:
+    """Return a data frame's columns, less the column of weights and any rows of weight zero."""
     names = list(column_names(frame))
-    if not len(frame) or len(set(map(str, names))) < len(names):
+    has_repeated_names = len(set(map(str, names))) < len(names)
+    if len(frame) == 0 or has_repeated_names:
         raise DataError(
             "The data frame needs at least one row, and a different name for each column."
         )
-    rows, precision = Rows(len(frame), None, getattr(frame, "index", None), frame), None
+    rows = Rows(len(frame), labels=getattr(frame, "index", None), frame=frame)
+    precision = None
     if weights is not None:
         precision = as_numbers(rows.column(weights, "weights"), "weights")
         if not (np.isfinite(precision).all() and precision.min() >= 0 and precision.any()):
             raise DataError("weights must be finite, not negative, and not all zero.")
-        rows, precision = rows.keep(precision > 0, Dropped.WEIGHTLESS), precision[precision > 0]
-    kept = (name for name in names if not (isinstance(weights, str) and name == weights))
-    columns = {str(name): _rows_of(frame[name], rows.used) for name in kept}
+        rows = rows.keep(precision > 0, Dropped.WEIGHTLESS)
+        precision = precision[precision > 0]
+    if isinstance(weights, str):
+        names.remove(weights)
+    columns = {str(name): _rows_of(frame[name], rows.used) for name in names}
     return Sample(columns, rows, Weights(precision=precision))
 
 
+def of_fit(fit: Fit) -> Sample:
+    """Return a fit's response and predictors as they are in its data, before any transform."""
+    predictor = require(fit.predictor, "describe")()
+    fitted = predictor.fitted_data(fit.used)
+    columns = _response(fit, predictor, fitted)
+    predictors, factors = _predictors(predictor, fitted)
+    if predictor.outcomes:
+        factors.add(fit.response)
+    observations = fit.observations
+    weights = Weights(observations.frequency, observations.precision)
+    sample = Sample(columns | predictors, fit.used, weights, frozenset(factors))
+    if observations.trials is None:
+        return sample
+    trials = weighted(observations.trials, observations.frequency)
+    return _split_trials(sample, fit.response, observations.observed, trials)
+
+
 def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, pd.Series]:
-    """From the data where it is a transform or a label, and otherwise as it was fitted."""
-    p, response = fit.observations, predictor.response()
-    if (durations := fit.specification.durations) is not None:
-        return {fit.response: pd.Series(durations), "Event": pd.Series(p.observed)}
-    is_coded = fit.response_is_code or fit.specification.event or predictor.outcomes
-    if not (fit.specification.formula and is_coded and p.trials is None):
-        codes = p.observed.astype(np.intp) if predictor.outcomes else None
-        values = (
-            p.observed if codes is None else pd.Categorical.from_codes(codes, predictor.outcomes)
-        )
-        return {fit.response: pd.Series(values)}
-    data = {name: fitted.variable(name) for name in response.variables}
-    coded = response.read(data, fitted.positions)
-    if not np.allclose(coded if coded.ndim == 1 else coded[:, 0], p.observed):
+    """Return the response from the data if it is a transform or a label, or else as fitted."""
+    specification = fit.specification
+    observed = fit.observations.observed
+    if specification.durations is not None:
+        return {fit.response: pd.Series(specification.durations), "Event": pd.Series(observed)}
+    is_recoded = fit.response_is_code or specification.event or predictor.outcomes
+    if specification.formula and is_recoded and fit.observations.trials is None:
+        return _response_variables(predictor, fitted, observed)
+    if predictor.outcomes:
+        outcomes = pd.Categorical.from_codes(observed.astype(np.intp), predictor.outcomes)
+        return {fit.response: pd.Series(outcomes)}
+    return {fit.response: pd.Series(observed)}
+
+
+def _response_variables(
+    predictor: Predictor, fitted: FittedData, observed: Array
+) -> dict[str, pd.Series]:
+    """Return the variables on the left of the formula, if they still give the fitted response."""
+    response = predictor.response()
+    variables = {name: fitted.variable(name) for name in response.variables}
+    rebuilt = response.read(variables, fitted.positions)
+    if rebuilt.ndim > 1:
+        rebuilt = rebuilt[:, 0]
+    if not np.allclose(rebuilt, observed):
         raise DataError(
             "The data frame no longer gives the model's response, so it was changed after "
             "fitting. Fit the model again."
         )
-    return {name: _rows_of(values, fitted.positions) for name, values in data.items()}
+    return {name: _rows_of(values, fitted.positions) for name, values in variables.items()}
 
 
-def of_fit(fit: Fit) -> Sample:
-    predictor, p = require(fit.predictor, "describe")(), fit.observations
-    fitted, terms = predictor.fitted_data(fit.used), predictor.terms
-    columns, factors = _response(fit, predictor, fitted), set(predictor.outcomes and [fit.response])
-    for code in sorted(fitted.factors, key=lambda c: terms.columns[fitted.columns[c][0]].position):
-        factor, names = fitted.first(code), terms.variables[code]
+def _predictors(predictor: Predictor, fitted: FittedData) -> tuple[dict[str, pd.Series], set[str]]:
+    """Return the predictors in the formula's order, and the names of those fitted as factors."""
+    terms = predictor.terms
+
+    def position_in_formula(code: str) -> Any:
+        first_column = fitted.columns[code][0]
+        return terms.columns[first_column].position
+
+    columns = {}
+    factors = set()
+    for code in sorted(fitted.factors, key=position_in_formula):
+        factor = fitted.first(code)
         if not (factor.is_expression or factor.is_categorical or factor.part):
-            columns[code] = pd.Series(floats(fitted.parts(code)[""]))
+            columns[code] = pd.Series(floats(fitted.parts(code)[""]))  # a plain number
             continue
         fitted.python(code)  # checks that the data still give this factor
-        columns |= {name: _rows_of(fitted.variable(name), fitted.positions) for name in names}
+        names = terms.variables[code]
+        for name in names:
+            columns[name] = _rows_of(fitted.variable(name), fitted.positions)
         levels = terms.expressions[code].levels
-        if levels is not None and len(names) == 1 and columns[names[0]].isin(list(levels)).all():
-            factors.add(names[0])
-            columns[names[0]] = pd.Series(pd.Categorical(columns[names[0]], list(levels)))
-    precision = p.precision if p.trials is None else None
-    weights = Weights(times(p.frequency, p.trials), precision)
-    return Sample(columns, fit.used, weights, frozenset(factors))
+        if levels is None or len(names) != 1:
+            continue
+        (name,) = names
+        if columns[name].isin(list(levels)).all():  # true of C(x), and not of C(x > 2)
+            factors.add(name)
+            columns[name] = pd.Series(pd.Categorical(columns[name], list(levels)))
+    return columns, factors
+
+
+def _split_trials(sample: Sample, response: str, proportions: Array, trials: Array) -> Sample:
+    """Split each binomial row into its successes and its failures, weighted by their counts.
+
+    The response is then 0 or 1, and has the statistics of data with a row for each trial.
+    """
+    successes = proportions * trials
+    counts = np.concatenate([successes, trials - successes])
+    occurs = counts > 0
+    split_from = np.tile(np.arange(len(trials)), 2)[occurs]
+    columns = {name: values.iloc[split_from] for name, values in sample.columns.items()}
+    columns[response] = pd.Series(np.repeat([1.0, 0.0], len(trials))[occurs])
+    return sample._replace(columns=columns, weights=Weights(counts[occurs]), split_from=split_from)

@@ -149,6 +149,21 @@ def test_a_polars_column_of_lists_is_counted():
     assert frame.n.tolist() == [2, 1]
 
 
+@pytest.mark.parametrize("by", [None, "agegp", "tobgp"])
+def test_binomial_trials_are_repeated_rows(by):
+    groups = from_r("datasets", "esoph")
+    result = smf.glm("ncases + ncontrols ~ agegp", groups, family=sm.families.Binomial()).fit()
+    cases = groups.loc[groups.index.repeat(groups.ncases)].assign(y=1)
+    controls = groups.loc[groups.index.repeat(groups.ncontrols)].assign(y=0)
+    people = pd.concat([cases, controls])
+    grouped = smr.describe(result, by=by)
+    repeated = smr.describe(people, by=by, keep=["y"] if by == "agegp" else ["y", "agegp"])
+    pd.testing.assert_frame_equal(
+        grouped.to_frame().drop(columns="variable"), repeated.to_frame().drop(columns="variable")
+    )
+    assert numbers(grouped).sd.iloc[0] == pytest.approx(0.404, abs=5e-4)
+
+
 def test_bad_input():
     with pytest.raises(smr.DataError, match="200 distinct"):
         smr.describe(D, by="x")
