@@ -1,7 +1,11 @@
-"""The errors that smreport raises."""
+"""The errors that smreport raises, and the phrases that their messages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_LEAST_SIMILARITY = 0.4  # of a choice to what was typed, for it to be suggested
+_FEW_CHOICES = 20  # so few are listed even beside a suggestion
+_MOST_CHOICES_LISTED = 60
 
 
 class SmreportError(Exception):
@@ -29,24 +33,31 @@ class SaveError(SmreportError, OSError):
 
 
 def unknown(what: str, given: object, known: Iterable[object]) -> OptionError:
-    """An error that names the closest match, and all the choices when they are few."""
-    choices = {str(choice).lower(): choice for choice in known}
+    """Return an error that suggests the closest match, and lists the choices if that helps."""
+    by_lower_case = {str(choice).lower(): choice for choice in known}
+    choices = list(by_lower_case.values())
+    closest = get_close_matches(str(given).lower(), by_lower_case, n=1, cutoff=_LEAST_SIMILARITY)
     message = f"Unknown {what} {given!r}."
-    if closest := get_close_matches(str(given).lower(), choices, n=1, cutoff=0.4):
-        message += f" Did you mean {choices[closest[0]]!r}?"
-    if 0 < len(choices) <= 20 or (choices and not closest):
-        message += f" Choose from {', '.join(map(repr, list(choices.values())[:60]))}."
+    if closest:
+        message += f" Did you mean {by_lower_case[closest[0]]!r}?"
+    if choices and (len(choices) <= _FEW_CHOICES or not closest):
+        message += f" Choose from {', '.join(map(repr, choices[:_MOST_CHOICES_LISTED]))}."
     return OptionError(message)
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:
-    """'a, b and c', cut short when there are many."""
+    """Join names as in 'a, b and c'. More than `most` are cut short, as in 'a, b and 5 more'."""
     words = [str(name) for name in names]
     if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+        shown = words[: most - 1]
+        words = [*shown, f"{len(words) - len(shown):,} more"]
+    if len(words) <= 1:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def counted(count: float, noun: str) -> str:
-    """'1 row' or '1,200 rows'."""
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    """Write a count with its noun, as in '1 row' or '1,200 rows'."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,.0f} {noun}s"
