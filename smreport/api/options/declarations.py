@@ -1,22 +1,22 @@
-"""Every option, declared once with its default, its check and its description."""
+"""The options that verbs share, each declared once with its default, check and description.
 
-import re
+They come in groups, and a verb's own TypedDict inherits the groups that it takes. Their order
+there is their order in the signature and in `help()`.
+"""
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from numbers import Real
-from os import PathLike
 from typing import Annotated, Any, Literal, TypedDict
 
-from smreport.api.options import rules
+from smreport.api.options import checks
 from smreport.api.options.rules import (
     FLAG,
     FLAG_BY_MODEL,
     LEVEL,
     TERMS,
     TEXT,
-    Rule,
-    each,
     one_of,
+    some_of,
     whole,
 )
 from smreport.api.options.verb import Option
@@ -24,77 +24,20 @@ from smreport.comparison.ranking import CRITERIA
 from smreport.compose.regression_table.about import ABOUT
 from smreport.compose.regression_table.arrangement import Pattern, Patterns
 from smreport.compose.regression_table.body import STATISTICS
-from smreport.document.style import STYLES, Style
-from smreport.errors import OptionError
+from smreport.document.style import Style
 from smreport.estimates.multiplicity import ADJUSTMENTS
 from smreport.metrics import MetricChoice
-from smreport.model.thresholds import FIELDS
-from smreport.render.markup import Folder, check_templates
+from smreport.render.markup import Folder
 
-ByModel = bool | Sequence[bool] | Mapping[str, bool]
-UserRow = Sequence[Any] | Mapping[str, Any] | Callable[[Any], Any]
+type ByModel = bool | Sequence[bool] | Mapping[str, bool]
+type UserRow = Sequence[Any] | Mapping[str, Any] | Callable[[Any], Any]
 
-
-def _metrics(name: str, value: Any) -> None:
-    if hasattr(value, "params"):
-        raise OptionError("A fitted result was given as the metrics. Pass several as one list.")
-
-
-def _style(name: str, value: Any) -> None:
-    if not isinstance(value, Style):
-        one_of(STYLES)(name, value)
-
-
-def _field(name: str, value: Any) -> None:
-    if isinstance(value, str):
-        one_of(FIELDS)(name, value.lower().replace("_", " "))
-    else:
-        Rule(rules.is_share, "a name, or a correlation between 0 and 1")(name, value)
-
-
-def _templates(name: str, value: Any) -> None:
-    Rule(lambda v: isinstance(v, str | PathLike), "a folder")(name, value)
-    check_templates(value)
-
-
-_LABELS = Rule(
-    lambda v: rules.is_mapping(v) and all(map(rules.is_text, each(v))),
-    "a dict from variables or terms to text; the labels of levels go in levels=",
-)
-_LEVELS = Rule(
-    lambda v: isinstance(v, Mapping) and all(map(_LABELS.passes, v.values())),
-    'a dict for each variable, such as {"am": {0: "Automatic", 1: "Manual"}}',
-)
-_STARS = Rule(
-    lambda v: rules.is_flag(v) or all(map(rules.is_share, each(v))),
-    "True, or levels such as [0.05, 0.01]",
-)
-_NOTES = Rule(
-    lambda v: all(item is None or isinstance(item, str) for item in each(v)),
-    "text, or a list of it",
-)
-_REFERENCE = Rule(
-    lambda v: isinstance(v, str) and re.fullmatch(r"[A-Za-z]([A-Za-z0-9_:.-]*[A-Za-z0-9])?", v),
-    "letters, digits and _ : . -, as in 'tab:main'",
-)
-_PREFIX = Rule(
-    lambda v: isinstance(v, str) and re.fullmatch(r"[A-Za-z0-9.-]{0,12}", v),
-    "up to 12 letters, digits, full stops or hyphens, as in 'A' or 'S2.'",
-)
-_FOLDS = Rule(
-    lambda v: (
-        v == "loo"
-        if isinstance(v, str)
-        else rules.is_whole(v, 2) or hasattr(v, "split") or rules.is_list(v)
-    ),
-    'a number from 2, "loo", a scikit-learn splitter or (train, test) pairs',
-)
-
+# These two can be named parameters of a verb. `verb` cannot see into a `type` alias.
 Metrics = Annotated[
     MetricChoice,
     Option(
         None,
-        _metrics,
+        checks.metrics,
         "Keys of `smreport.METRICS`, functions of (observed, predicted), or a dict of label to "
         "either. By default, those that suit the models.",
     ),
@@ -103,7 +46,7 @@ FoldChoice = Annotated[
     Any,
     Option(
         None,
-        _FOLDS,
+        checks.FOLDS,
         'Cross-validate with this many folds, "loo", a scikit-learn splitter or (train, test) '
         "pairs.",
     ),
@@ -139,6 +82,8 @@ class GroupOptions(SeedOption, total=False):
 
 
 class IntervalOptions(GroupOptions, total=False):
+    """These add bootstrap intervals to the fit metrics."""
+
     ci: Annotated[float | None, Option(None, LEVEL, "Add bootstrap intervals at this level.")]
     resamples: Annotated[int, Option(2000, whole(100, 1_000_000), "How many to draw for `ci`.")]
 
@@ -146,19 +91,19 @@ class IntervalOptions(GroupOptions, total=False):
 class ExecutorOption(TypedDict, total=False):
     executor: Annotated[
         Executor | None,
-        Option(
-            None,
-            Rule(lambda v: hasattr(v, "submit"), "a concurrent.futures.Executor"),
-            "Runs the refits, as a process pool does.",
-        ),
+        Option(None, checks.EXECUTOR, "Runs the refits, as a process pool does."),
     ]
 
 
 class RefitOptions(GroupOptions, ExecutorOption, total=False):
+    """These say how folds are drawn and refitted."""
+
     repeats: Annotated[int, Option(1, whole(1, 1000), "How many times to shuffle the folds.")]
 
 
 class HeldOutOptions(TypedDict, total=False):
+    """These give rows that the model was not fitted to, and the values that go with them."""
+
     data: Annotated[
         Any, Option(None, None, "Held-out rows to score: a frame, or (y, X) for a model of arrays.")
     ]
@@ -169,6 +114,8 @@ class HeldOutOptions(TypedDict, total=False):
 
 
 class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, total=False):
+    """These say how models are ranked against each other, in and out of sample."""
+
     criterion: Annotated[
         str | None,
         Option(
@@ -176,8 +123,7 @@ class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, to
             one_of(CRITERIA),
             'What ranks the models: "aic", "aicc", "bic", "bic_prime" (which ranks on BIC), '
             '"qaic", "qaicc" or "qic". By default AIC; or QAIC if the data are overdispersed, QIC '
-            "for GEE, and "
-            "AICc with under three observations for each parameter.",
+            "for GEE, and AICc with under three observations for each parameter.",
         ),
     ]
     folds: FoldChoice
@@ -186,35 +132,50 @@ class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, to
 
 class TemplateOption(TypedDict, total=False):
     templates: Annotated[
-        Folder, Option(None, _templates, "A folder of Jinja files that override the built-in ones.")
+        Folder,
+        Option(None, checks.templates, "A folder of Jinja files that override the built-in ones."),
     ]
 
 
 class NumberingOption(TypedDict, total=False):
-    prefix: Annotated[str, Option("", _PREFIX, 'Goes before each number: "A" gives Table A1.')]
+    prefix: Annotated[
+        str, Option("", checks.PREFIX, 'Goes before each number: "A" gives Table A1.')
+    ]
 
 
 class WordingOptions(TemplateOption, total=False):
+    """These say how variables are named and numbers are written."""
+
     labels: Annotated[
         Mapping[Any, str] | None,
-        Option(None, _LABELS, "A label for each variable, or for a whole term."),
+        Option(None, checks.LABELS, "A label for each variable, or for a whole term."),
     ]
     levels: Annotated[
         Mapping[Any, Mapping[Any, str]] | None,
-        Option(None, _LEVELS, "For each factor or 0/1 variable, a dict from its levels to labels."),
+        Option(
+            None,
+            checks.LEVELS,
+            "For each factor or 0/1 variable, a dict from its levels to labels.",
+        ),
     ]
     style: Annotated[
         str | Style,
-        Option("default", _style, 'A preset: "default", "apa", "economics" or "medical".'),
+        Option("default", checks.style, 'A preset: "default", "apa", "economics" or "medical".'),
     ]
     digits: Annotated[int | None, Option(None, whole(0, 15), "The number of decimals.")]
     decimal: Annotated[str, Option(".", one_of((".", ",")), 'The decimal mark, "." or ",".')]
 
 
 class PresentationOptions(WordingOptions, total=False):
+    """These add to the wording what goes around a table."""
+
     caption: Annotated[str | None, Option(None, TEXT, "The table's caption.")]
-    notes: Annotated[str | Iterable[str] | None, Option(None, _NOTES, "Your own notes beneath it.")]
-    label: Annotated[str | None, Option(None, _REFERENCE, "A key for cross-references to it.")]
+    notes: Annotated[
+        str | Iterable[str] | None, Option(None, checks.NOTES, "Your own notes beneath it.")
+    ]
+    label: Annotated[
+        str | None, Option(None, checks.CROSS_REFERENCE, "A key for cross-references to it.")
+    ]
     auto_notes: Annotated[
         bool,
         Option(True, FLAG, "False drops the explanatory notes, but not those on a failed fit."),
@@ -223,6 +184,8 @@ class PresentationOptions(WordingOptions, total=False):
 
 
 class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
+    """These say what a regression table shows. `table.py` checks them against its models."""
+
     metrics: Metrics
     keep: Annotated[
         Patterns,
@@ -238,7 +201,7 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         str | Iterable[str] | None,
         Option(
             None,
-            one_of(STATISTICS, "statistic"),
+            some_of(STATISTICS, "statistic"),
             'What goes with each estimate: "se", "t" or "z", "p", "ci", "beta", "fmi" (the '
             "fraction of missing information), or a list of them.",
         ),
@@ -255,7 +218,7 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
     level: Annotated[float, Option(0.95, LEVEL, "The level of the coefficients' intervals.")]
     stars: Annotated[
         bool | Iterable[float],
-        Option(False, _STARS, "True for the style's stars, or their levels."),
+        Option(False, checks.STARS, "True for the style's stars, or their levels."),
     ]
     exponentiate: Annotated[
         ByModel | None,
@@ -293,48 +256,44 @@ class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
         str | Iterable[str] | None,
         Option(
             None,
-            one_of(ABOUT, "row in about"),
+            some_of(ABOUT, "row in about"),
             f"Which of these get rows: {', '.join(ABOUT)}. By default the response does, and "
             "whatever differs between the models.",
         ),
     ]
     column_groups: Annotated[
         Mapping[str, Iterable[str]] | None,
-        Option(
-            None,
-            Rule(rules.is_mapping, "a dict from titles to model names"),
-            "Titles that span some of the models.",
-        ),
+        Option(None, checks.COLUMN_GROUPS, "Titles that span some of the models."),
     ]
     rows: Annotated[
         Mapping[str, UserRow] | None,
         Option(
             None,
-            Rule(rules.is_mapping, "a dict from each row's title to its values"),
+            checks.USER_ROWS,
             "Your own rows: for each title a list, a dict by model, or a function of the result.",
         ),
     ]
 
 
 class ReadingOptions(TypedDict, total=False):
+    """These say what a report's summary is about, and the standards that it judges by."""
+
     focus: Annotated[
         str | Iterable[str] | None,
         Option(
             None,
-            Rule(lambda v: all(isinstance(item, str) for item in each(v)), "variables or terms"),
+            checks.FOCUS,
             "The variables whose effects are stated in words. By default, an instrumented "
             "one, or else the formula's first term.",
         ),
     ]
     field: Annotated[
         str | float | None,
-        Option(None, _field, "The field whose standard of a high correlation applies, or that r."),
+        Option(
+            None, checks.field, "The field whose standard of a high correlation applies, or that r."
+        ),
     ]
     acceptable_error: Annotated[
         float | None,
-        Option(
-            None,
-            Rule(lambda v: isinstance(v, Real) and float(v) > 0, "a positive RMSE"),
-            "The highest RMSE that counts as low.",
-        ),
+        Option(None, checks.ACCEPTABLE_ERROR, "The highest RMSE that counts as low."),
     ]

@@ -1,16 +1,15 @@
-"""smreport.combine."""
+"""The verb `combine`, and the Combination that it returns."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Unpack
 
 from smreport.api.options.declarations import NumberingOption, TemplateOption
 from smreport.api.options.rules import TEXT, each
 from smreport.api.options.verb import Option, verb
 from smreport.api.output import Output
-from smreport.compose.wording.presentation import numbered
-from smreport.document.parts import Document, Paragraph, Part, Section, TablePart
+from smreport.compose.combination import combined, with_default_caption
+from smreport.document.parts import Document, Paragraph, Section
 from smreport.document.text import as_text
 from smreport.errors import OptionError
 
@@ -25,9 +24,11 @@ class Combination(Output):
     _pickled = ("_items",)
 
     def __init__(self, items: Sequence[Output | str], options: CombineOptions) -> None:
-        self._items, self._title = items, as_text(options["title"] or "")
-        self._prefix, self._templates = options["prefix"], options["templates"]
-        self._sections = []
+        self._items = items
+        self._title = as_text(options["title"] or "")
+        self._prefix = options["prefix"]
+        self._templates = options["templates"]
+        self._sections = []  # they are its items'
 
     @property
     def notes(self) -> list[str]:
@@ -35,37 +36,34 @@ class Combination(Output):
         return list(dict.fromkeys(note for output in outputs for note in output.notes))
 
     def _finished(self, *, for_author: bool) -> Document:
-        """Each output keeps its own notes and style. The first sets the style of the captions."""
-        documents = [
-            _captioned(item._finished(for_author=for_author), item._caption)
-            if isinstance(item, Output)
-            else Document([Section("", [Paragraph(item)])])
-            for item in self._items
-        ]
-        italic = next((own.italic_captions for own in documents if own.tables), False)
-        sections = [section for own in documents for section in _sections(own)]
-        return numbered(Document(sections, self._title, italic, self._prefix), always=True)
+        """Finish each output on its own, so that it keeps its notes and style, and join them."""
+        documents = []
+        for item in self._items:
+            if isinstance(item, Output):
+                document = item._finished(for_author=for_author)
+                documents.append(with_default_caption(document, item._caption))
+            else:
+                documents.append(Document([Section("", [Paragraph(item)])]))
+        return combined(documents, self._title, self._prefix)
 
 
-def _captioned(document: Document, caption: str) -> Document:
-    """A table has no number without one."""
+def _check_items(items: Sequence[Any]) -> None:
+    for item in items:
+        if not isinstance(item, Output | str):
+            raise OptionError(
+                f"combine got a {type(item).__name__}. Pass text, and what table, describe or "
+                "another of smreport's functions returns."
+            )
+    if not any(isinstance(item, Output) for item in items):
+        raise OptionError("combine needs at least one table or report. Pass a list of them.")
 
-    def captioned(part: Part) -> Part:
-        return (
-            replace(part, caption=part.caption or caption) if isinstance(part, TablePart) else part
-        )
 
-    return document.map(captioned)
-
-
-def _sections(document: Document) -> Iterator[Section]:
-    """Its title becomes the first heading."""
-    first, *others = document.sections
-    title = document.title
-    yield replace(
-        first, title=f"{title}: {first.title}" if title and first.title else title or first.title
-    )
-    yield from others
+def _check_labels(document: Document) -> None:
+    """Refuse a label that two tables share, as a cross-reference could mean either."""
+    counts = Counter(table.label for table in document.tables if table.label)
+    for label, count in counts.items():
+        if count > 1:
+            raise OptionError(f"Two tables have the label {label!r}. Give each its own.")
 
 
 @verb
@@ -88,16 +86,7 @@ def combine(items: Iterable[Any], **options: Unpack[CombineOptions]) -> Combinat
     True
     """
     given = each(items)
-    for item in given:
-        if not isinstance(item, Output | str):
-            raise OptionError(
-                f"combine got a {type(item).__name__}. Pass text, and what table, describe or "
-                "another of smreport's functions returns."
-            )
-    if not any(isinstance(item, Output) for item in given):
-        raise OptionError("combine needs at least one table or report. Pass a list of them.")
-    found = Combination(given, options)
-    labels = Counter(table.label for table in found._document.tables if table.label)
-    if repeated := [label for label, count in labels.items() if count > 1]:
-        raise OptionError(f"Two tables have the label {repeated[0]!r}. Give each its own.")
-    return found
+    _check_items(given)
+    combination = Combination(given, options)
+    _check_labels(combination._document)
+    return combination

@@ -1,5 +1,6 @@
-"""smreport.cross_validate."""
+"""The verb `cross_validate`, and the CrossValidation that it returns."""
 
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, Unpack
@@ -11,14 +12,19 @@ from smreport.api.options.declarations import FoldChoice, Metrics, RefitOptions,
 from smreport.api.options.inputs import fold_request, read_models
 from smreport.api.options.verb import verb
 from smreport.api.output import Output
-from smreport.comparison.sets import by_response, why_other_response
+from smreport.comparison.sets import Member, by_response, why_other_response
 from smreport.compose.prose.fit import Narrator
 from smreport.compose.tables.validation import accuracy_figure, validation_parts
 from smreport.compose.wording.notes import advice, statement
 from smreport.document.parts import Figure, Section
 from smreport.errors import DataError
+from smreport.model.fit import Fit
 from smreport.validation.cross_validation import Validated
 from smreport.validation.out_of_fold import require_folds
+
+
+class CrossValidateOptions(RefitOptions, SampleOption, total=False):
+    pass
 
 
 class CrossValidation(Output):
@@ -27,7 +33,8 @@ class CrossValidation(Output):
     _pickled = ("best", "_predictions", "_frame", "_figure")
 
     def __init__(self, validated: Validated, names: list[str]) -> None:
-        self._validated, self._names = validated, names
+        self._validated = validated
+        self._names = names  # in the order given
 
     @cached_property
     @verb
@@ -46,13 +53,15 @@ class CrossValidation(Output):
 
     @cached_property
     def _predictions(self) -> pd.DataFrame:
-        lines = [self._validated.by_row(name) for name in self._names]
-        index, times = self._validated.members[0].fit.used.index, len(lines[0])
-        if times > 1:
-            index = pd.concat(
-                [pd.Series(0, index)] * times, keys=range(times), names=["repeat"]
-            ).index
-        return pd.DataFrame(np.column_stack([own.ravel() for own in lines]), index, self._names)
+        by_model = [self._validated.by_row(name) for name in self._names]  # each repeats × rows
+        repeats = len(by_model[0])
+        index = self._validated.members[0].fit.used.index
+        if repeats > 1:
+            # Unlike MultiIndex.from_product, this keeps the levels of a user's own MultiIndex.
+            copies = [pd.Series(0, index)] * repeats
+            index = pd.concat(copies, keys=range(repeats), names=["repeat"]).index
+        values = np.column_stack([predicted.ravel() for predicted in by_model])
+        return pd.DataFrame(values, index, self._names)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model: each metric key, and its `se_`, `in_sample_`, `delta_` (from the
@@ -63,10 +72,8 @@ class CrossValidation(Output):
     @verb
     def _frame(self) -> pd.DataFrame:
         records = self._validated.accuracy.records()
-        values = [list(records[name].values()) for name in self._names]
-        return pd.DataFrame(
-            np.array(values), pd.Index(self._names, name="model"), list(records[self._names[0]])
-        )
+        rows = [records[name] for name in self._names]
+        return pd.DataFrame(rows, pd.Index(self._names, name="model"), dtype=float)
 
     @verb
     def plot(self) -> Any:
@@ -78,12 +85,26 @@ class CrossValidation(Output):
         return accuracy_figure(self._validated.accuracy, "out-of-fold", self._presentation)
 
     def _compose(self) -> list[Section]:
-        accuracy, plan = self._validated.accuracy, self._validated.plan
-        return [Section("", validation_parts(accuracy, plan, Narrator(self._presentation)))]
+        narrator = Narrator(self._presentation)
+        parts = validation_parts(self._validated.accuracy, self._validated.plan, narrator)
+        return [Section("", parts)]
 
 
-class CrossValidateOptions(RefitOptions, SampleOption, total=False):
-    pass
+def _sharing_folds(fits: Mapping[str, Fit]) -> Sequence[Member]:
+    """Put the models on common terms, refusing any that cannot be refitted on the same folds."""
+    members, *other_responses = by_response(fits)
+    for member in chain(members, *other_responses):
+        require_folds(member)
+    if not other_responses:
+        return members
+    first = members[0]
+    other = other_responses[0][0]
+    reason = why_other_response(first.as_fitted, other.as_fitted)
+    remedy = " ".join([*advice(reason), "Otherwise, validate them separately."])
+    raise DataError(
+        f"Model {other.name!r} cannot share folds with {first.name!r}: "
+        f"{statement(reason)}. {remedy}"
+    )
 
 
 @verb
@@ -111,15 +132,5 @@ def cross_validate(
     'Full'
     """
     fits = read_models(models, common_sample=options["common_sample"])
-    members, *others = by_response(fits)
-    for member in chain(members, *others):
-        require_folds(member)
-    if others:
-        first, other = members[0], others[0][0]
-        reason = why_other_response(first.as_fitted, other.as_fitted)
-        remedy = " ".join([*advice(reason), "Otherwise, validate them separately."])
-        raise DataError(
-            f"Model {other.name!r} cannot share folds with {first.name!r}: "
-            f"{statement(reason)}. {remedy}"
-        )
-    return CrossValidation(Validated(members, fold_request(folds, options), metrics), list(fits))
+    validated = Validated(_sharing_folds(fits), fold_request(folds, options), metrics)
+    return CrossValidation(validated, list(fits))

@@ -1,4 +1,4 @@
-"""smreport.describe."""
+"""The verb `describe`, and the Description that it returns."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -10,20 +10,24 @@ import pandas as pd
 from smreport.adapters import read
 from smreport.api.options.declarations import PresentationOptions
 from smreport.api.options.inputs import frame_of, presentation_of, unused_labels
-from smreport.api.options.rules import Rule, each, is_flag, is_text, one_of
+from smreport.api.options.rules import Rule, all_items, each, is_flag, is_text, some_of
 from smreport.api.options.verb import Option, verb
 from smreport.api.output import Output
 from smreport.compose.tables.descriptives import Descriptives, Groups
-from smreport.descriptives import statistics as descriptives
+from smreport.descriptives import statistics
 from smreport.descriptives.sample import Sample, of_fit, of_frame
 from smreport.document.parts import Section
 from smreport.errors import DataError, OptionError
 from smreport.numerics.arrays import Index
 
-Names = str | Iterable[str] | None
-_NAMES = Rule(lambda v: all(map(is_text, each(v))), "the names of variables")
-_COLUMNS = ["group", "variable", "level", "n", "missing", "mean", "sd", "median", "min", "max"]
-_COLUMNS += ["share", "smd", "q1", "q3"]
+type Names = str | Iterable[str] | None
+
+_NAMES = Rule(all_items(is_text), "the names of variables")
+_FLAG_OR_NAMES = Rule(
+    lambda value: is_flag(value) or _NAMES.passes(value), "True, or the names of variables"
+)
+_KEY_COLUMNS = ("group", "variable", "level")
+_NUMBERS = ("n", "missing", "mean", "sd", "median", "min", "max", "share", "smd", "q1", "q3")
 
 
 class DescribeOptions(PresentationOptions, total=False):
@@ -37,7 +41,7 @@ class DescribeOptions(PresentationOptions, total=False):
         bool | Names,
         Option(
             False,
-            Rule(lambda v: is_flag(v) or _NAMES.passes(v), "True, or the names of variables"),
+            _FLAG_OR_NAMES,
             "Show the median and quartiles: of every number if True, or of these.",
         ),
     ]
@@ -49,56 +53,80 @@ class DescribeOptions(PresentationOptions, total=False):
 class Description(Output):
     """Summary statistics of some variables, overall and by group."""
 
-    _caption, _pickled = "Summary statistics", ("_found",)
+    _caption = "Summary statistics"
+    _pickled = ("_descriptives",)
 
-    def __init__(self, found: Descriptives, options: DescribeOptions, frame: Any) -> None:
-        self._found, self._presentation = found, found.presentation
-        table = found.build()
-        table = table if options["auto_notes"] else replace(table, notes=())
+    def __init__(self, descriptives: Descriptives, options: DescribeOptions, data: Any) -> None:
+        self._descriptives = descriptives
+        self._presentation = descriptives.presentation
         self._templates = options["templates"]
+        table = descriptives.build()
+        if not options["auto_notes"]:
+            table = replace(table, notes=())
         self._sections = [Section("", [frame_of(options).around(table)])]
-        self._advice = unused_labels(found.presentation, [frame])
+        self._advice = unused_labels(self._presentation, [data])
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each group, variable and level, unrounded. The first group is "All"."""
-        records = [
-            {"group": group, "variable": own.name, "level": level, "smd": own.smd}
-            | summaries[place]._asdict()
-            for place, group in enumerate(["All", *self._found.groups.levels])
-            for own in self._found.variables
-            for level, summaries in own.summaries.items()
-        ]
-        return pd.DataFrame(records, columns=_COLUMNS)
-
-
-def _named(option: str, given: Any, known: Collection[str]) -> list[str]:
-    names = [] if given is None else list(dict.fromkeys(map(str, each(given))))
-    one_of(known, f"variable in {option}")(option, names)
-    return names
-
-
-def _groups(sample: Sample, by: Any) -> tuple[Groups, list[Index]]:
-    total = sample.weights.count(len(sample.rows.positions))
-    if by is None:
-        return Groups(None, [], [total]), []
-    codes, levels = descriptives.levels_of(sample.column(by, "by"))
-    if not 0 < len(levels) <= descriptives.MOST_LEVELS:
-        raise DataError(
-            f"by has {len(levels):,} distinct values. Pass a variable with 1 to "
-            f"{descriptives.MOST_LEVELS} groups; pandas.cut makes one from a number."
-        )
-    rows = [np.flatnonzero(codes == code) for code in range(len(levels))]
-    sizes = [sample.weights.on(own).count(len(own)) for own in rows]
-    name = by if isinstance(by, str) else getattr(by, "name", None)
-    return Groups(None if name is None else str(name), levels, [total, *sizes]), rows
+        records = []
+        for position, group in enumerate(["All", *self._descriptives.groups.levels]):
+            for variable in self._descriptives.variables:
+                for level, by_group in variable.summaries.items():
+                    keys = {"group": group, "variable": variable.name, "level": level}
+                    records.append(keys | by_group[position]._asdict() | {"smd": variable.smd})
+        return pd.DataFrame(records, columns=[*_KEY_COLUMNS, *_NUMBERS])
 
 
 def _sample(source: Any, weights: Any) -> Sample:
+    """Return the variables and weights of a data frame, or of the rows that a model used."""
     if hasattr(source, "columns"):
         return of_frame(source, weights)
     if weights is not None:
         raise OptionError("A fit is described with its own weights. Leave weights out.")
     return of_fit(read(source))
+
+
+def _groups(sample: Sample, by: Any) -> tuple[Groups, list[Index]]:
+    """Return the groups that `by` defines, and the positions of each one's rows."""
+    total = sample.weights.count(len(sample.rows.positions))
+    if by is None:
+        return Groups(None, [], [total]), []
+    codes, levels = statistics.levels_of(sample.column(by, "by"))
+    if not 0 < len(levels) <= statistics.MOST_LEVELS:
+        raise DataError(
+            f"by has {len(levels):,} distinct values. Pass a variable with 1 to "
+            f"{statistics.MOST_LEVELS} groups; pandas.cut makes one from a number."
+        )
+    group_rows = [np.flatnonzero(codes == code) for code in range(len(levels))]
+    sizes = [sample.weights.on(rows).count(len(rows)) for rows in group_rows]
+    name = by if isinstance(by, str) else getattr(by, "name", None)
+    return Groups(None if name is None else str(name), levels, [total, *sizes]), group_rows
+
+
+def _variables_named(option: str, given: Any, known: Collection[str]) -> list[str]:
+    """Return the variables that an option names, each once, refusing any that is unknown."""
+    if given is None:
+        return []
+    names = list(dict.fromkeys(str(name) for name in each(given)))
+    some_of(known, f"variable in {option}")(option, names)
+    return names
+
+
+def _variables_shown(options: DescribeOptions, known: Collection[str], by: str | None) -> list[str]:
+    """Apply `keep` and `drop`. By default, all are shown but the one that makes the groups."""
+    keep = _variables_named("keep", options["keep"], known)
+    drop = _variables_named("drop", options["drop"], known)
+    candidates = keep or [name for name in known if name != by]
+    shown = [name for name in candidates if name not in drop]
+    if not shown:
+        raise OptionError("No variable is left to describe. Keep at least one.")
+    return shown
+
+
+def _variables_with_median(given: Any, known: Collection[str], shown: list[str]) -> list[str]:
+    if is_flag(given):
+        return shown if given else []
+    return _variables_named("median", given, known)
 
 
 @verb
@@ -120,19 +148,18 @@ def describe(source: Any, **options: Unpack[DescribeOptions]) -> Description:
     >>> describe(full).to_frame()["mean"].round(2).tolist()
     [4.9, 13.85, 25.19]
     """
-    sample, presentation = _sample(source, options["weights"]), presentation_of(options)
-    known, (groups, rows) = sample.columns, _groups(sample, options["by"])
-    keep, drop = _named("keep", options["keep"], known), _named("drop", options["drop"], known)
-    in_full, median = _named("categorical", options["categorical"], known), options["median"]
-    shown = keep or [name for name in known if name != groups.variable]
-    if not (shown := [name for name in shown if name not in drop]):
-        raise OptionError("No variable is left to describe. Keep at least one.")
-    factors = sample.factors | presentation.labels.levels.keys()
+    sample = _sample(source, options["weights"])
+    presentation = presentation_of(options)
+    columns = sample.columns
+    groups, group_rows = _groups(sample, options["by"])
+    shown = _variables_shown(options, columns, groups.variable)
+    categorical = _variables_named("categorical", options["categorical"], columns)
+    medians = _variables_with_median(options["median"], columns, shown)
+    factors = sample.factors | presentation.labels.levels.keys()  # labelled levels make a factor
     variables = [
-        descriptives.describe(name, known[name], rows, sample.weights, factors, in_full)
+        statistics.describe(name, columns[name], group_rows, sample.weights, factors, categorical)
         for name in shown
     ]
-    medians = shown * bool(median) if is_flag(median) else _named("median", median, known)
     is_weighted = sample.weights.precision is not None
-    found = Descriptives(variables, groups, medians, is_weighted, presentation)
-    return Description(found, options, sample.rows.frame)
+    descriptives = Descriptives(variables, groups, medians, is_weighted, presentation)
+    return Description(descriptives, options, sample.rows.frame)

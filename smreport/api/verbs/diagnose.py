@@ -1,4 +1,4 @@
-"""smreport.diagnose."""
+"""The verb `diagnose`, and the Diagnosis that it returns."""
 
 from typing import Any, Unpack
 
@@ -8,11 +8,11 @@ from smreport.adapters import read
 from smreport.api.options.declarations import SeedOption
 from smreport.api.options.verb import verb
 from smreport.api.output import Output
-from smreport.compose.prose.checks import found, remedy
+from smreport.compose.diagnosis import checks_not_run, finding_with_remedy
 from smreport.compose.tables.checks import checks_table, subject_of
 from smreport.diagnostics.catalogue import run_checks
-from smreport.diagnostics.check import Check, CheckResult, Diagnosed, Verdict
-from smreport.diagnostics.collinearity import Inflation, inflation
+from smreport.diagnostics.check import Diagnosed
+from smreport.diagnostics.collinearity import inflation
 from smreport.document.parts import Section
 from smreport.plots import diagnostic
 
@@ -21,41 +21,35 @@ class Diagnosis(Output):
     """The checks of one model's assumptions, each row's influence, and the plots."""
 
     def __init__(self, diagnosed: Diagnosed, seed: int) -> None:
-        self._fit, self._residuals = self._diagnosed = diagnosed
-        self._seed, self._findings = seed, run_checks(diagnosed)
-
-    def _words(self, check: Check, finding: CheckResult) -> str:
-        about = check.key, finding, self._fit, self._presentation
-        return f"{found(*about)} {remedy(*about)}".strip()
+        self._diagnosed = diagnosed
+        self._fit = diagnosed.fit
+        self._residuals = diagnosed.residuals
+        self._seed = seed
+        self._checks = run_checks(diagnosed)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each check. `verdict` is ok, minor, handled, problem or not run."""
-        records = [
-            (own.statistic, own.p_value, own.effect, own.verdict.value, self._words(check, own))
-            for check, own in self._findings
-        ]
-        index = pd.Index([check.key for check, _ in self._findings], name="check")
-        return pd.DataFrame(
-            records, index, ["statistic", "p_value", "effect", "verdict", "finding"]
-        )
+        rows = []
+        for check, result in self._checks:
+            words = finding_with_remedy(check, result, self._fit, self._presentation)
+            verdict = result.verdict.value
+            rows.append((result.statistic, result.p_value, result.effect, verdict, words))
+        index = pd.Index([check.key for check, _ in self._checks], name="check")
+        return pd.DataFrame(rows, index, ["statistic", "p_value", "effect", "verdict", "finding"])
 
     @property
     def notes(self) -> list[str]:
         """Those of the table, the remedies, and why any check was not run."""
-        skipped = [
-            f"{check.label} was not checked. {self._words(check, finding)}"
-            for check, finding in self._findings
-            if finding.verdict is Verdict.NOT_RUN
-        ]
-        return super().notes + skipped
+        return super().notes + checks_not_run(self._checks, self._fit, self._presentation)
 
     @property
     @verb
     def observations(self) -> pd.DataFrame:
         """A row for each observation, under the user's own index."""
-        columns, p = self._residuals.influence(), self._fit.predictions
-        if p and p.outcome != "categorical":
-            columns |= {"fitted": p.predicted, "residual": p.errors}
+        columns = self._residuals.influence()
+        predictions = self._fit.predictions
+        if predictions and predictions.outcome != "categorical":
+            columns |= {"fitted": predictions.predicted, "residual": predictions.errors}
         if "studentized_residual" not in columns:
             columns["normal_score"] = self._residuals.normal_scores(self._seed)
         return pd.DataFrame(columns, self._fit.used.index, copy=True)
@@ -64,17 +58,20 @@ class Diagnosis(Output):
     @verb
     def collinearity(self) -> pd.DataFrame:
         """A row for each variable, whose `vif` takes in its levels, powers and interactions."""
-        rows = [(own.factor.code, *own[1:]) for own in inflation(self._fit, self._residuals)]
-        return pd.DataFrame(rows, columns=["term", *Inflation._fields[1:]]).set_index("term")
+        rows = [
+            (variable.factor.code, variable.vif, variable.df, variable.vif_per_df)
+            for variable in inflation(self._fit, self._residuals)
+        ]
+        return pd.DataFrame(rows, columns=["term", "vif", "df", "vif_per_df"]).set_index("term")
 
     @verb
     def plot(self, kind: str | None = None) -> Any:
         """A matplotlib Figure of the plots that suit the model, or of the one named."""
-        subject = subject_of(self._diagnosed, self._findings, self._presentation, self._seed)
+        subject = subject_of(self._diagnosed, self._checks, self._presentation, self._seed)
         return diagnostic.draw_all(subject) if kind is None else diagnostic.draw_one(subject, kind)
 
     def _compose(self) -> list[Section]:
-        table = checks_table({"": self._fit}, {"": self._findings}, self._presentation)
+        table = checks_table({"": self._fit}, {"": self._checks}, self._presentation)
         return [Section("", [table])]
 
 

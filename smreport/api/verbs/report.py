@@ -20,7 +20,7 @@ from smreport.api.options.inputs import (
     read_models,
     unused_labels,
 )
-from smreport.api.options.rules import TEXT, each, one_of
+from smreport.api.options.rules import TEXT, each, some_of
 from smreport.api.options.table import table_request
 from smreport.api.options.verb import Option, refuse_idle, verb
 from smreport.api.output import Output
@@ -46,7 +46,7 @@ class ReportOptions(
         str | Iterable[str] | None,
         Option(
             None,
-            one_of([*SECTIONS, *_SECTION_SYNONYMS], "section"),
+            some_of([*SECTIONS, *_SECTION_SYNONYMS], "section"),
             f"Which to include, in order, of {', '.join(SECTIONS)}. By default, all; validation "
             "only if `folds` or `data` is given.",
         ),

@@ -1,4 +1,4 @@
-"""smreport.select."""
+"""The verb `select`, and the Selection that it returns."""
 
 from functools import cached_property
 from numbers import Real
@@ -24,7 +24,9 @@ from smreport.selection.folds import chosen_fit
 from smreport.selection.search import Search, criterion_for
 from smreport.selection.space import space_of
 
-_WINDOW = Rule(lambda v: isinstance(v, Real) and float(v) >= 0, "a difference of 0 or more, or inf")
+_WINDOW = Rule(
+    lambda value: isinstance(value, Real) and float(value) >= 0, "a difference of 0 or more, or inf"
+)
 
 
 class SelectOptions(WordingOptions, ExecutorOption, total=False):
@@ -50,10 +52,12 @@ class Selection(Output):
     Other functions take it as its best model; `cross_validate` repeats the search in each fold.
     """
 
-    def __init__(self, search: Search, result: Any, options: SelectOptions) -> None:
-        self._search, self._result = search, result
-        self._is_default = options["criterion"] is None
-        self._presentation, self._templates = presentation_of(options), options["templates"]
+    def __init__(self, search: Search, full: Any, options: SelectOptions) -> None:
+        self._search = search
+        self._full = full
+        self._is_criterion_named = options["criterion"] is not None
+        self._presentation = presentation_of(options)
+        self._templates = options["templates"]
 
     @cached_property
     @verb
@@ -63,8 +67,9 @@ class Selection(Output):
         With clustered or serial errors and no criterion named, None unless the Wald tests agree.
         """
         search = self._search
-        is_unsupported = self._is_default and not search.is_confirmed
-        return None if is_unsupported else search.space.named(search.subsets[0])
+        if self._is_criterion_named or search.is_confirmed:
+            return search.space.named(search.subsets[0])
+        return None
 
     @property
     def inclusion(self) -> pd.Series:
@@ -77,7 +82,7 @@ class Selection(Output):
         """A row for each model that was kept, from the best."""
         search = self._search
         columns = {
-            "terms": list(map(search.space.named, search.subsets)),
+            "terms": [search.space.named(subset) for subset in search.subsets],
             "k": search.k,
             search.key: search.values,
             "bic_prime": search.bic_prime,
@@ -99,7 +104,7 @@ class Selection(Output):
         whole(1, len(self._search.subsets))("rank", rank)
         subset = self._search.subsets[rank - 1]
         fit = self._search.fit(subset)
-        give_formula(fit, self._result, self._search.space.named(subset))
+        give_formula(fit, self._full, self._search.space.named(subset))
         return fit.result
 
     @verb
@@ -112,9 +117,10 @@ class Selection(Output):
 
 
 @register(Selection)
-def _read_selection(found: Selection) -> Fit:
+def _read_selection(selection: Selection) -> Fit:
+    """Let the other verbs take a Selection as its best model."""
     with np.errstate(all="ignore"):
-        return chosen_fit(found._search)
+        return chosen_fit(selection._search)
 
 
 @verb
@@ -136,7 +142,9 @@ def select(full: Any, **options: Unpack[SelectOptions]) -> Selection:
     ('single',)
     """
     fit = read(full)
-    key, predictor = criterion_for(fit, options["criterion"]), require(fit.predictor, "select")()
+    criterion = criterion_for(fit, options["criterion"])
+    predictor = require(fit.predictor, "select")()
     keep = groups_matching("keep", options["keep"], predictor.main_terms.columns)
     space = space_of(predictor, keep, options["max_terms"])
-    return Selection(Search(fit, space, key, options["within"], options["executor"]), full, options)
+    search = Search(fit, space, criterion, options["within"], options["executor"])
+    return Selection(search, full, options)
