@@ -95,8 +95,11 @@ def verb[**P, R](function: Callable[P, R]) -> Callable[P, R]:
                 "models as one list or dict, and options by name."
             )
         arguments = dict(defaults)
-        given = dict(zip(positional, args, strict=False)) | kwargs
-        for name, value in given.items():
+        by_position = dict(zip(positional, args, strict=False))
+        for name in kwargs:
+            if name in by_position:
+                raise OptionError(f"{function.__name__} got {name} twice. Pass it once.")
+        for name, value in (by_position | kwargs).items():
             if name not in signature.parameters:
                 raise unknown("option", name, list(signature.parameters)[1:])
             if value is None:

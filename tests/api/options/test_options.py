@@ -102,3 +102,8 @@ def test_findings_pickle():
         assert restored.to_frame().equals(output.to_frame())
     comparison = pickle.loads(pickle.dumps(outputs[1]))
     assert comparison.best == "(2)" and len(comparison.tests) == 1 and comparison.plot().axes
+
+
+def test_an_argument_given_twice_is_refused():
+    with pytest.raises(smr.OptionError, match="metrics twice"):
+        smr.evaluate(B, ["r2"], metrics=["mae"])
