@@ -1,7 +1,13 @@
-"""Branch and bound, a whole frontier at a time.
+"""Searches subsets by branch and bound, after Furnival and Wilson (1974).
 
-A node has decided the first terms, and holds all the others. No model beneath it can fit better
-than it does, or have a lower penalty than the terms that it has kept.
+The terms are put in order, and each level of a binary tree keeps or drops the next one. A node
+stands for the model with the terms kept so far and all that are undecided. No model beneath it
+can have a lower loss than that one, or a lower penalty than that of the terms kept so far. Their
+sum bounds the criterion, and a node is pruned if the bound is already outside the window.
+
+The nodes of one level, a frontier, are handled together as arrays. A pilot run goes down the tree
+once. If every frontier was narrow enough, that was the whole search. Otherwise it followed a
+sample, which estimates how long the whole search would take (Knuth, 1975).
 """
 
 from collections.abc import Iterator
@@ -9,175 +15,238 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.errors import OptionError
 from smreport.numerics.arrays import Array, Index, Mask
 from smreport.selection.criterion import Criterion
-from smreport.selection.solvers import Solver
+from smreport.selection.elimination import Elimination, eliminate_backward
+from smreport.selection.limits import MOST_MODELS, MOST_NUMBERS, MOST_SECONDS, too_large
+from smreport.selection.solvers import Models, Solver
 from smreport.selection.space import Space
 from smreport.validation.progress import progress
 
-MOST_MODELS, MOST_SECONDS = 2**20, 600
-MOST_NUMBERS = 1_000_000  # in the states of one frontier
 PILOT_SECONDS = 2
-FEWEST_NODES = 8  # in a sample of a frontier
-TIE = 1e-7  # rounding error, at the window's edge
+FEWEST_NODES = 8  # in a sample or a piece of a frontier
+NUMBERS_BESIDE_STATE = 20  # roughly, in a node
+SLACK = 1e-4  # in a bound, so that rounding error never prunes a model that is in the window
 
 
 class Nodes(NamedTuple):
-    subsets: Mask
-    loss: Array
+    """These are nodes at one depth of the tree, with a row for each."""
+
+    subsets: Mask  # the terms that are kept or undecided
+    loss: Array  # of the model with all of those
     rank: Index  # of the terms kept so far
-    state: Array
+    state: Array  # the solver's
 
-    def take(self, places: Mask | Index | slice) -> Nodes:
-        return Nodes(self.subsets[places], self.loss[places], self.rank[places], self.state[places])
+    @property
+    def size(self) -> int:
+        return len(self.loss)
+
+    def take(self, rows: Mask | Index | slice) -> Nodes:
+        return Nodes(self.subsets[rows], self.loss[rows], self.rank[rows], self.state[rows])
 
 
-def _joined(*parts: Nodes) -> Nodes:
-    return Nodes._make(map(np.concatenate, zip(*parts, strict=True)))
+class Pilot(NamedTuple):
+    """A pilot run reached these `models`, each of which stands for `weight` in the whole search."""
+
+    models: Models
+    weight: float
+    seconds: float  # that the whole search would take
+
+    @property
+    def is_complete(self) -> bool:
+        return self.weight == 1
 
 
-def too_large(size: str) -> OptionError:
-    return OptionError(
-        f"This search is too large to finish: it would {size}. Lower max_terms=, force terms in "
-        "with keep=, or narrow within=."
-    )
+def pilot_seconds(space: Space, solver: Solver) -> float:
+    """Estimate the time of a pilot run that takes the smallest sample at each level."""
+    return len(space.names) * FEWEST_NODES * solver.seconds_per_drop
 
 
 class Tree:
-    def __init__(self, space: Space, solver: Solver, criterion: Criterion, within: float) -> None:
-        self.space, self.solver, self.criterion, self.within = space, solver, criterion, within
-        order, gains = solver.geometry.eliminate(space)
-        self.best = self._first_guess(order, gains)
-        # Terms that updates cannot handle are decided first, each subset solved afresh.
-        shaky = (space.owns & solver.geometry.shaky).any(axis=1)
-        shaky = (shaky | space.needs[shaky].any(axis=0)) & ~space.forced
-        self.order, self.afresh = sorted(order, key=lambda term: not shaky[term]), int(shaky.sum())
-        self.columns = [space.owns[term].nonzero()[0] for term in self.order]
+    """This is the tree of subsets. `best` is the lowest criterion that has been seen so far.
 
-    def _first_guess(self, order: list[int], gains: Array) -> float:
-        """The criterion of the most promising model on the path of backward elimination."""
-        space, sizes = self.space, np.arange(len(order) + 1)
-        path = np.tile(space.forced, (len(sizes), 1))
-        path[:, order] = sizes[:, None] > sizes[:-1]
-        masks, lost = space.spread(path), np.append(np.cumsum(gains[::-1])[::-1], 0)
-        ranks = np.minimum(masks.sum(axis=1), len(self.criterion.penalties) - 1)
-        allowed = (path.sum(axis=1) <= space.max_terms) & masks.any(axis=1)
-        guess = masks[allowed][[self.criterion(lost, ranks)[allowed].argmin()]]
-        loss = self.solver.start(guess, [])[0]
+    The term at each depth is `order[depth]`. The strongest come first, as dropping one of those
+    prunes the most. But collinear terms come before even them: updating a solution would lose too
+    many digits there, so down to `collinear_depth` each subset is solved afresh.
+    """
+
+    def __init__(self, space: Space, solver: Solver, criterion: Criterion, within: float) -> None:
+        self.space = space
+        self.solver = solver
+        self.criterion = criterion
+        self.within = within
+        elimination = eliminate_backward(solver.geometry, space)
+        self.best = self._first_guess(elimination)
+
+        is_collinear = (space.has_column & solver.geometry.is_collinear).any(axis=1)
+        # A term must be decided after those that it needs.
+        goes_first = (is_collinear | space.needs[is_collinear].any(axis=0)) & ~space.forced
+        self.order = sorted(elimination.terms, key=lambda term: not goes_first[term])
+        self.collinear_depth = int(goes_first.sum())
+        self.columns_by_depth = [np.flatnonzero(space.has_column[term]) for term in self.order]
+
+    def pilot(self) -> Pilot:
+        """Go down the tree once, or twice if the first run says that the search is too long."""
+        pilot = self._sample_down()
+        if not pilot.is_complete and pilot.seconds > MOST_SECONDS:
+            return self._sample_down()  # the first run may have found a better `best` to prune by
+        return pilot
+
+    def search(self, pilot: Pilot) -> Models:
+        """Return every model in the window, and perhaps others. Refuse if that is too much work."""
+        count = pilot.weight * self._is_promising(pilot.models.loss, pilot.models.rank).sum()
+        if pilot.seconds > MOST_SECONDS or count > 2 * MOST_MODELS:  # the count is only a guess
+            if count > MOST_MODELS:
+                raise too_large(f"keep about {count:,.0f} models")
+            raise too_large(f"take roughly {pilot.seconds / 60:,.0f} minutes")
+        reached: list[Models] = []
+        for _ in progress(self._walk(reached, pilot.seconds), 100, "Searching"):
+            pass
+        return Models.joined(reached)
+
+    def _first_guess(self, elimination: Elimination) -> float:
+        """Return the criterion of the most promising model on the path of backward elimination."""
+        space = self.space
+        count = len(elimination.terms)
+        path = np.tile(space.forced, (count + 1, 1))
+        path[:, elimination.terms] = np.tri(count + 1, count, -1, dtype=bool)  # row i has i of them
+        masks = space.columns_in(path)
+
+        # The sum of squares of the terms that are left out is roughly the rise in the loss.
+        rough_loss = np.append(np.cumsum(elimination.sums_of_squares[::-1])[::-1], 0)
+        rough_rank = np.minimum(masks.sum(axis=1), len(self.criterion.penalties) - 1)
+        rough_values = self.criterion(rough_loss, rough_rank)
+        is_allowed = (path.sum(axis=1) <= space.max_terms) & masks.any(axis=1)
+        guess = masks[is_allowed][[rough_values[is_allowed].argmin()]]
+
+        loss, _ = self.solver.start(guess, [])
         return float(self.criterion(loss, self.solver.geometry.rank(guess))[0])
 
-    def _root(self) -> Nodes:
-        everything, space = np.ones((1, len(self.space.names)), bool), self.space
-        coming = [] if self.afresh else self.columns
-        loss, state = self.solver.start(space.spread(everything), coming)
-        return Nodes(
-            everything, loss, self.solver.geometry.rank(space.spread(space.forced[None])), state
-        )
-
-    def _promising(self, loss: Array, rank: Index) -> Mask:
+    def _is_promising(self, loss: Array, rank: Index) -> Mask:
+        """Say which bounds are within the window of the best model so far."""
         bound = self.criterion(loss, rank)
-        return (bound <= self.best + self.within + 1e3 * TIE) & (bound < np.inf)
+        return (bound <= self.best + self.within + SLACK) & (bound < np.inf)
+
+    def _root(self) -> Nodes:
+        space = self.space
+        all_terms = np.ones((1, len(space.names)), bool)
+        undecided = [] if self.collinear_depth else self.columns_by_depth
+        loss, state = self.solver.start(space.columns_in(all_terms), undecided)
+        rank = self.solver.geometry.rank(space.columns_in(space.forced[None]))
+        return Nodes(all_terms, loss, rank, state)
+
+    def _keeping(self, nodes: Nodes, depth: int) -> Nodes:
+        """Return the promising children that keep this depth's term: same loss, higher rank."""
+        space = self.space
+        kept_terms = nodes.subsets.copy()
+        kept_terms[:, self.order[depth + 1 :]] = False
+        if depth < self.collinear_depth:
+            rank = self.solver.geometry.rank(space.columns_in(kept_terms))
+            state = nodes.state
+        else:
+            columns = self.columns_by_depth[depth]
+            rank = nodes.rank + len(columns)
+            state = self.solver.keep(nodes.state, columns)
+        is_small_enough = kept_terms.sum(axis=1) <= space.max_terms
+        has_its_parts = kept_terms[:, space.needs[self.order[depth]]].all(axis=1)
+        children = Nodes(nodes.subsets, nodes.loss, rank, state)
+        return children.take(is_small_enough & has_its_parts & self._is_promising(nodes.loss, rank))
+
+    def _dropping(self, nodes: Nodes, depth: int) -> Nodes:
+        """Return the promising children that drop this depth's term: higher loss, same rank."""
+        subsets = nodes.subsets.copy()
+        subsets[:, self.order[depth]] = False
+        children = nodes._replace(subsets=subsets)
+        if not self.space.may_be_empty:
+            children = children.take(subsets.any(axis=1))
+        masks = self.space.columns_in(children.subsets)
+        if depth < self.collinear_depth:
+            loss, state = self.solver.start(masks, [])
+        else:
+            loss, state = self.solver.drop(children.state, masks, self.columns_by_depth[depth])
+        children = children._replace(loss=loss, state=state)
+        return children.take(self._is_promising(loss, children.rank))
 
     def _children(self, nodes: Nodes, depth: int) -> Nodes:
-        space = self.space
-        solver = self.solver
-        term = self.order[depth]
-        columns = self.columns[depth]
-        decided = nodes.subsets.copy()
-        decided[:, self.order[depth + 1 :]] = False
-        is_afresh, rank = depth < self.afresh, nodes.rank + len(columns)
-        if is_afresh:
-            rank = solver.geometry.rank(space.spread(decided))
-        kept = self._promising(nodes.loss, rank) & (decided.sum(axis=1) <= space.max_terms)
-        kept &= decided[:, space.needs[term]].all(axis=1)
-        without = nodes.subsets.copy()
-        without[:, term] = False
-        dropped = nodes._replace(subsets=without)
-        if not space.may_be_empty:
-            dropped = dropped.take(np.flatnonzero(without.any(axis=1)))
-        masks = space.spread(dropped.subsets)
-        loss, state = (
-            solver.start(masks, []) if is_afresh else solver.drop(dropped.state, masks, columns)
-        )
-        dropped = dropped._replace(loss=loss, state=state).take(self._promising(loss, dropped.rank))
-        kept_state = (nodes.state if is_afresh else solver.keep(nodes.state, columns))[kept]
-        keeping = Nodes(nodes.subsets[kept], nodes.loss[kept], rank[kept], kept_state)
-        found = _joined(keeping, dropped)
-        if depth + 1 == self.afresh and len(found.loss):
-            state = solver.start(space.spread(found.subsets), self.columns[depth + 1 :])[1]
-            return found._replace(state=state)
-        return found
+        pairs = zip(self._keeping(nodes, depth), self._dropping(nodes, depth), strict=True)
+        children = Nodes._make(map(np.concatenate, pairs))
+        if depth + 1 == self.collinear_depth and children.size:
+            # From here on solutions are updated, so they need a state to start from.
+            masks = self.space.columns_in(children.subsets)
+            _, state = self.solver.start(masks, self.columns_by_depth[depth + 1 :])
+            return children._replace(state=state)
+        return children
 
-    def _seconds(self, depth: int) -> float:
-        return self.solver.seconds + (depth < self.afresh) * 4e-7 * len(self.space.columns) ** 2
+    def _seconds_per_node(self, depth: int) -> float:
+        seconds = self.solver.seconds_per_drop
+        if depth < self.collinear_depth:
+            seconds += 4e-7 * len(self.space.columns) ** 2  # a singular value decomposition
+        return seconds
 
     def _capacity(self, nodes: Nodes, depth: int) -> int:
-        size = nodes.state[0].size if depth >= self.afresh else len(self.space.columns) ** 2
-        in_time = PILOT_SECONDS / len(self.order) / self._seconds(depth)
-        return int(max(min(MOST_NUMBERS / (size + 20), in_time), FEWEST_NODES))
+        """Return how many nodes to branch at once, within the memory and the pilot's time."""
+        if depth < self.collinear_depth:
+            numbers = len(self.space.columns) ** 2
+        else:
+            numbers = nodes.state[0].size
+        by_memory = MOST_NUMBERS / (numbers + NUMBERS_BESIDE_STATE)
+        by_time = PILOT_SECONDS / len(self.order) / self._seconds_per_node(depth)
+        return max(int(min(by_memory, by_time)), FEWEST_NODES)
 
-    def _reached(self, leaves: Nodes) -> Nodes:
-        self.best = min(self.best, self.criterion(leaves.loss, leaves.rank).min(initial=np.inf))
-        return leaves._replace(state=np.empty(len(leaves.loss)))
+    def _reach(self, leaves: Nodes) -> Models:
+        """Update `best` from nodes that have decided every term, and return them as models."""
+        self.best = self.criterion(leaves.loss, leaves.rank).min(initial=self.best)
+        return Models(leaves.subsets, leaves.loss, leaves.rank)
 
-    def _pilot(self) -> tuple[Nodes, float, float]:
-        """Knuth's estimate: a frontier that is too wide is sampled, and each node stands for many.
-
-        It gives the leaves, how many each stands for, and the seconds that the search would take.
-        """
-        nodes, copies, seconds, generator = self._root(), 1.0, 0.0, np.random.default_rng(0)
+    def _sample_down(self) -> Pilot:
+        """Go down level by level, following a random sample of any frontier that is too wide."""
+        generator = np.random.default_rng(0)
+        nodes = self._root()
+        weight = 1.0
+        seconds = 0.0
         for depth in range(len(self.order)):
-            if not (count := len(nodes.loss)):
+            if not nodes.size:
                 break
-            if count > (most := self._capacity(nodes, depth)):
-                nodes = nodes.take(generator.choice(count, most, False))
-                copies = copies * count / most
-            seconds += copies * len(nodes.loss) * self._seconds(depth)
+            capacity = self._capacity(nodes, depth)
+            if nodes.size > capacity:
+                weight *= nodes.size / capacity
+                nodes = nodes.take(generator.choice(nodes.size, capacity, replace=False))
+            seconds += weight * nodes.size * self._seconds_per_node(depth)
             nodes = self._children(nodes, depth)
-        return self._reached(nodes), copies, seconds
+        return Pilot(self._reach(nodes), weight, seconds)
 
-    def _walk(self, found: list[Nodes], seconds: float) -> Iterator[None]:
-        """Depth first, in pieces of bounded size. It yields at each hundredth of `seconds`."""
-        pending, spent, ticks, held = [(self._root(), 0)], 0.0, 0, 0
+    def _walk(self, reached: list[Models], expected_seconds: float) -> Iterator[None]:
+        """Walk the whole tree depth first, in pieces, and add its leaves to `reached`.
+
+        It yields once for each hundredth of the expected work, for a progress bar.
+        """
+        pending = [(self._root(), 0)]
+        seconds = 0.0
+        percent = 0
+        count = 0
         while pending:
             nodes, depth = pending.pop()
             if depth == len(self.order):
-                found.append(self._reached(nodes))
-                if (held := held + len(nodes.loss)) > MOST_MODELS:
-                    found[:] = [own.take(self._promising(own.loss, own.rank)) for own in found]
-                    if (held := sum(len(own.loss) for own in found)) > MOST_MODELS:
-                        raise too_large(f"keep over {MOST_MODELS:,} models")
-            elif len(nodes.loss):
-                most = self._capacity(nodes, depth)
-                if len(nodes.loss) > most:  # even an empty view would keep the states in memory
-                    pending.append((nodes.take(slice(most, None)), depth))
-                pending.append((self._children(nodes.take(slice(most)), depth), depth + 1))
-                spent += min(most, len(nodes.loss)) * self._seconds(depth)
-                if spent > 3 * MOST_SECONDS:
+                reached.append(self._reach(nodes))
+                count += nodes.size
+                if count > MOST_MODELS:
+                    reached[:] = [self._still_promising(Models.joined(reached))]
+                    count = len(reached[0].loss)
+                if count > MOST_MODELS:
+                    raise too_large(f"keep over {MOST_MODELS:,} models")
+            elif nodes.size:
+                capacity = self._capacity(nodes, depth)
+                if nodes.size > capacity:  # even an empty view would keep the states in memory
+                    pending.append((nodes.take(slice(capacity, None)), depth))
+                piece = nodes.take(slice(capacity))
+                pending.append((self._children(piece, depth), depth + 1))
+                seconds += piece.size * self._seconds_per_node(depth)
+                if seconds > 3 * MOST_SECONDS:
                     raise too_large("take far longer than its first estimate")
-                while ticks < min(100 * spent / seconds, 99):
-                    ticks += 1
+                while percent < min(100 * seconds / expected_seconds, 99):
+                    percent += 1
                     yield
 
-    def pilot(self) -> tuple[Nodes, float, float]:
-        leaves, copies, seconds = self._pilot()
-        if copies > 1 and seconds > MOST_SECONDS:  # it may be only that the first guess was poor
-            return self._pilot()
-        return leaves, copies, seconds
-
-    def search(self, leaves: Nodes, copies: float, seconds: float) -> Nodes:
-        """Exactly the models within the window, given the pilot's result."""
-        if copies > 1:
-            models = copies * self._promising(leaves.loss, leaves.rank).sum()
-            if seconds > MOST_SECONDS or models > 2 * MOST_MODELS:
-                raise too_large(
-                    f"keep about {models:,.0f} models"
-                    if models > MOST_MODELS
-                    else f"take roughly {seconds / 60:,.0f} minutes"
-                )
-            found: list[Nodes] = []
-            for _ in progress(self._walk(found, seconds), 100, "Searching"):
-                pass
-            leaves = _joined(*found)
-        return leaves
+    def _still_promising(self, models: Models) -> Models:
+        """Forget the models that have fallen out of the window since they were reached."""
+        return models.take(self._is_promising(models.loss, models.rank))

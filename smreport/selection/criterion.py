@@ -1,34 +1,44 @@
-"""A Metric's criterion, for many models at once."""
+"""Evaluates an information criterion for many models at once."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from smreport.metrics import Metric
+from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Index
+
+TIE_DECIMALS = 7
+TIE = 10.0**-TIE_DECIMALS  # criteria that are this close differ only by rounding error
 
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
-    """Each is a multiple of the loss, −2ℓ, plus a penalty for the number of parameters."""
+    """A criterion is a multiple of the loss, −2ℓ, plus a penalty for the number of parameters.
 
-    slope: float
-    penalties: Array  # infinite where the criterion is undefined
+    The multiple is 1, or one over the dispersion for QAIC. `penalties[k]` is the penalty for k
+    parameters, and is infinite where the criterion is undefined.
+    """
+
+    multiple: float
+    penalties: Array
 
     @classmethod
     def of(cls, metric: Metric, full: Fit) -> Criterion:
-        """Read off the metric itself, so that its formula stands in one place."""
-        likelihood = full.likelihood
-        assert likelihood
-        null = likelihood.null and (lambda: likelihood.null_value)
-        at_zero, at_one = (
-            replace(likelihood, value=v, null=null) for v in (lambda: 0.0, lambda: -0.5)
-        )
-        counts = range(round(full.k) + 1)
-        values = [metric.compute(replace(full, k=k, likelihood=at_zero))[0] for k in counts]
-        slope = metric.compute(replace(full, k=0, likelihood=at_one))[0] - values[0]
-        return cls(slope, np.where(np.isnan(values), np.inf, values))
+        """Read the multiple and penalties off the metric, so that its formula is in one place."""
+        likelihood = require(full.likelihood, "select")
+        if likelihood.null:
+            null_value = likelihood.null_value  # fitted once, and not for each k
+            likelihood = replace(likelihood, null=lambda: null_value)
+
+        def value_at(loss: float, k: int) -> float:
+            imagined = replace(likelihood, value=lambda: -loss / 2)
+            return metric.compute(replace(full, k=k, likelihood=imagined))[0]
+
+        penalties = [value_at(loss=0, k=k) for k in range(round(full.k) + 1)]
+        multiple = value_at(loss=1, k=0) - penalties[0]
+        return cls(multiple, np.where(np.isnan(penalties), np.inf, penalties))
 
     def __call__(self, loss: Array, k: Index) -> Array:
-        return self.slope * loss + self.penalties[k]
+        return self.multiple * loss + self.penalties[k]

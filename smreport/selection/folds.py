@@ -1,4 +1,4 @@
-"""The best model as a Fit whose cross-validation repeats the search."""
+"""Presents a search's best model as a Fit whose cross-validation repeats the search."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,38 +17,44 @@ from smreport.selection.space import Space
 
 
 @dataclass(frozen=True, eq=False)
-class _Searches:
-    """It pickles. `matrix` has the full model's columns, and then those of any second equation."""
+class _SearchInEachFold:
+    """This predicts test rows from the best model for the training rows. It pickles."""
 
     refitter: Refitter
     space: Space
     key: str
-    matrix: Array
+    matrix: Array  # the full model's columns, and then those of any second equation
     offset: Array | None
     observed: Array
     frequency: Array | None
 
-    def _chosen(self, split: Split) -> Fit | None:
-        left, everything = split.left(self.frequency, len(self.matrix)), self.space.columns
+    def _best_fit(self, split: Split) -> Fit | None:
+        """Search the training rows. Return None, which counts as a failed fold, if that fails."""
+        frequency = split.left(self.frequency, len(self.matrix))
         training = self.refitter.on_rows(
-            np.flatnonzero(left), None if split.copies is None else left
+            np.flatnonzero(frequency), None if split.copies is None else frequency
         )
+        columns = self.space.columns
         try:
-            full = training.on_columns(everything, np.ones(len(everything), bool))
-            best = Search(full, self.space, criterion_for(full, self.key), 0).subsets[0]
-            return training.on_columns(everything, self.space.spread(best))
+            full = training.on_columns(columns, np.ones(len(columns), bool))
+            search = Search(full, self.space, criterion_for(full, self.key), within=0)
+            return training.on_columns(columns, self.space.columns_in(search.subsets[0]))
         except UnsoundFitError:
-            return None  # reported as a fold that failed
+            return None
 
     def predict(self, split: Split) -> Forecast | None:
-        if not ((chosen := self._chosen(split)) and chosen.flaws.converged and chosen.predictor):
+        best = self._best_fit(split)
+        if not (best and best.flaws.converged and best.predictor):
             return None
-        predictor, offset = chosen.predictor(), pick(self.offset, split.test)
-        own, size = set(predictor.main_terms.columns), len(self.space.columns)
-        used = [at >= size or self.space.columns[at] in own for at in range(self.matrix.shape[1])]
-        matrix = self.matrix[split.test][:, used]
+        predictor = best.predictor()
+        chosen = set(predictor.main_terms.columns)
+        is_used = np.ones(self.matrix.shape[1], bool)  # a second equation keeps all its columns
+        is_used[: len(self.space.columns)] = [column in chosen for column in self.space.columns]
+        matrix = self.matrix[split.test][:, is_used]
+        offset = pick(self.offset, split.test)
+
         mean = predictor.mean(predictor.params, matrix, offset)
-        if any(used):
+        if is_used.any():
             mean[~Basis(floats(predictor.matrix)).estimable(matrix)] = np.nan
         if predictor.density is None:
             return Forecast(mean)
@@ -57,10 +63,10 @@ class _Searches:
 
 
 @dataclass(frozen=True, eq=False)
-class _Researcher:
-    """A Refitter that gives folds and nothing else."""
+class _FoldsOnly:
+    """This Refitter gives folds, and refuses everything else."""
 
-    searches: _Searches
+    searches: _SearchInEachFold
 
     def folds(self, fit: Fit) -> Folds:
         return self.searches
@@ -75,13 +81,22 @@ class _Researcher:
 
 
 def chosen_fit(search: Search) -> Fit:
-    best, p = search.fit(search.subsets[0]), search.full.required_predictions
-    whole = require(search.full.predictor, "select")()
+    """Return the best model, marked as having been chosen from its own data."""
+    predictions = search.full.required_predictions
+    predictor = require(search.full.predictor, "select")()
 
     def refitter() -> Refitter:
-        rows = floats(whole.matrix), whole.offset, p.observed, p.frequency
-        return _Researcher(_Searches(search.refitter, search.space, search.key, *rows))
+        searches = _SearchInEachFold(
+            refitter=search.refitter,
+            space=search.space,
+            key=search.key,
+            matrix=floats(predictor.matrix),
+            offset=predictor.offset,
+            observed=predictions.observed,
+            frequency=predictions.frequency,
+        )
+        return _FoldsOnly(searches)
 
-    return replace(
-        best.with_extra(Searched()).noting(Note(Topic.CHOSEN_BY_SEARCH)), refitter=refitter
-    )
+    best = search.fit(search.subsets[0])
+    best = best.with_extra(Searched()).noting(Note(Topic.CHOSEN_BY_SEARCH))
+    return replace(best, refitter=refitter)

@@ -1,18 +1,22 @@
-"""A design reduced to a small triangle, on which any subset of its columns can be solved."""
+"""Reduces a least-squares problem to a small one, on which any subset of columns can be solved.
+
+If Q is an orthonormal basis of the weighted design X, then regressing y on some columns of X gives
+the same estimates as regressing Q'y on those columns of Q'X. That has only as many rows as X has
+rank, and its residual sum of squares is what the subset leaves beyond the full model's.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from smreport.numerics.arrays import Array, Index, Mask, floats
+from smreport.numerics.arrays import Array, Index, Mask
 from smreport.numerics.basis import RANK_TOLERANCE, Basis
-from smreport.selection.space import Space
 
-SHAKY = 1e6  # a column's variance inflation, beyond which updates would lose too many digits
+MOST_INFLATION = 1e6  # of a column's variance, beyond which updates would lose too many digits
 
 
 class Solved(NamedTuple):
-    """Least-squares solutions on columns of unit length, with a row for each subset.
+    """These are least-squares solutions on columns of unit length, with a row for each subset.
 
     `places` says which of the design's columns each subset has. So that the subsets stack, the
     narrower ones are padded with columns that they lack, whose entries here are zero.
@@ -33,13 +37,18 @@ class Solved(NamedTuple):
 
 
 class Geometry:
-    """`target` is a response, or a GLM's working one. Lengths are in units of its `scale`."""
+    """This is the reduced problem for `target`, which is a response or a GLM's working response.
+
+    `columns` is Q'X, with each column scaled to unit length. `effects` is Q'y over the root of
+    `scale`, an error variance, so that sums of squares are on the scale of −2ℓ.
+    """
 
     def __init__(self, basis: Basis, target: Array, scale: float) -> None:
-        self.basis, self.columns = basis, basis.coordinates / basis.norms
+        self.basis = basis
+        self.columns = basis.coordinates / basis.norms
         self.effects = basis.effects(target) / np.sqrt(scale)
         inflation = np.sum((basis.transform * basis.norms[:, None]) ** 2, axis=1)
-        self.shaky: Mask = basis.aliased | (inflation > SHAKY)
+        self.is_collinear: Mask = basis.aliased | (inflation > MOST_INFLATION)
 
     def solve(self, masks: Mask) -> Solved:
         """Solve each subset by a singular value decomposition of its own columns."""
@@ -61,28 +70,7 @@ class Geometry:
         return Solved(places, pseudo_inverse, is_nonzero.sum(axis=1), aliased, extra_ss)
 
     def rank(self, masks: Mask) -> Index:
-        return self.solve(masks).rank if self.basis.aliased.any() else masks.sum(axis=1)
-
-    def eliminate(self, space: Space) -> tuple[list[int], Array]:
-        """The free terms from the last to go by backward elimination, and what each adds.
-
-        It only speeds the search, so a little ridge may stand in for a missing inverse.
-        """
-        gram = self.columns.T @ self.columns
-        covariance = np.linalg.inv(gram + 1e-11 * np.eye(len(gram)))
-        estimate, owns = covariance @ (self.effects @ self.columns), floats(space.owns)
-        left, order, gains, means = ~space.forced, [], [], owns / owns.sum(axis=1)[:, None]
-        while left.any():
-            squares = means @ (estimate**2 / np.maximum(covariance.diagonal(), 1e-300))
-            (free,) = (left & ~space.needs[left].any(axis=0)).nonzero()
-            term, gain = int(free[squares[free].argmin()]), 0.0
-            for column in space.owns[term].nonzero()[0]:
-                variance = max(covariance[column, column], 1e-12)
-                pull = covariance[column] / variance
-                gain += estimate[column] ** 2 / variance
-                estimate = estimate - pull * estimate[column]
-                covariance = covariance - np.outer(pull, covariance[column])
-            left[term] = False
-            order.append(term)
-            gains.append(gain)
-        return order[::-1], floats(gains[::-1])
+        """Return the rank of each subset's design."""
+        if self.basis.aliased.any():
+            return self.solve(masks).rank
+        return np.asarray(masks.sum(axis=1))

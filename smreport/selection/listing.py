@@ -9,10 +9,9 @@ from itertools import batched
 
 import numpy as np
 
-from smreport.numerics.arrays import Array, Index, Mask
-from smreport.selection.bounds import MOST_MODELS, MOST_NUMBERS, TIE
-from smreport.selection.criterion import Criterion
-from smreport.selection.solvers import Solver
+from smreport.selection.criterion import TIE, Criterion
+from smreport.selection.limits import MOST_MODELS, MOST_NUMBERS
+from smreport.selection.solvers import Models, Solver
 from smreport.selection.space import Space, TermPlaces
 from smreport.validation.progress import progress
 
@@ -29,7 +28,7 @@ def subsets_solvable_in(seconds: float, space: Space, solver: Solver) -> list[Te
 
 def solve_each(
     listed: Sequence[TermPlaces], space: Space, solver: Solver, criterion: Criterion, within: float
-) -> tuple[Mask, Array, Index]:
+) -> Models:
     """Return the subsets that may be within the window, with their losses and ranks."""
     by_memory = MOST_NUMBERS / (len(space.columns) * space.most_columns)
     by_time = BATCH_SECONDS / solver.seconds_from_scratch(space.most_columns)
@@ -39,10 +38,8 @@ def solve_each(
     kept = []
     for batch in progress(batches, len(batches), "Searching"):
         subsets = space.as_masks(batch)
-        loss, rank = solver.from_scratch(space.spread(subsets))
+        loss, rank = solver.from_scratch(space.columns_in(subsets))
         values = criterion(loss, rank)
         best = min(best, values.min())
-        is_close = values <= best + within + TIE
-        kept.append((subsets[is_close], loss[is_close], rank[is_close]))
-    subsets, loss, rank = map(np.concatenate, zip(*kept, strict=True))
-    return subsets, loss, rank
+        kept.append(Models(subsets, loss, rank).take(values <= best + within + TIE))
+    return Models.joined(kept)

@@ -1,4 +1,4 @@
-"""For models with no quicker way: every subset, refitted by statsmodels."""
+"""Refits every subset with statsmodels, for the models that have no quicker way."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -11,16 +11,16 @@ from smreport.errors import UnsoundFitError
 from smreport.estimates.averaging import Estimated, estimated
 from smreport.model.fit import Refitter
 from smreport.numerics.arrays import Mask
-from smreport.selection.bounds import too_large
+from smreport.selection.limits import too_large
 from smreport.selection.space import Space
 from smreport.validation.progress import in_batches
 from smreport.validation.splits import MOST_REFITS
 
-TASK = 8  # refits; every task carries a copy of the data to its worker
+REFITS_PER_TASK = 8  # every task carries a copy of the data to its worker
 
 
 class Refit(NamedTuple):
-    loss: float
+    loss: float  # −2ℓ
     k: int
     coefficients: Estimated
 
@@ -35,23 +35,26 @@ def every_subset(space: Space) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class Refits:
-    """It pickles, so that an executor can run it."""
+    """This refits subsets of the terms. It pickles, so that an executor can run it."""
 
     refitter: Refitter
     space: Space
 
-    def _one(self, subset: Mask) -> Refit:
-        with np.errstate(all="ignore"):
-            fit = self.refitter.on_columns(self.space.columns, self.space.spread(subset))
-            if not (fit.flaws.converged and fit.likelihood):
-                raise UnsoundFitError(
-                    f"The model with the terms {self.space.named(subset)} did not converge, so the "
-                    "search cannot be exact. Rescale the predictors, or keep= or remove some terms."
-                )
-            return Refit(-2 * fit.likelihood.model_value, round(fit.k), estimated(fit))
+    def _refit(self, subset: Mask) -> Refit:
+        fit = self.refitter.on_columns(self.space.columns, self.space.columns_in(subset))
+        if not (fit.flaws.converged and fit.likelihood):
+            raise UnsoundFitError(
+                f"The model with the terms {self.space.named(subset)} did not converge, so the "
+                "search cannot be exact. Rescale the predictors, or keep= or remove some terms."
+            )
+        return Refit(-2 * fit.likelihood.model_value, round(fit.k), estimated(fit))
 
-    def some(self, subsets: Mask) -> list[Refit]:
-        return list(map(self._one, subsets))
+    def _refit_batch(self, subsets: Mask) -> list[Refit]:
+        with np.errstate(all="ignore"):  # a worker does not inherit the verb's setting
+            return [self._refit(subset) for subset in subsets]
 
     def run(self, subsets: Mask, executor: Executor | None) -> Sequence[Refit]:
-        return in_batches(self.some, subsets, TASK, executor, "Refitting subsets")
+        """Refit each subset, in order."""
+        return in_batches(
+            self._refit_batch, subsets, REFITS_PER_TASK, executor, "Refitting subsets"
+        )

@@ -1,4 +1,4 @@
-"""The models within a window of the best, from the best."""
+"""Finds and ranks the models whose criterion is within a window of the best."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -13,6 +13,7 @@ from smreport.comparison.ranking import DEPENDENT
 from smreport.errors import OptionError, UnsoundFitError, UnsupportedModelError
 from smreport.estimates.averaging import Averaged, Estimated, average, stacked
 from smreport.estimates.dispersion import overdispersion
+from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS, evidence
 from smreport.metrics.likelihood import HAS_QAIC, QUASI, dispersion_of, with_dispersion
 from smreport.model import thresholds
@@ -20,19 +21,24 @@ from smreport.model.capabilities import require
 from smreport.model.fit import Fit, Refitter
 from smreport.model.notes import Topic
 from smreport.numerics.arrays import Array, Index, Mask, floats
-from smreport.selection.bounds import FEWEST_NODES, MOST_SECONDS, TIE, Tree, too_large
-from smreport.selection.criterion import Criterion
+from smreport.selection.bounds import Tree, pilot_seconds
+from smreport.selection.criterion import TIE, TIE_DECIMALS, Criterion
+from smreport.selection.least_squares import LeastSquares
+from smreport.selection.limits import MOST_SECONDS, too_large
 from smreport.selection.listing import solve_each, subsets_solvable_in
 from smreport.selection.refits import Refit, Refits, every_subset
-from smreport.selection.solvers import Solver, solver_for
+from smreport.selection.scoring import Scoring
+from smreport.selection.solvers import Models, Solver
 from smreport.selection.space import Space
 from smreport.validation.progress import progress
 from smreport.validation.splits import MOST_REFITS
 
+AVERAGED_AT_ONCE = 256  # models
 
-def criterion_for(full: Fit, asked: str | None) -> str:
-    """BIC, unless the data are overdispersed. It refuses a model that cannot be searched."""
-    design, likelihood = require(full.design, "select"), require(full.likelihood, "select")
+
+def _check_searchable(full: Fit) -> None:
+    design = require(full.design, "select")
+    likelihood = require(full.likelihood, "select")
     require(full.predictions, "select")
     if likelihood.kind == "restricted":
         raise UnsupportedModelError(
@@ -45,8 +51,22 @@ def criterion_for(full: Fit, asked: str | None) -> str:
         )
     if design.is_constrained:
         raise UnsupportedModelError("select does not apply to a constrained fit. Fit it freely.")
-    is_overdispersed = HAS_QAIC.met(full) and (likelihood.kind == "quasi" or overdispersion(full))
-    key = "bic" if asked == "bic_prime" else asked or ("qaic" if is_overdispersed else "bic")
+
+
+def _default_criterion(full: Fit) -> str:
+    """Choose BIC, or QAIC if the data are overdispersed."""
+    is_quasi = require(full.likelihood, "select").kind == "quasi"
+    if HAS_QAIC.met(full) and (is_quasi or overdispersion(full)):
+        return "qaic"
+    return "bic"
+
+
+def criterion_for(full: Fit, asked: str | None) -> str:
+    """Return the key of the criterion to rank by. Refuse a model that cannot be searched."""
+    _check_searchable(full)
+    key = asked or _default_criterion(full)
+    if key == "bic_prime":  # it differs from BIC by a constant
+        key = "bic"
     if reason := METRICS[key].unmet(full):
         raise OptionError(
             f"{METRICS[key].label} cannot rank this model's subsets, because {reason}. Choose "
@@ -55,24 +75,45 @@ def criterion_for(full: Fit, asked: str | None) -> str:
     return key
 
 
-def _solve(
-    space: Space, solver: Solver, criterion: Criterion, within: float
-) -> tuple[Mask, Array, Index]:
+def _solver_for(full: Fit) -> Solver | None:
+    """Return the batched solver for a GLM whose only parameters are its coefficients, or None."""
+    glm = full.find(Glm)
+    if not (glm and full.design and full.k == full.design.rank):
+        return None
+    return LeastSquares(full) if glm.is_least_squares else Scoring(full)
+
+
+def _solve(space: Space, solver: Solver, criterion: Criterion, within: float) -> Models:
     """Search by branch and bound, unless it is quicker to solve every subset."""
-    pilot_seconds = len(space.names) * FEWEST_NODES * solver.seconds
-    listed = subsets_solvable_in(min(pilot_seconds, MOST_SECONDS), space, solver)
-    if listed is None:
-        tree = Tree(space, solver, criterion, within)
-        leaves, copies, seconds = tree.pilot()
-        if copies > 1:
-            listed = subsets_solvable_in(min(seconds, MOST_SECONDS), space, solver)
-        if listed is None:
-            return tree.search(leaves, copies, seconds)[:3]
-    return solve_each(listed, space, solver, criterion, within)
+    listed = subsets_solvable_in(min(pilot_seconds(space, solver), MOST_SECONDS), space, solver)
+    if listed is not None:
+        return solve_each(listed, space, solver, criterion, within)
+
+    tree = Tree(space, solver, criterion, within)
+    pilot = tree.pilot()
+    if pilot.is_complete:
+        return pilot.models
+
+    listed = subsets_solvable_in(min(pilot.seconds, MOST_SECONDS), space, solver)
+    if listed is not None:
+        return solve_each(listed, space, solver, criterion, within)
+    return tree.search(pilot)
+
+
+def _ranked_window(values: Array, subsets: Mask, within: float) -> Index:
+    """Return the places of the models in the window, from the best. Fewer terms win a tie."""
+    best = values.min()
+    places = np.flatnonzero(np.isfinite(values) & (values <= best + within + TIE))
+    deltas = np.round(values[places] - best, TIE_DECIMALS)
+    sizes = subsets[places].sum(axis=1)
+    return places[np.lexsort([sizes, deltas])]
 
 
 class Search:
-    """`subsets`, `loss`, `k` and `values` have a row for each model that was kept."""
+    """A search holds the subsets whose criterion is `within` so much of the lowest.
+
+    `subsets`, `loss` (−2ℓ), `k` and `values` (of the criterion) have a row for each, from the best.
+    """
 
     def __init__(
         self, full: Fit, space: Space, key: str, within: float, executor: Executor | None = None
@@ -82,41 +123,46 @@ class Search:
         self.key = key
         self.within = within
         self.executor = executor
-        self._solver, criterion = solver_for(full), Criterion.of(METRICS[key], full)
+        self._solver = _solver_for(full)
+        criterion = Criterion.of(METRICS[key], full)
+
         refits: Sequence[Refit] = ()
         if self._solver:
             subsets, loss, k = _solve(space, self._solver, criterion, within)
         else:
             subsets = every_subset(space)
             refits = Refits(self.refitter, space).run(subsets, executor)
-            loss, k = floats([r.loss for r in refits]), np.array([r.k for r in refits])
+            loss = floats([refit.loss for refit in refits])
+            k = np.array([refit.k for refit in refits])
+
         values = criterion(loss, k)
         if not np.isfinite(values).any():
             raise OptionError(
                 f"{METRICS[key].label} is undefined for every subset, as there are too few "
                 "observations. Keep fewer terms."
             )
-        (kept,) = np.nonzero((values <= values.min() + within + TIE) & np.isfinite(values))
-        order = kept[
-            np.lexsort([subsets[kept].sum(axis=1), np.round(values[kept] - values.min(), 7)])
-        ]
+        order = _ranked_window(values, subsets, within)
         self.subsets: Mask = subsets[order]
         self.k: Index = k[order]
-        self.loss, self.values = loss[order], values[order]
+        self.loss: Array = loss[order]
+        self.values: Array = values[order]
         self._refits = [refits[place] for place in order] if refits else []
 
     @cached_property
     def refitter(self) -> Refitter:
-        found = require(self.full.refitter, "select")()
-        found.refit(self.full)  # it refuses unless it reproduces the fit
-        return found
+        """The full model's refitter, once it has shown that it reproduces the user's fit."""
+        refitter = require(self.full.refitter, "select")()
+        refitter.refit(self.full)
+        return refitter
 
     @property
     def deltas(self) -> Array:
+        """Each model's criterion less the best one's."""
         return floats(np.maximum(self.values - self.values[0], 0))
 
     @cached_property
     def bic_prime(self) -> Array:
+        """Raftery's BIC′ for each model, rounded so that the intercept-only model's is zero."""
         values = Criterion.of(METRICS["bic_prime"], self.full)(self.loss, self.k)
         return np.where(np.isfinite(values), np.round(values, 9), np.nan)
 
@@ -128,63 +174,78 @@ class Search:
 
     @cached_property
     def weights(self) -> Array:
+        """Akaike's or Schwarz's weights, exp(−Δ/2) scaled to add up to one; NaN if in doubt."""
+        if self.doubt:
+            return np.full(len(self.values), np.nan)
         support = np.exp(-self.deltas / 2)
-        return floats(support / support.sum() * (np.nan if self.doubt else 1))
+        return floats(support / support.sum())
 
     @property
     def inclusion(self) -> Array:
-        return floats(np.minimum([self.weights @ column for column in self.subsets.T], 1))
+        """For each term, the summed weight of the models that have it."""
+        return floats(np.minimum([self.weights @ has_term for has_term in self.subsets.T], 1))
 
     def fit(self, subset: Mask) -> Fit:
-        """By statsmodels, with the user's names and kind of standard errors."""
-        mask, predictor = self.space.spread(subset), require(self.full.predictor, "select")()
-        columns = predictor.main_terms.only(mask), floats(predictor.matrix[:, mask.nonzero()[0]])
-        found = self.refitter.refit(self.full, design=columns, is_trusted=True)
-        formula = self.full.specification.formula and self._formula(subset)
-        found = replace(found, specification=found.specification._replace(formula=formula))
-        return with_dispersion(found, dispersion_of(self.full)) if self.key in QUASI else found
+        """Refit a subset with statsmodels, with the user's names and kind of standard errors."""
+        predictor = require(self.full.predictor, "select")()
+        mask = self.space.columns_in(subset)
+        terms = predictor.main_terms.only(mask)
+        matrix = floats(predictor.matrix[:, np.flatnonzero(mask)])
+        fit = self.refitter.refit(self.full, design=(terms, matrix), is_trusted=True)
+        fit = replace(fit, specification=fit.specification._replace(formula=self._formula(subset)))
+        if self.key in QUASI:
+            return with_dispersion(fit, dispersion_of(self.full))
+        return fit
 
-    def _formula(self, subset: Mask) -> str:
-        response = (self.full.specification.formula or "").partition("~")[0].strip()
-        terms = ["0"] * (not self.space.may_be_empty) + list(self.space.named(subset))
+    def _formula(self, subset: Mask) -> str | None:
+        """Write a subset's formula, if the full model has one."""
+        formula = self.full.specification.formula
+        if not formula:
+            return None
+        response = formula.partition("~")[0].strip()
+        terms = list(self.space.named(subset))
+        if not self.space.may_be_empty:
+            terms.insert(0, "0")
         return f"{response} ~ {' + '.join(terms) or 1}"
-
-    def _neighbours(self) -> Iterator[Mask]:
-        """The models that have one term more or less than the best."""
-        space, best = self.space, self.subsets[0]
-        for other in best ^ np.eye(len(best), dtype=bool)[~space.forced]:
-            is_whole = not (space.needs[other] & ~other).any()
-            if is_whole and other.sum() <= space.max_terms and (other.any() or space.may_be_empty):
-                yield other
 
     @cached_property
     def is_confirmed(self) -> bool:
-        """With dependent rows, the fit's own tests must agree with the criterion."""
+        """Whether the best model stands.
+
+        With dependent rows the likelihood overstates the evidence, so the fit's own tests must
+        agree with the criterion against each model that has one term more or less.
+        """
         if self.doubt not in DEPENDENT:
             return True
         if self.full.dependence.units < thresholds.FEWEST_CLUSTERS:
             return False
-        fits = {
-            str(n): self.fit(own) for n, own in enumerate([self.subsets[0], *self._neighbours()])
-        }
+        best = self.subsets[0]
+        fits = {"best": self.fit(best)}
+        for number, subset in enumerate(self.space.neighbours(best)):
+            fits[f"neighbour {number}"] = self.fit(subset)
         tests = [test for members in Comparability(fits).sets for test in nested_tests(members)]
-        return tests_agree("0", list(fits), tests)
+        return tests_agree("best", list(fits), tests)
 
-    def _estimates(self) -> Iterator[tuple[Estimated, Array]]:
-        """Batches of models' coefficients, with their weights."""
-        if self._solver and not self.full.errors.robust_to:
-            names = [term.name for term in self.space.columns]
-            starts = range(0, len(self.loss), 256)
-            for start in progress(starts, len(starts), "Averaging"):
-                masks = self.space.spread(self.subsets[start : start + 256])
-                found = Estimated(names, *self._solver.coefficients(masks), masks)
-                yield found, self.weights[start : start + 256]
-            return
-        if len(self.loss) > MOST_REFITS:
+    def _solved_estimates(self, solver: Solver) -> Iterator[tuple[Estimated, Array]]:
+        """Yield batches of the models' coefficients, with classical errors, and their weights."""
+        names = [column.name for column in self.space.columns]
+        starts = range(0, len(self.subsets), AVERAGED_AT_ONCE)
+        for start in progress(starts, len(starts), "Averaging"):
+            batch = slice(start, start + AVERAGED_AT_ONCE)
+            masks = self.space.columns_in(self.subsets[batch])
+            estimates, errors = solver.coefficients(masks)
+            yield Estimated(names, estimates, errors, masks), self.weights[batch]
+
+    def _refitted_estimates(self) -> Estimated:
+        """Return the models' coefficients from refits, with the user's kind of standard errors."""
+        if len(self.subsets) > MOST_REFITS:
             raise too_large(f"refit over {MOST_REFITS:,} models for their robust standard errors")
         refits = self._refits or Refits(self.refitter, self.space).run(self.subsets, self.executor)
-        yield stacked([refit.coefficients for refit in refits]), self.weights
+        return stacked([refit.coefficients for refit in refits])
 
     @cached_property
     def averaged(self) -> Averaged:
-        return average(self._estimates(), self.full)
+        """The coefficients, averaged over the models by their weights."""
+        if self._solver and not self.full.errors.robust_to:
+            return average(self._solved_estimates(self._solver), self.full)
+        return average([(self._refitted_estimates(), self.weights)], self.full)

@@ -1,7 +1,5 @@
-"""The subsets of a model's terms that make sense as models."""
+"""Defines which subsets of a model's terms make sense as models."""
 
-import ast
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +8,9 @@ from itertools import chain
 import numpy as np
 
 from smreport.errors import OptionError
-from smreport.formula.code import monomial, parse, variable_name
-from smreport.formula.terms import Column, Terms
+from smreport.formula.terms import Column, Term
 from smreport.model.predictor import Predictor
-from smreport.numerics.arrays import Mask, Matrix, floats
+from smreport.numerics.arrays import Index, Mask, Matrix, floats
 from smreport.numerics.basis import Basis
 
 type TermPlaces = tuple[int, ...]  # a subset, by the places of its terms in `Space.names`
@@ -21,36 +18,54 @@ type TermPlaces = tuple[int, ...]  # a subset, by the places of its terms in `Sp
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A subset is a mask over `names`. `owns` has a row for each, over the design's `columns`.
+    """A space holds the candidate terms, and the rules for combining them.
 
-    `needs[t, u]` says that term t may be in a model only with u.
+    Throughout this package, a "subset" is a mask over the terms, and a "mask" with no other name
+    is one over the design's columns.
     """
 
-    columns: Sequence[Column]
-    names: Sequence[str]
-    owns: Mask
-    needs: Mask
-    forced: Mask
+    columns: Sequence[Column]  # of the full model's design
+    names: Sequence[str]  # of the candidate terms
+    has_column: Mask  # [t, c] says that term t has column c
+    needs: Mask  # [t, u] says that term t may be in a model only with term u
+    forced: Mask  # the terms that are in every model
     max_terms: int
-    may_be_empty: bool
+    may_be_empty: bool  # whether an intercept is left when there are no terms
 
     @cached_property
-    def _always(self) -> Mask:
-        return np.asarray(~self.owns.any(axis=0))
+    def _in_every_model(self) -> Mask:
+        """The columns that belong to no candidate term, such as the intercept."""
+        return np.asarray(~self.has_column.any(axis=0))
 
-    def spread(self, subsets: Mask) -> Mask:
-        """The design's columns in each subset."""
-        owner = self.owns.argmax(axis=0)
-        return np.asarray(subsets[..., owner] | self._always)
+    @cached_property
+    def _term_of_column(self) -> Index:
+        return np.asarray(self.has_column.argmax(axis=0))
+
+    def columns_in(self, subsets: Mask) -> Mask:
+        """Return the mask of the design's columns for a subset, or for each of several."""
+        return np.asarray(subsets[..., self._term_of_column] | self._in_every_model)
 
     def named(self, subset: Mask) -> tuple[str, ...]:
+        """Return the names of a subset's terms."""
         return tuple(self.names[place] for place in subset.nonzero()[0].tolist())
+
+    def neighbours(self, subset: Mask) -> list[Mask]:
+        """List the allowed subsets that have one term more or less than this one."""
+        neighbours = []
+        for term in np.flatnonzero(~self.forced):
+            neighbour = subset.copy()
+            neighbour[term] = not subset[term]
+            lacks_a_part = (self.needs[neighbour] & ~neighbour).any()
+            fewest_terms = 0 if self.may_be_empty else 1
+            if not lacks_a_part and fewest_terms <= neighbour.sum() <= self.max_terms:
+                neighbours.append(neighbour)
+        return neighbours
 
     @cached_property
     def most_columns(self) -> int:
         """An upper bound on the number of columns in a subset."""
-        widest_first = np.sort(self.owns.sum(axis=1))[::-1]
-        return int(self._always.sum() + widest_first[: self.max_terms].sum())
+        widest_first = np.sort(self.has_column.sum(axis=1))[::-1]
+        return int(self._in_every_model.sum() + widest_first[: self.max_terms].sum())
 
     def list_subsets(self, limit: int) -> list[TermPlaces] | None:
         """List every subset that is allowed, or return None if there are more than `limit`."""
@@ -60,6 +75,7 @@ class Space:
         needed = [set(np.flatnonzero(row).tolist()) for row in self.needs]
 
         subsets: list[TermPlaces] = []
+        # Each is a subset, and the place in `optional` from which terms may be added to it.
         pending = [(tuple(np.flatnonzero(self.forced).tolist()), 0)]
         while pending:
             subset, start = pending.pop()
@@ -82,58 +98,71 @@ class Space:
         return masks
 
 
-def _base(node: ast.expr) -> str:
-    match node:
-        case ast.Call(func=ast.Name(id="C"), args=[inner, *_]):
-            return _base(inner)
-    return variable_name(node) or ast.unparse(node)
-
-
-def _powers(term: Column, terms: Terms) -> Counter[str]:
-    """What it is a product of: x:I(z ** 2) is x once and z twice."""
-    computed = {f.code for f in term.factors if f.is_expression} | set(term.written)
-    found = Counter[str]()
-    for code in term.written or [factor.code for factor in term.factors]:
-        tree = parse(code) if code in computed and code not in terms.known else None
-        found.update(map(_base, monomial(tree)[1]) if tree else [code])
-    return found
-
-
 def _is_constant(column: Matrix) -> bool:
-    return bool(column[0] and (column[:9] == column[0]).all() and (column == column[0]).all())
+    first = column[0]
+    # Most columns differ in their first rows, which saves a pass over all of them.
+    return bool(first and (column[:9] == first).all() and (column == first).all())
+
+
+def _candidate_terms(predictor: Predictor) -> list[Term]:
+    """List the main equation's terms, without a column of the data that serves as the intercept."""
+    terms = predictor.main_terms
+    candidates = []
+    for term in terms.by_name.values():
+        place = term.places[0]
+        is_plain_column = terms.columns[place].name == term.name
+        if not (is_plain_column and _is_constant(predictor.matrix[:, place])):
+            candidates.append(term)
+    return candidates
+
+
+def _marginality(terms: Sequence[Term]) -> Mask:
+    """Return the matrix that says which lower-order terms each term contains, and so needs."""
+    needs = np.zeros((len(terms), len(terms)), bool)
+    for place, term in enumerate(terms):
+        if term.powers.total() > 1:  # saves comparing every pair of many plain columns
+            needs[place] = [term.contains(other) for other in terms]
+    return needs
+
+
+def _term_spanning_constant(terms: Sequence[Term], matrix: Matrix) -> int | None:
+    """Find the first term whose columns stand in for an intercept, as g's do in `0 + g`."""
+    constant = np.ones(len(matrix))
+    for place, term in enumerate(terms):
+        if Basis(floats(matrix[:, term.places])).spans(constant):
+            return place
+    return None
 
 
 def space_of(predictor: Predictor, keep: Collection[str], max_terms: int | None) -> Space:
-    """The intercept is in every model, and so is a factor whose dummies stand in for it."""
-    terms, matrix = predictor.main_terms, predictor.matrix[:, : predictor.main]
-    columns = list(terms.columns)
-    free = [
-        t
-        for at, t in enumerate(columns)
-        if t.factors and not (t.term_name == t.name and _is_constant(matrix[:, at]))
-    ]
-    first = {term.term_name: term for term in sorted(free, key=lambda term: term.position)}
-    if not (names := list(first)):
+    """Return the subsets of a model's terms that have those in `keep`, and at most `max_terms`.
+
+    The intercept is in every model, and so is a factor whose dummies stand in for it.
+    """
+    terms = _candidate_terms(predictor)
+    if not terms:
         raise OptionError("The model has no terms to choose among. Pass one with predictors.")
-    owns = np.array([term.term_name for term in columns]) == np.array(names)[:, None]
-    powers = [_powers(term, terms) for term in first.values()]
-    needs = np.zeros((len(names),) * 2, bool)
-    for place in (place for place, own in enumerate(powers) if own.total() > 1):
-        needs[place] = [other < powers[place] for other in powers]
-    forced = np.array([name in keep for name in names])
-    has_intercept = len(free) < len(columns) or predictor.implies_constant
+    columns = list(predictor.main_terms.columns)
+    has_column = np.zeros((len(terms), len(columns)), bool)
+    for place, term in enumerate(terms):
+        has_column[place, term.places] = True
+    has_intercept = bool(has_column.sum() < len(columns)) or predictor.implies_constant
+
+    needs = _marginality(terms)
+    forced = np.array([term.name in keep for term in terms])
     if not has_intercept:
-        spanning = (
-            at
-            for at, own in enumerate(owns)
-            if Basis(floats(matrix[:, own])).spans(np.ones(len(matrix)))
-        )
-        forced[next(spanning, slice(0))] = True
+        stand_in = _term_spanning_constant(terms, predictor.matrix)
+        if stand_in is not None:
+            forced[stand_in] = True
     forced |= needs[forced].any(axis=0)
-    if max_terms is not None and max_terms < max(int(forced.sum()), int(not has_intercept)):
+
+    fewest_terms = max(int(forced.sum()), 0 if has_intercept else 1)
+    if max_terms is None:
+        max_terms = len(terms)
+    elif max_terms < fewest_terms:
         raise OptionError(
-            f"max_terms is {max_terms}, but every model must have {max(forced.sum(), 1)} or more. "
+            f"max_terms is {max_terms}, but every model must have {fewest_terms} or more. "
             "Raise it, or keep fewer terms."
         )
-    most = len(names) if max_terms is None else max_terms
-    return Space(columns, names, owns, needs, forced, most, has_intercept)
+    names = [term.name for term in terms]
+    return Space(columns, names, has_column, needs, forced, max_terms, has_intercept)
