@@ -1,5 +1,6 @@
 """Predictions against what happened, for rows that the models had not seen."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,52 +9,78 @@ from scipy import special
 
 from smreport.diagnostics.discrete import risk_groups
 from smreport.model.predictions import Predictions
-from smreport.numerics.arrays import floats
-from smreport.plots.canvas import INK, SMALL, guide, label_axes, new_figure, points
-from smreport.plots.lettering import fonts, literal
+from smreport.numerics.arrays import Array, floats
+from smreport.plots.canvas import INK, PAGE_WIDTH, identity_line, label_axes, new_figure, set_title
+from smreport.plots.scatter import points
 
 MOST_MODELS = 6
+_MOST_IN_A_ROW = 3
+_LARGEST_PANEL = 3.2  # inches
 
 
-def calibration(axes: Any, p: Predictions) -> None:
-    if p.outcome == "categorical" and p.probabilities is not None:  # each outcome against the rest
-        happened = p.observed[:, None] == np.arange(p.probabilities.shape[1])
-        p = Predictions(floats(happened).ravel(), p.probabilities.ravel(), "binary")
-    trials, observed, predicted = risk_groups(p)
-    trials = trials * (p.unseen / p.count if p.unseen else 1)  # repeats test no more rows
-    hits = trials * observed
-    low = np.nan_to_num(special.betaincinv(hits, trials - hits + 1, 0.025), nan=0)
-    high = np.nan_to_num(special.betaincinv(hits + 1, trials - hits, 0.975), nan=1)
-    axes.vlines(predicted, low, high, color=INK, linewidth=0.8)
+def _clopper_pearson(events: Array, trials: Array) -> tuple[Array, Array]:
+    """Return the exact 95% limits of a proportion (Clopper and Pearson, 1934)."""
+    lower = special.betaincinv(events, trials - events + 1, 0.025)
+    upper = special.betaincinv(events + 1, trials - events, 0.975)
+    return np.nan_to_num(lower, nan=0), np.nan_to_num(upper, nan=1)
+
+
+def _one_against_rest(observed: Array, probabilities: Array) -> Predictions:
+    """Pool a categorical outcome into a binary one, with a row for each row and category."""
+    happened = observed[:, None] == np.arange(probabilities.shape[1])
+    return Predictions(floats(happened).ravel(), probabilities.ravel(), "binary")
+
+
+def calibration(axes: Any, predictions: Predictions) -> None:
+    """Plot the observed risk, with its interval, in groups of predicted risk."""
+    if predictions.outcome == "categorical" and predictions.probabilities is not None:
+        predictions = _one_against_rest(predictions.observed, predictions.probabilities)
+    trials, observed, predicted = risk_groups(predictions)
+    if predictions.unseen:  # repeated cross-validation tests the same rows again, not more rows
+        trials = trials * (predictions.unseen / predictions.count)
+    lower, upper = _clopper_pearson(trials * observed, trials)
+    axes.vlines(predicted, lower, upper, color=INK, linewidth=0.8)
     points(axes, predicted, observed)
-    guide(axes, slope=1, through=float(predicted.mean()))
+    identity_line(axes, through=float(predicted.mean()))
     label_axes(axes, "Predicted risk", "Observed risk")
 
 
-def shows_risks(p: Predictions) -> bool:
-    return p.is_binary or p.outcome == "categorical"
+def observed_against_predicted(axes: Any, predictions: Predictions, response: str) -> None:
+    """Plot each row's outcome against its prediction, with the identity line."""
+    points(axes, predictions.predicted, predictions.observed)
+    identity_line(axes, through=float(predictions.predicted.mean()))
+    label_axes(axes, "Predicted", response)
+
+
+def shows_risks(predictions: Predictions) -> bool:
+    """Say whether these predictions get a calibration plot in place of a scatter plot."""
+    return predictions.is_binary or predictions.outcome == "categorical"
+
+
+def _square_panels(count: int) -> tuple[Any, Any]:
+    """Return a figure and its panels, in one row or two, all on the same axes."""
+    rows = math.ceil(count / _MOST_IN_A_ROW)
+    columns = math.ceil(count / rows)
+    side = min(_LARGEST_PANEL, PAGE_WIDTH / columns)
+    width = side * columns
+    if columns == 1:
+        width += 0.3  # for the axis's label
+    figure = new_figure(width, side * rows, layout="constrained")
+    return figure, figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
 
 
 def draw(samples: Mapping[str, Predictions], response: str) -> Any:
-    """A panel for each of the first few models, on the same axes."""
+    """Return a figure with a panel for each of the first few models."""
     names = list(samples)[:MOST_MODELS]
-    across = len(names) if len(names) != 4 and len(names) < 4 else (len(names) + 1) // 2
-    down, side = -(-len(names) // across), min(3.2, 6.5 / across)
-    figure = new_figure(side * across + 0.3 * (across == 1), side * down, layout="constrained")
-    grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
-    for axes, name in zip(grid, names, strict=False):
-        p = samples[name]
-        if shows_risks(p):
-            calibration(axes, p)
+    figure, panels = _square_panels(len(names))
+    for axes, name in zip(panels, names, strict=False):
+        if shows_risks(samples[name]):
+            calibration(axes, samples[name])
         else:
-            points(axes, p.predicted, p.observed)
-            guide(axes, slope=1, through=float(p.predicted.mean()))
-            label_axes(axes, "Predicted", response)
+            observed_against_predicted(axes, samples[name], response)
         axes.locator_params(nbins=5)
         if len(names) > 1:
-            axes.set_title(
-                literal(name), loc="left", size=SMALL + 0.5, color="black", family=fonts(name)
-            )
-    for axes in grid[len(names) :]:
+            set_title(axes, name)
+    for axes in panels[len(names) :]:
         axes.set_visible(False)
     return figure

@@ -6,36 +6,41 @@ from typing import Any
 import numpy as np
 
 from smreport.model.residuals import SlopesOverTime
-from smreport.plots.canvas import guide, label_axes, points, smoother
+from smreport.plots.canvas import horizontal_line, label_axes
+from smreport.plots.scatter import points, smoother
 from smreport.plots.subject import Plot, Subject
 
-MOST_SLOPES = 4
+MOST_COEFFICIENTS = 4
 
 
-def _slope(over_time: SlopesOverTime, place: int, axes: Any, subject: Subject) -> None:
-    times, slopes = over_time.times, over_time.slopes[:, place]
-    points(axes, times, slopes)
-    guide(axes, through=over_time.estimates[place])
-    smoother(axes, times, slopes)
-    label_axes(axes, subject.response, subject.terms[place])
+def _draw(over_time: SlopesOverTime, column: int, axes: Any, subject: Subject) -> None:
+    """Plot one coefficient's scaled Schoenfeld residuals (Grambsch and Therneau, 1994)."""
+    scaled = over_time.slopes[:, column]
+    points(axes, over_time.times, scaled)
+    horizontal_line(axes, over_time.estimates[column])
+    smoother(axes, over_time.times, scaled)
+    label_axes(axes, subject.response, subject.terms[column])
 
 
-def _caption(place: int, subject: Subject) -> str:
+def _caption(column: int, subject: Subject) -> str:
     return (
-        f"Scaled Schoenfeld residuals of {subject.terms[place]} over time, about its log hazard "
+        f"Scaled Schoenfeld residuals of {subject.terms[column]} over time, about its log hazard "
         "ratio (dashed)."
     )
 
 
 def schoenfeld(over_time: SlopesOverTime) -> dict[str, Plot]:
-    """For the slopes with the clearest trends."""
-    slopes, trend = over_time.slopes, over_time.survival
-    clarity = np.abs((trend - trend.mean()) @ slopes) / slopes.std(axis=0)
-    return {
-        "schoenfeld" + f"_{number}" * (number > 1): Plot(
+    """Return plots for the coefficients whose residuals correlate most with Kaplan–Meier time."""
+    scaled = over_time.slopes
+    survival = over_time.survival
+    trend = np.abs((survival - survival.mean()) @ scaled) / scaled.std(axis=0)
+    columns = np.argsort(-trend)[:MOST_COEFFICIENTS].tolist()
+    plots = {}
+    for number, column in enumerate(columns, 1):
+        name = "schoenfeld" if number == 1 else f"schoenfeld_{number}"
+        plots[name] = Plot(
             "Log hazard ratio over time",
-            partial(_caption, place),
-            partial(_slope, over_time, place),
+            partial(_caption, column),
+            partial(_draw, over_time, column),
         )
-        for number, place in enumerate(np.argsort(-clarity)[:MOST_SLOPES].tolist(), 1)
-    }
+    return plots

@@ -4,73 +4,96 @@ from typing import Any
 
 import numpy as np
 
-from smreport.numerics.arrays import weighted
-from smreport.plots.accuracy import calibration
-from smreport.plots.canvas import (
-    ACCENT,
-    GUIDE,
-    INK,
-    guide,
-    label_axes,
-    points,
-    smoother,
-)
+from smreport.metrics import METRICS
+from smreport.model.fit import Fit
+from smreport.model.predictions import Predictions
+from smreport.numerics.arrays import Array, weighted
+from smreport.plots.accuracy import calibration, observed_against_predicted
+from smreport.plots.canvas import ACCENT, FONT_SIZE, GUIDE, INK, identity_line, label_axes
+from smreport.plots.scatter import smoother
 from smreport.plots.subject import Plot, Subject
+
+_MOST_BARS = 30
+# Large samples are thinned to these sizes, which the eye cannot tell from the whole.
+_ROC_POINTS = 1000
+_ROWS_FOR_QUANTILE = 20_000
+
+
+def _write_metrics(axes: Any, fit: Fit, keys: dict[str, str]) -> None:
+    """Write metrics in the panel's lower right corner. `keys` maps a symbol to its metric."""
+    lines = []
+    for symbol, key in keys.items():
+        value = METRICS[key].compute(fit)[0]
+        if np.isfinite(value):
+            lines.append(f"{symbol} = {value:.3f}".replace("-", "−"))
+    text = "\n".join(lines)
+    axes.text(0.97, 0.04, text, transform=axes.transAxes, ha="right", size=FONT_SIZE, color="black")
 
 
 def _observed(axes: Any, subject: Subject) -> None:
-    p = subject.fit.required_predictions
-    points(axes, p.predicted, p.observed)
-    guide(axes, slope=1, through=float(p.predicted.mean()))
-    if p.is_binary:
-        smoother(axes, p.predicted, p.observed)
+    predictions = subject.fit.required_predictions
+    observed_against_predicted(axes, predictions, subject.response)
+    if predictions.is_binary:
+        smoother(axes, predictions.predicted, predictions.observed)
     else:
-        subject.annotate(axes, r="pearson_r", ρ="spearman_rho")
-    label_axes(axes, "Predicted", subject.response)
+        _write_metrics(axes, subject.fit, {"r": "pearson_r", "ρ": "spearman_rho"})
+
+
+def _observed_caption(subject: Subject) -> str:
+    caption = "Observed against predicted values, with the identity line"
+    if subject.is_smoothed and subject.fit.required_predictions.is_binary:
+        return f"{caption} and a smoother."
+    return f"{caption}."
 
 
 def _calibration(axes: Any, subject: Subject) -> None:
     calibration(axes, subject.fit.required_predictions)
 
 
+def _share_above_cutoffs(predictions: Predictions, outcome: Array) -> Array:
+    """Return the share of an outcome's total at or above each cut-off, from the highest down."""
+    totals = predictions.predicted_ties.totals(weighted(outcome, predictions.weights))
+    above = np.cumsum(totals[::-1])
+    shown = np.unique(np.linspace(0, len(above) - 1, _ROC_POINTS).astype(np.intp))
+    return np.append(0, above[shown] / above[-1])
+
+
 def _roc(axes: Any, subject: Subject) -> None:
-    p = subject.fit.required_predictions
-    rates = []
-    for outcome in (1 - p.observed, p.observed):
-        passed = np.cumsum(p.predicted_ties.totals(weighted(outcome, p.weights))[::-1])
-        thinned = passed[np.unique(np.linspace(0, len(passed) - 1, 1000).astype(np.intp))]
-        rates.append(np.append(0, thinned / passed[-1]))
-    axes.plot(*rates, color=INK, linewidth=1.3)
-    guide(axes, slope=1)
-    subject.annotate(axes, AUC="auc")
+    predictions = subject.fit.required_predictions
+    false_positive_rate = _share_above_cutoffs(predictions, 1 - predictions.observed)
+    sensitivity = _share_above_cutoffs(predictions, predictions.observed)
+    axes.plot(false_positive_rate, sensitivity, color=INK, linewidth=1.3)
+    identity_line(axes)
+    _write_metrics(axes, subject.fit, {"AUC": "auc"})
     label_axes(axes, "1 − specificity", "Sensitivity")
 
 
 def _rootogram(axes: Any, subject: Subject) -> None:
-    p = subject.fit.required_predictions
-    top = float(np.quantile(p.observed[:: len(p.observed) // 20_000 + 1], 0.99)) + 1
-    step = np.ceil(top / 30)
+    """Draw a hanging rootogram (Kleiber and Zeileis, 2016) of all but the top 1% of counts."""
+    predictions = subject.fit.required_predictions
+    counts = predictions.observed
+    stride = len(counts) // _ROWS_FOR_QUANTILE + 1
+    top = float(np.quantile(counts[::stride], 0.99)) + 1
+    step = np.ceil(top / _MOST_BARS)
     edges = np.arange(0, top + step, step) - 0.5
-    observed = np.histogram(p.observed, edges, weights=p.frequency)[0]
-    expected = np.sqrt(np.diff(subject.residuals.expected_below(edges)).clip(0))
     middles = edges[:-1] + step / 2
+    root_observed = np.sqrt(np.histogram(counts, edges, weights=predictions.frequency)[0])
+    root_expected = np.sqrt(np.diff(subject.residuals.expected_below(edges)).clip(0))
     axes.bar(
-        middles, np.sqrt(observed), 0.85 * step, expected - np.sqrt(observed), color=INK, alpha=0.45
+        middles,
+        root_observed,
+        width=0.85 * step,
+        bottom=root_expected - root_observed,
+        color=INK,
+        alpha=0.45,
     )
     axes.use_sticky_edges = False
-    axes.plot(middles, expected, "o-", color=ACCENT, linewidth=1.1, markersize=2.5)
+    axes.plot(middles, root_expected, "o-", color=ACCENT, linewidth=1.1, markersize=2.5)
     axes.axhline(0, color=GUIDE, linewidth=0.7)
     label_axes(axes, subject.response, "√frequency")
 
 
-OBSERVED = Plot(
-    "Observed against predicted",
-    lambda s: (
-        "Observed against predicted values, with the identity line"
-        + (" and a smoother." if s.is_smoothed and s.fit.required_predictions.is_binary else ".")
-    ),
-    _observed,
-)
+OBSERVED = Plot("Observed against predicted", _observed_caption, _observed)
 CALIBRATION = Plot(
     "Calibration",
     lambda _: "Observed risk in groups of predicted risk, with 95% intervals.",

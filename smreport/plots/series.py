@@ -9,25 +9,28 @@ from smreport.diagnostics.serial import autocorrelations
 from smreport.metrics.metric import extra
 from smreport.model.capabilities import Series
 from smreport.numerics.arrays import floats
-from smreport.plots.canvas import INK, SHADE, guide, label_axes, points
+from smreport.plots.canvas import INK, SHADE, horizontal_line, label_axes
+from smreport.plots.scatter import points
 from smreport.plots.subject import Plot, Subject
 
 
 def _over_time(axes: Any, subject: Subject) -> None:
-    points(axes, floats(subject.fit.used.positions + 1), subject.scores)
-    guide(axes)
-    label_axes(axes, "Period", subject.kind)
+    points(axes, floats(subject.fit.used.positions + 1), subject.normal_scores)
+    horizontal_line(axes)
+    label_axes(axes, "Period", subject.residual_name)
 
 
 def _correlogram(axes: Any, subject: Subject) -> None:
-    n, season = len(subject.scores), extra(subject.fit, Series).season
+    """Draw the autocorrelations for 10 log₁₀ n lags, as R's acf does, or two seasons if more."""
+    n = len(subject.normal_scores)
+    season = extra(subject.fit, Series).season
     lags = min(max(round(10 * np.log10(n)), 2 * season), n - 1)
-    limit = special.ndtri(0.975) / np.sqrt(n)
-    axes.axhspan(-limit, limit, color=SHADE, linewidth=0)
-    found = autocorrelations(subject.fit, subject.residuals, lags)
-    axes.vlines(np.arange(1, lags + 1), 0, found, color=INK, linewidth=1.3)
+    white_noise_limit = special.ndtri(0.975) / np.sqrt(n)
+    axes.axhspan(-white_noise_limit, white_noise_limit, color=SHADE, linewidth=0)
+    correlations = autocorrelations(subject.fit, subject.residuals, lags)
+    axes.vlines(np.arange(1, lags + 1), 0, correlations, color=INK, linewidth=1.3)
     axes.use_sticky_edges = False
-    guide(axes)
+    horizontal_line(axes)
     label_axes(axes, "Lag", "Autocorrelation")
 
 
