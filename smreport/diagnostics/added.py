@@ -1,33 +1,33 @@
-"""Score tests for columns that a model might have had, under the fit's own kind of covariance."""
+"""The scores of columns added to a fitted model, under the fit's own kind of covariance."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from smreport.diagnostics.check import Cause
+from smreport.diagnostics.score_test import AddedScores, ScoreTest
+from smreport.metrics.likelihood import sample_size
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, floats, pick, row_blocks, weighted
 from smreport.residuals.glm import GlmResiduals
+from smreport.residuals.scores import Extended, ScoreResiduals, inverse_information
 
-Added = Callable[[slice], Array]  # the added columns on some rows
+type AddedColumns = Callable[[slice], Array]  # gives their values on some rows
 
-
-class ScoreTest(NamedTuple):
-    statistic: float  # as an F
-    p_value: float
-    share: float  # of the working residuals' sum of squares
-    df: int
+_GLM_TOLERANCE = 1e-12
+_LIKELIHOOD_TOLERANCE = 1e-7  # looser, as the derivatives may be numerical
 
 
 def lacks_clusters(fit: Fit) -> bool:
+    """Say whether the rows are clustered, in too few clusters for a robust test."""
     return bool(fit.dependence.clusters) and fit.dependence.units < thresholds.FEWEST_CLUSTERS
 
 
-def obstacle(fit: Fit) -> Cause | None:
-    """To any score test."""
+def score_test_obstacle(fit: Fit) -> Cause | None:
+    """Return the reason why no score test can be run, if there is one."""
     if fit.is_exact:
         return Cause.EXACT_FIT
     if fit.flaws.separated:
@@ -39,82 +39,123 @@ def needs_sandwich(fit: Fit) -> bool:
     return bool(fit.errors.robust_to or fit.dependence)
 
 
-class Scores:
-    """Of the added columns once the design is partialled out, in two passes over its rows.
+def robust_variance(fit: Fit, scores: Array) -> Array:
+    """Estimate the variance of the scores' sum. Each score is the total of its row's copies."""
+    frequency = fit.required_predictions.frequency
+    if frequency is not None and not fit.dependence:  # the copies are independent
+        scores = scores / np.sqrt(frequency)[:, None]
+    return floats(fit.dependence.variance(scores))
 
-    A robust variance is from the fitted model's residuals. Unlike a Wald test's, it cannot be
-    made small by the very columns that it tests.
-    """
 
-    def __init__(self, fit: Fit, residuals: GlmResiduals, added: Added) -> None:
-        basis, (weights, working) = residuals.basis, residuals.working
-        if residuals.is_swept:
-            added = floats(residuals.swept(added(slice(None)))).__getitem__
-        self.df_resid = residuals.df_resid
-        pull = weighted(working, weights)
-        is_robust = needs_sandwich(fit)
-        products, self.sizes = np.zeros(1), np.zeros(1)
-        for rows, block in row_blocks(basis.matrix):
-            columns = added(rows)
-            scaled = weighted(columns.T, pick(weights, rows))
-            products = products + scaled @ block
-            self.sizes = self.sizes + np.einsum("ij,ji->i", scaled, columns)
-        slopes = basis.transform @ (products @ basis.transform).T
-        self.gram, self.score, parts = np.zeros(1), np.zeros(1), []
-        for rows, block in row_blocks(basis.matrix):
-            left = added(rows) - block @ slopes
-            self.gram = self.gram + weighted(left.T, pick(weights, rows)) @ left
-            self.score = self.score + pull[rows] @ left
-            parts += [left] if is_robust else []
-        self.total, self.variance = float(pull @ working), None
-        if is_robust:
-            self.left = np.vstack(parts)
-            self.variance = robust_variance(fit, self.left * pull[:, None])
-        self.residuals, self.frequency = residuals, fit.required_predictions.frequency
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GlmScores(AddedScores):
+    """The scores of columns added to a GLM's working regression."""
 
-    def test(self, columns: Sequence[int]) -> ScoreTest | None:
-        """None if the design spans these columns already."""
-        block, score = np.ix_(columns, columns), self.score[columns]
-        sizes, directions = np.linalg.eigh(self.gram[block])
-        new = directions[:, sizes > 1e-12 * self.sizes[columns].max()]
-        df, pulled = new.shape[1], score @ new
-        if not df:
-            return None
-        spare = self.df_resid - df
-        share = min(
-            pulled @ np.linalg.solve(new.T @ self.gram[block] @ new, pulled) / self.total, 1.0
-        )
-        if self.variance is None:
-            statistic = np.divide(share / df, (1 - share) / spare) if spare >= 1 else np.nan
-            return ScoreTest(statistic, special.fdtrc(df, spare, statistic), share, df)
-        chi2 = pulled @ np.linalg.pinv(new.T @ self.variance[block] @ new) @ pulled
-        return ScoreTest(chi2 / df, special.chdtrc(df, chi2), share, df)
+    residuals: GlmResiduals
+    partialled: Array | None  # the columns net of the design, kept only for a robust variance
 
-    def jackknife(self, tested: int, fitted: int) -> ScoreTest | None:
-        """An HC3 test of one column, with Satterthwaite's degrees of freedom, for independent rows.
+    def hc3_test(self, tested: int, fitted: int) -> ScoreTest | None:
+        """Test one column by HC3 with Satterthwaite's df, for independent rows.
 
-        Its residuals are those that the `fitted` column leaves, so are free of the misfit that
-        swamps a score test's when the predictor is skewed.
+        The variance comes from the residuals that are left once the `fitted` column is added.
+        They lack the misfit that swamps a score test's variance when a predictor is skewed.
         """
+        assert self.partialled is not None
         both = [tested, fitted]
-        grams, scores = self.gram.diagonal()[both], self.score[both]
-        if (grams <= 1e-12 * self.sizes[both]).any():
+        information = self.information.diagonal()
+        if (information[both] <= self.tolerance * self.gross_information[both]).any():
             return None
-        (weights, working), left = self.residuals.working, self.left[:, fitted]
-        copies = np.ones(len(left)) if self.frequency is None else self.frequency
-        each = weighted(1 / copies, weights)
-        room = np.maximum(1 - self.residuals.leverage - each * left**2 / grams[1], 1e-9)
-        errors = (working - scores[1] / grams[1] * left) / room
-        squares = (each * self.left[:, tested] * errors) ** 2
-        variance = copies @ squares
-        statistic, df = scores[0] ** 2 / variance, 3 * variance**2 / (copies @ squares**2)
-        share = min((scores**2 / grams).max() / self.total, 1.0)
+        weights, working = self.residuals.working
+        frequency = self.residuals.glm.predictions.frequency
+        copies = np.ones(len(working)) if frequency is None else frequency
+        weight_per_copy = weighted(1 / copies, weights)
+
+        column = self.partialled[:, fitted]
+        errors = working - column * self.score[fitted] / information[fitted]
+        leverage = self.residuals.leverage + weight_per_copy * column**2 / information[fitted]
+        deleted_errors = errors / np.maximum(1 - leverage, 1e-9)
+
+        squared_scores = (weight_per_copy * self.partialled[:, tested] * deleted_errors) ** 2
+        variance = copies @ squared_scores
+        statistic = self.score[tested] ** 2 / variance
+        df = 3 * variance**2 / (copies @ squared_scores**2)  # 3 is a normal error's kurtosis
+        explained = np.max(self.score[both] ** 2 / information[both])
+        share = min(explained / self.total, 1.0)
         return ScoreTest(statistic, special.fdtrc(1, df, statistic), share, 1)
 
 
-def robust_variance(fit: Fit, scores: Array) -> Array:
-    """Of the sum of `scores`, each of which is already for all its row's copies."""
-    frequency = fit.required_predictions.frequency
-    if frequency is not None and not fit.dependence:
-        scores = scores / np.sqrt(frequency)[:, None]
-    return floats(fit.dependence.variance(scores))
+def glm_scores(fit: Fit, residuals: GlmResiduals, added: AddedColumns) -> GlmScores:
+    """Partial the design out of the added columns, and score what is left.
+
+    It takes two passes over blocks of rows, so a large design is never copied. A robust variance
+    is from the fitted model's residuals: unlike a Wald test's, it cannot be made small by the very
+    columns that it tests.
+    """
+    basis = residuals.basis
+    weights, working = residuals.working
+    weighted_working = weighted(working, weights)
+    swept = floats(residuals.swept(added(slice(None)))) if residuals.is_swept else None
+    count = added(slice(1)).shape[1]
+
+    gross_information = np.zeros(count)
+    cross_products = np.zeros((count, basis.matrix.shape[1]))
+    for rows, design in row_blocks(basis.matrix):
+        columns = added(rows)
+        weighted_columns = weighted(columns.T, pick(weights, rows))
+        gross_information += np.einsum("ij,ji->i", weighted_columns, columns)
+        if swept is not None:
+            weighted_columns = weighted(swept[rows].T, pick(weights, rows))
+        cross_products += weighted_columns @ design
+    slopes = basis.transform @ (cross_products @ basis.transform).T
+
+    is_robust = needs_sandwich(fit)
+    score = np.zeros(count)
+    information = np.zeros((count, count))
+    blocks = []
+    for rows, design in row_blocks(basis.matrix):
+        columns = added(rows) if swept is None else swept[rows]
+        net = columns - design @ slopes
+        score += weighted_working[rows] @ net
+        information += weighted(net.T, pick(weights, rows)) @ net
+        if is_robust:
+            blocks.append(net)
+
+    partialled = variance = None
+    if is_robust:
+        partialled = np.vstack(blocks)
+        variance = robust_variance(fit, partialled * weighted_working[:, None])
+    return GlmScores(
+        score=score,
+        information=information,
+        robust_variance=variance,
+        gross_information=gross_information,
+        tolerance=_GLM_TOLERANCE,
+        total=float(weighted_working @ working),
+        df_resid=residuals.df_resid,
+        residuals=residuals,
+        partialled=partialled,
+    )
+
+
+def likelihood_scores(
+    fit: Fit, residuals: ScoreResiduals, extended: Extended, count: int
+) -> AddedScores:
+    """Partial the fitted parameters out of a likelihood's last `count`, and score what is left."""
+    scores, information = extended
+    fitted = slice(len(information) - count)
+    added = slice(fitted.stop, None)
+    slopes = inverse_information(information[fitted, fitted]) @ information[fitted, added]
+    efficient = scores[:, added] - scores[:, fitted] @ slopes
+    if residuals.trusts_information:
+        net_information = information[added, added] - information[added, fitted] @ slopes
+    else:
+        net_information = efficient.T @ efficient
+    return AddedScores(
+        score=efficient.sum(axis=0),
+        information=net_information,
+        robust_variance=fit.dependence.variance(efficient) if fit.errors.robust_to else None,
+        gross_information=np.abs(information.diagonal()[added]),
+        tolerance=_LIKELIHOOD_TOLERANCE,
+        total=sample_size(fit),
+        df_resid=None,
+    )

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from smreport.diagnostics import (
     collinearity,
     discrete,
-    hazards,
     instruments,
-    likelihood,
     linear,
+    proportionality,
     random_effects,
     rows,
     serial,
@@ -21,8 +20,8 @@ CHECKS = (
     instruments.overidentification,
     shape.reset,
     shape.curvature,
-    likelihood.proportional_odds,
-    hazards.proportional_hazards,
+    proportionality.proportional_odds,
+    proportionality.proportional_hazards,
     linear.breusch_pagan,
     serial.durbin_watson,
     serial.ljung_box,
@@ -36,13 +35,16 @@ CHECKS = (
     rows.outliers,
     rows.influence,
 )
-CheckResults = Sequence[tuple[Check, CheckResult]]
+type CheckResults = Sequence[tuple[Check, CheckResult]]
 
 
 def run_checks(diagnosed: Diagnosed) -> CheckResults:
-    offered = (check for check in CHECKS if isinstance(diagnosed.residuals, check.on))
-    return [(check, check.run(*diagnosed)) for check in offered if check.suits(*diagnosed)]
+    """Run the checks that apply to this model."""
+    results = [(check, check.run(diagnosed)) for check in CHECKS]
+    return [(check, result) for check, result in results if result is not None]
 
 
-def rows_named(findings: CheckResults) -> list[int]:
-    return list(dict.fromkeys(row for _, finding in findings for row in finding.rows))
+def rows_named(results: CheckResults) -> list[int]:
+    """Return the rows that any check names, each once."""
+    rows = [row for _, result in results for row in result.rows]
+    return list(dict.fromkeys(rows))

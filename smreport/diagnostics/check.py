@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
 
+from smreport.formula.terms import Factor
 from smreport.model import thresholds
 from smreport.model.capabilities import require
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.model.residuals import Residuals
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.mixed import MixedResiduals
 
 
 class Verdict(StrEnum):
@@ -51,50 +51,68 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`rows` are the positions of the rows that it names, and `values` its other particulars."""
+    """A check's verdict, and the numbers behind it."""
 
     verdict: Verdict
     statistic: float = math.nan
     p_value: float = math.nan
     effect: float = math.nan
     cause: Cause | None = None
-    rows: tuple[int, ...] = ()
-    values: Mapping[str, Any] = field(default_factory=dict)
+    rows: tuple[int, ...] = ()  # the positions of the rows that it names
+    values: Mapping[str, Any] = field(default_factory=dict)  # whatever else its wording needs
 
 
 class Diagnosed(NamedTuple):
+    """A fit as the checks see it, with its residuals."""
+
     fit: Fit
     residuals: Residuals
 
     @classmethod
     def of(cls, fit: Fit) -> Diagnosed:
         residuals = require(fit.residuals, "diagnose")()
-        if isinstance(residuals, MixedResiduals):  # whitening leaves its rows independent
+        if residuals.removes_dependence:
             fit = replace(fit, dependence=Dependence())
         return cls(fit, residuals)
 
 
-Run = Callable[[Fit, Any], CheckResult]
-Suits = Callable[[Fit, Any], object]
-Kinds = type[Residuals] | tuple[type[Residuals], ...]
+type Method = Callable[[Fit, Any], CheckResult]
+type Suits = Callable[[Fit, Any], object]
 
 
-@dataclass(frozen=True)
+def _always(fit: Fit, residuals: Residuals) -> bool:
+    return True
+
+
+@dataclass(frozen=True, eq=False)
 class Check:
-    """It is run `on` those kinds of Residuals, if it `suits` the model."""
+    """A check of one assumption, with a method for each kind of residuals that it takes."""
 
     key: str
     label: str
     definition: str
-    suits: Suits
-    on: Kinds
-    run: Run
+    methods: Mapping[type[Residuals], Method]
+    suits: Suits = _always  # whether a model with such residuals makes the assumption
+
+    def run(self, diagnosed: Diagnosed) -> CheckResult | None:
+        """Run the check; None if it does not apply to this model."""
+        fit, residuals = diagnosed
+        for kind, method in self.methods.items():
+            if isinstance(residuals, kind) and self.suits(fit, residuals):
+                return method(fit, residuals)
+        return None
 
 
 def check(
-    label: str, definition: str, suits: Suits = lambda *_: True, *, on: Kinds = GlmResiduals
-) -> Callable[[Run], Check]:
-    return lambda run: Check(run.__name__, label, definition, suits, on, run)
+    label: str, definition: str, suits: Suits = _always, *, on: type[Residuals] = GlmResiduals
+) -> Callable[[Method], Check]:
+    """Make a function into a Check with that one method, keyed by the function's name."""
+    return lambda method: Check(method.__name__, label, definition, {on: method}, suits)
+
+
+def without_level(factor: Factor) -> Factor:
+    """Return the factor as a check names it: whole, and not one of its levels or columns."""
+    return Factor(factor.code, factor.is_expression)
 
 
 def not_run(cause: Cause) -> CheckResult:
@@ -111,14 +129,16 @@ def judge(
     rows: tuple[int, ...] = (),
     **values: object,
 ) -> CheckResult:
-    """`handled` says that the fit's standard errors allow for the departure."""
+    """Give a test its verdict. A problem is significant, `large` and not `handled`.
+
+    `handled` says that the fit's standard errors allow for the departure.
+    """
     if math.isnan(p_value):
         return not_run(Cause.UNDEFINED)
-    numbers = float(statistic), float(p_value), float(effect)
+    result = CheckResult(Verdict.OK, float(statistic), float(p_value), float(effect))
     if p_value >= thresholds.SIGNIFICANCE:
-        return CheckResult(Verdict.OK, *numbers)
+        return result
+    result = replace(result, rows=rows, values=values)
     if not large:
-        return CheckResult(Verdict.MINOR, *numbers, Cause.SMALL, rows, values)
-    return CheckResult(
-        Verdict.HANDLED if handled else Verdict.PROBLEM, *numbers, None, rows, values
-    )
+        return replace(result, verdict=Verdict.MINOR, cause=Cause.SMALL)
+    return replace(result, verdict=Verdict.HANDLED if handled else Verdict.PROBLEM)

@@ -1,18 +1,19 @@
-"""Fox and Monette's generalised variance inflation factor, by variable."""
+"""Fox and Monette's (1992) generalised variance inflation factor, by variable."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, not_run, without_level
 from smreport.formula.terms import Factor, Terms
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.residuals import Residuals
-from smreport.numerics.arrays import floats
-from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.scores import ScoreResiduals
+from smreport.numerics.arrays import Array, floats
+from smreport.numerics.basis import RANK_TOLERANCE, Basis
+
+_SWEPT_AWAY = 1e-9  # the squared length of a constant that absorbed effects have removed
 
 
 class Inflation(NamedTuple):
@@ -22,80 +23,105 @@ class Inflation(NamedTuple):
     vif_per_df: float  # GVIF^(1/df): comparable between variables, and the VIF for one column
 
 
-def _related(terms: Terms, places: list[int]) -> dict[Factor, list[int]]:
-    """For each variable, its columns and those of the variables that it interacts with.
+def _columns_by_variable(terms: Terms, indices: list[int]) -> dict[Factor, list[int]]:
+    """Give each variable its columns, and those of the variables that it interacts with.
 
     Powers and products are collinear with their parts by construction, which harms nothing.
     """
-    sets: dict[str, set[str]] = {}
-    codes: dict[str, dict[str, Factor]] = {}
-    own = {}
-    alone = {names[0] for names in terms.variables.values() if len(names) == 1}
+    in_model_alone = {names[0] for names in terms.variables.values() if len(names) == 1}
 
-    def made_of(factor: Factor) -> Sequence[str]:
-        """A mix with a variable that the model lacks, such as a ratio, is a predictor in itself."""
+    def variables_of(factor: Factor) -> Sequence[str]:
+        # A mix with a variable that the model lacks, such as a ratio, is a predictor in itself.
         names = terms.variables.get(factor.code)
-        return names if names and alone.issuperset(names) else [factor.code]
+        return names if names and in_model_alone.issuperset(names) else [factor.code]
 
-    for place in places:
-        factors = terms.columns[place].factors or (Factor(terms.columns[place].name),)
-        names = own[place] = {name for factor in factors for name in made_of(factor)}
-        merged = names.union(*(sets.get(name, ()) for name in names))
-        sets |= dict.fromkeys(merged, merged)
-        for factor in factors:
-            for name in made_of(factor):
-                codes.setdefault(name, {})[factor.code] = Factor(*factor[:2])
-    return {
-        next(iter(uses.values())) if len(uses) == 1 else Factor(name): [
-            p for p in places if own[p] <= sets[name]
-        ]
-        for name, uses in codes.items()
-    }
+    in_column: dict[int, set[str]] = {}
+    linked: dict[str, set[str]] = {}  # to each variable, by any chain of interactions
+    forms: dict[str, dict[str, Factor]] = {}  # in which each variable enters, by their code
+    for index in indices:
+        column = terms.columns[index]
+        names = set()
+        for factor in column.factors or (Factor(column.name),):
+            for name in variables_of(factor):
+                names.add(name)
+                forms.setdefault(name, {})[factor.code] = without_level(factor)
+        in_column[index] = names
+        group = names.union(*(linked.get(name, ()) for name in names))
+        linked |= dict.fromkeys(group, group)
+
+    by_variable = {}
+    for name, factors in forms.items():
+        first, *others = factors.values()
+        label = Factor(name) if others else first
+        by_variable[label] = [index for index in indices if in_column[index] <= linked[name]]
+    return by_variable
+
+
+def _centred_columns(basis: Basis, constant: Array | None) -> tuple[Array, list[int]]:
+    """Return centred unit-length columns in the basis's coordinates, and those to keep.
+
+    Centring makes one column redundant: the intercept, or one of the dummies that add up to it.
+    """
+    columns = basis.coordinates / basis.norms
+    kept = list(range(columns.shape[1]))
+    if constant is not None and constant @ constant > _SWEPT_AWAY:
+        parts_of_constant = basis.transform @ constant * basis.norms
+        kept.remove(int(np.abs(parts_of_constant).argmax()))
+        columns = columns - np.outer(constant, constant @ columns) / (constant @ constant)
+    lengths = np.linalg.norm(columns, axis=0)
+    return columns / np.where(lengths > 0, lengths, 1), kept
+
+
+def _log_gram_determinant(vectors: Array) -> float:
+    return float(np.linalg.slogdet(vectors @ vectors.T).logabsdet)
 
 
 def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
-    """How much less room each variable's columns take up once the others are partialled out."""
-    if not (fit.design and isinstance(residuals, GlmResiduals | ScoreResiduals)):
+    """Return each variable's GVIF.
+
+    It is det(R₁₁) · det((R⁻¹)₁₁), where R is the correlation matrix of the columns and 1 marks
+    the variable's own.
+    """
+    basis = residuals.basis
+    if not fit.design or basis is None:
         return []
-    basis, terms = residuals.basis, fit.design.terms()
+    terms = fit.design.terms()
     if not terms.columns:
         return []
-    columns = basis.coordinates / basis.norms
-    ones = np.ones((len(basis.matrix), 1))
-    constant = basis.effects(floats(residuals.swept(ones))[:, 0])
-    aliased, kept = basis.aliased, np.ones(len(terms.columns), bool)
-    if fit.design.has_constant() and constant @ constant > 1e-9:  # unless it was swept away
-        # Centre the columns, and drop one of those that add up to the constant.
-        kept[np.abs(basis.transform @ constant * basis.norms).argmax()] = False
-        columns = columns - np.outer(constant, constant @ columns) / (constant @ constant)
+    constant = None
+    if fit.design.has_constant():
+        ones = np.ones((len(basis.matrix), 1))
+        constant = basis.effects(floats(residuals.swept(ones))[:, 0])
+    columns, kept = _centred_columns(basis, constant)
     inverse = np.zeros_like(columns.T)
-    sizes = np.linalg.norm(columns[:, kept], axis=0)
-    columns[:, kept] /= np.where(sizes > 0, sizes, 1)
-    inverse[kept] = np.linalg.pinv(columns[:, kept], 1e-12)
+    inverse[kept] = np.linalg.pinv(columns[:, kept], RANK_TOLERANCE)
 
-    ordered = sorted(np.flatnonzero(kept).tolist(), key=lambda place: terms.columns[place].position)
-    found = []
-    for factor, places in _related(terms, ordered).items():
-        own, dual = columns[:, places], inverse[places]
-        log_vif = np.linalg.slogdet(own.T @ own)[1] + np.linalg.slogdet(dual @ dual.T)[1]
-        log_vif = np.inf if aliased[places].any() else log_vif
-        per_df = float(np.exp(log_vif / len(places)))
-        found.append(Inflation(factor, float(np.exp(log_vif)), len(places), per_df))
-    return found
+    kept.sort(key=lambda index: terms.columns[index].position)
+    inflations = []
+    for factor, indices in _columns_by_variable(terms, kept).items():
+        log_vif = np.inf
+        if not basis.aliased[indices].any():
+            log_vif = _log_gram_determinant(columns.T[indices])
+            log_vif += _log_gram_determinant(inverse[indices])
+        df = len(indices)
+        inflations.append(
+            Inflation(factor, float(np.exp(log_vif)), df, float(np.exp(log_vif / df)))
+        )
+    return inflations
 
 
 @check(
     "Collinearity",
     "The largest variance inflation factor. A variable's levels, powers and interactions are taken "
     "together, as GVIF^(1/df).",
-    on=(GlmResiduals, ScoreResiduals),
+    lambda _, residuals: residuals.basis is not None,
+    on=Residuals,
 )
 def collinearity(fit: Fit, residuals: Residuals) -> CheckResult:
     variables = inflation(fit, residuals)
     if len(variables) < 2:
         return not_run(Cause.ONE_PREDICTOR)
-    worst = max(variable.vif_per_df for variable in variables)
-    high = [(v.factor,) for v in variables if v.vif_per_df >= thresholds.VIF]
-    return CheckResult(
-        Verdict.PROBLEM if high else Verdict.OK, worst, effect=worst, values={"terms": high}
-    )
+    largest = max(variable.vif_per_df for variable in variables)
+    high = [(variable.factor,) for variable in variables if variable.vif_per_df >= thresholds.VIF]
+    verdict = Verdict.PROBLEM if high else Verdict.OK
+    return CheckResult(verdict, largest, effect=largest, values={"terms": high})

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from smreport.diagnostics.added import Scores, lacks_clusters, robust_variance
-from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
+from smreport.diagnostics.added import glm_scores, lacks_clusters, robust_variance
+from smreport.diagnostics.check import Cause, Check, CheckResult, Verdict, check, judge, not_run
 from smreport.estimates.dispersion import (
+    DispersionTest,
     count_dispersion_test,
     dispersion_test,
     glm_dispersion_test,
@@ -22,72 +23,106 @@ from smreport.numerics.arrays import Array, Index, floats, weighted
 from smreport.residuals.glm import GlmResiduals
 from smreport.residuals.likelihood import LikelihoodResiduals
 
+_RISK_GROUPS = 10
+_CONTINUITY_CORRECTION = 0.5
 
-def is_count(fit: Fit, _: GlmResiduals) -> bool:
+
+def _is_count(fit: Fit, _: Residuals) -> bool:
     return fit.outcome == "count" and not fit.required_predictions.is_binary
 
 
-def has_risks(fit: Fit, _: GlmResiduals) -> bool:
-    return fit.outcome == "binary"
-
-
-@check(
-    "Dispersion",
-    "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
-    lambda fit, residuals: is_count(fit, residuals) or fit.observations.trials is not None,
-    on=(GlmResiduals, LikelihoodResiduals),
-)
-def overdispersion(fit: Fit, residuals: GlmResiduals | LikelihoodResiduals) -> CheckResult:
-    if fit.df_resid <= 0:
-        return not_run(Cause.TOO_FEW_ROWS)
-    test = dispersion_test(fit)
-    assumed, is_estimated = 1.0, False
-    if isinstance(residuals, GlmResiduals):
-        assumed, is_estimated = residuals.fixed_dispersion or 1, not residuals.fixed_dispersion
-        test = test or glm_dispersion_test(residuals.glm, fit.df_resid, assumed)
-        has_alpha = isinstance(residuals.glm.family, NegativeBinomial)
-    elif errors := fit.find(CountErrors):
-        test = test or count_dispersion_test(errors)
-        has_alpha = errors.has_dispersion
-    if test is None:
-        return not_run(Cause.UNDEFINED)
+def _judge_dispersion(
+    test: DispersionTest, assumed: float, *, handled: object, has_alpha: bool, is_glm: bool
+) -> CheckResult:
+    is_far_below = test.ratio <= 1 / thresholds.OVERDISPERSION
     return judge(
         test.ratio * assumed,
         test.p_value,
         test.ratio,
-        large=test.is_overdispersed or test.ratio <= 1 / thresholds.OVERDISPERSION,
-        handled=is_estimated or fit.errors.robust_to,
+        large=test.is_overdispersed or is_far_below,
+        handled=handled,
         has_alpha=has_alpha,
-        is_glm=isinstance(residuals, GlmResiduals),
+        is_glm=is_glm,
     )
+
+
+def _dispersion_in_glm(fit: Fit, residuals: GlmResiduals) -> CheckResult:
+    if fit.df_resid <= 0:
+        return not_run(Cause.TOO_FEW_ROWS)
+    assumed = residuals.fixed_dispersion or 1
+    # A model that has a dispersion parameter is checked too, by the same test.
+    test = dispersion_test(fit) or glm_dispersion_test(residuals.glm, fit.df_resid, assumed)
+    return _judge_dispersion(
+        test,
+        assumed,
+        handled=residuals.fixed_dispersion is None or fit.errors.robust_to,
+        has_alpha=isinstance(residuals.glm.family, NegativeBinomial),
+        is_glm=True,
+    )
+
+
+def _dispersion_in_likelihood(fit: Fit, _: LikelihoodResiduals) -> CheckResult:
+    if fit.df_resid <= 0:
+        return not_run(Cause.TOO_FEW_ROWS)
+    errors = fit.find(CountErrors)
+    if errors is None:
+        return not_run(Cause.UNDEFINED)
+    test = dispersion_test(fit) or count_dispersion_test(errors)
+    if test is None:
+        return not_run(Cause.UNDEFINED)
+    return _judge_dispersion(
+        test, assumed=1, handled=fit.errors.robust_to, has_alpha=errors.has_dispersion, is_glm=False
+    )
+
+
+overdispersion = Check(
+    "overdispersion",
+    "Dispersion",
+    "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
+    {GlmResiduals: _dispersion_in_glm, LikelihoodResiduals: _dispersion_in_likelihood},
+    suits=lambda fit, residuals: _is_count(fit, residuals) or fit.observations.trials is not None,
+)
 
 
 @check(
     "Excess zeros",
     "Observed over expected zeros, with a one-sided score test that allows for the fitted mean.",
-    is_count,
+    _is_count,
 )
 def excess_zeros(fit: Fit, residuals: GlmResiduals) -> CheckResult:
-    p, glm = fit.required_predictions, residuals.glm
-    if not residuals.has_counts or lacks_clusters(fit):
-        return not_run(Cause.TOO_FEW_CLUSTERS if residuals.has_counts else Cause.NO_DISTRIBUTION)
-    chance, is_zero = floats(glm.family.distribution(p).pmf(0)), floats(p.observed == 0)
-    observed, expected = p.sum(is_zero), p.sum(chance)
-    # Fitting the mean takes up part of any excess: the part that moves with the design's score.
+    if not residuals.has_counts:
+        return not_run(Cause.NO_DISTRIBUTION)
+    if lacks_clusters(fit):
+        return not_run(Cause.TOO_FEW_CLUSTERS)
+    sample = fit.required_predictions
+    glm = residuals.glm
+    is_zero = floats(sample.observed == 0)
+    zero_chance = floats(glm.family.distribution(sample).pmf(0))
+    observed = sample.sum(is_zero)
+    expected = sample.sum(zero_chance)
+
+    # Fitting the mean takes up the part of any excess that moves with the coefficients' scores.
+    # So the indicator of a zero is projected on the rows' working residuals.
     weights, working = glm.working
-    at_zero = glm.link.slope(p.predicted) * glm.family.score(0 * chance, p.predicted)
-    taken = weighted(chance * at_zero - residuals.basis.residuals(chance * at_zero), weights)
-    variance = p.sum(chance, 1 - chance) - taken @ (chance * at_zero)
+    score_at_zero = glm.family.score(np.zeros_like(zero_chance), sample.predicted)
+    working_at_zero = glm.link.slope(sample.predicted) * score_at_zero
+    covariance = zero_chance * working_at_zero  # of the indicator and the working residual
+    projection = weighted(covariance - residuals.basis.residuals(covariance), weights)
+    variance = sample.sum(zero_chance, 1 - zero_chance) - projection @ covariance
     if fit.dependence:
-        scores = weighted(is_zero - chance, p.frequency) - taken * working
+        scores = weighted(is_zero - zero_chance, sample.frequency) - projection * working
         variance = max(variance, robust_variance(fit, scores[:, None]).item())
-    structural = (observed - expected) / (p.count - expected - taken @ at_zero)
+    z = (observed - expected - _CONTINUITY_CORRECTION) / np.sqrt(variance)
+
+    # The excess that making every row a structural zero would bring, to first order.
+    greatest_excess = sample.count - expected - projection @ working_at_zero
+    structural_share = (observed - expected) / greatest_excess
     ratio = observed / expected if observed else 0.0
     return judge(
         ratio,
-        special.ndtr((expected + 0.5 - observed) / np.sqrt(variance)),
+        special.ndtr(-z),
         ratio,
-        large=ratio >= thresholds.EXCESS_ZEROS or structural >= thresholds.STRUCTURAL_ZEROS,
+        large=ratio >= thresholds.EXCESS_ZEROS or structural_share >= thresholds.STRUCTURAL_ZEROS,
         handled=fit.errors.robust_to,
         observed=observed,
         expected=expected,
@@ -95,50 +130,76 @@ def excess_zeros(fit: Fit, residuals: GlmResiduals) -> CheckResult:
 
 
 class RiskGroups(NamedTuple):
+    """Each group's number of trials, and its observed and predicted risk."""
+
     trials: Array
     observed: Array
     predicted: Array
 
 
-def _tenths(p: Predictions) -> Index:
-    """About equal groups of trials by predicted risk. Equal predictions stay together."""
-    ties = p.predicted_ties
-    trials = ties.totals(p.weights)
-    before = np.cumsum(trials) - trials
-    return np.asarray(np.minimum(before * 10 / trials.sum() + 1e-9, 9).astype(np.intp)[ties.places])
+def _risk_group_codes(sample: Predictions) -> Index:
+    """Split the trials into about equal groups by predicted risk. Equal risks stay together."""
+    ties = sample.predicted_ties
+    trials = ties.totals(sample.weights)
+    trials_below = np.cumsum(trials) - trials
+    position = trials_below * _RISK_GROUPS / trials.sum() + 1e-9  # lest rounding miss a boundary
+    codes = np.minimum(position, _RISK_GROUPS - 1).astype(np.intp)
+    return np.asarray(codes[ties.places])
 
 
-def risk_groups(p: Predictions) -> RiskGroups:
-    group = _tenths(p)
-    size = floats(np.bincount(group, p.weights))
-    sums = (np.bincount(group, weighted(values, p.weights)) for values in (p.observed, p.predicted))
-    return RiskGroups(size[size > 0], *(total[size > 0] / size[size > 0] for total in sums))
+def risk_groups(sample: Predictions) -> RiskGroups:
+    """Return the deciles of predicted risk, without any that ties leave empty."""
+    codes = _risk_group_codes(sample)
+    trials = floats(np.bincount(codes, sample.weights))
+    used = trials > 0
+
+    def means(values: Array) -> Array:
+        return floats(np.bincount(codes, weighted(values, sample.weights))[used] / trials[used])
+
+    return RiskGroups(trials[used], means(sample.observed), means(sample.predicted))
 
 
 @check(
     "Miscalibration",
     "Hosmer and Lemeshow's χ² over ten groups of predicted risk. For dependent rows, a robust "
     "score test of those groups.",
-    has_risks,
+    lambda fit, _: fit.outcome == "binary",
 )
 def calibration(fit: Fit, residuals: GlmResiduals) -> CheckResult:
-    p = fit.required_predictions
-    if fit.flaws.separated or lacks_clusters(fit):
-        return not_run(Cause.SEPARATED if fit.flaws.separated else Cause.TOO_FEW_CLUSTERS)
-    trials, observed, predicted = risk_groups(p)
-    if len(trials) < 3 or p.predicted_ties.size <= residuals.basis.rank:
+    if fit.flaws.separated:
+        return not_run(Cause.SEPARATED)
+    if lacks_clusters(fit):
+        return not_run(Cause.TOO_FEW_CLUSTERS)
+    sample = fit.required_predictions
+    trials, observed, predicted = risk_groups(sample)
+    df = len(trials) - 2
+    is_saturated = sample.predicted_ties.size <= residuals.basis.rank
+    if df < 1 or is_saturated:
         return not_run(Cause.TOO_FEW_VALUES)
-    gaps, df = observed - predicted, len(trials) - 2
-    statistic = float(np.sum(trials * gaps**2 / (predicted * (1 - predicted))))
-    if p.trials is not None:  # overdispersion is another check's finding
-        statistic /= max(p.sum(residuals.pearson, residuals.pearson) / fit.df_resid, 1)
+
+    gaps = observed - predicted
     if fit.dependence:
-        group = _tenths(p)
-        found = Scores(fit, residuals, lambda rows: np.eye(10)[group[rows]]).test(range(10))
-        statistic, df = (found.statistic * found.df, found.df) if found else (np.nan, df)
-    gap = float(np.average(np.abs(gaps), weights=trials))
-    large = gap >= thresholds.MISCALIBRATION * min(p.level, 1 - p.level)
-    return judge(statistic, special.chdtrc(df, statistic), gap, large=large, points=100 * gap)
+        codes = _risk_group_codes(sample)
+        dummies = np.eye(_RISK_GROUPS)
+        scores = glm_scores(fit, residuals, lambda rows: dummies[codes[rows]])
+        test = scores.test(range(_RISK_GROUPS))
+        if test is None:
+            return not_run(Cause.UNDEFINED)
+        df = test.df
+        chi2 = test.statistic * df
+    else:
+        chi2 = float(np.sum(trials * gaps**2 / (predicted * (1 - predicted))))
+        if sample.trials is not None:  # overdispersion is another check's finding
+            chi2 /= max(residuals.pearson_dispersion, 1)
+    mean_gap = float(np.average(np.abs(gaps), weights=trials))
+    rarer_share = min(sample.level, 1 - sample.level)
+    return judge(
+        chi2,
+        special.chdtrc(df, chi2),
+        mean_gap,
+        large=mean_gap >= thresholds.MISCALIBRATION * rarer_share,
+        points=100 * mean_gap,
+    )
 
 
 @check(
@@ -149,6 +210,5 @@ def calibration(fit: Fit, residuals: GlmResiduals) -> CheckResult:
 )
 def separation(fit: Fit, _: Residuals) -> CheckResult:
     names = fit.flaws.separated
-    return CheckResult(
-        Verdict.PROBLEM if names else Verdict.OK, len(names), values={"names": names}
-    )
+    verdict = Verdict.PROBLEM if names else Verdict.OK
+    return CheckResult(verdict, len(names), values={"names": names})

@@ -8,21 +8,34 @@ from scipy import special, stats
 from smreport.diagnostics.added import lacks_clusters, robust_variance
 from smreport.diagnostics.check import Cause, CheckResult, check, judge, not_run
 from smreport.model import thresholds
+from smreport.model.capabilities import Series
 from smreport.model.fit import Fit
-from smreport.model.predictions import Predictions
 from smreport.model.residuals import Residuals
 from smreport.numerics.arrays import Array, floats, weighted
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.robust import RobustResiduals
+
+FEWEST_RESIDUAL_DF = 3
+_SHAPIRO_ROWS = 5000  # the most for which its p-value is accurate
+# Breusch and Pagan's χ² rejects too often with more columns than this and more mean leverage.
+_MANY_COLUMNS = 10
+_HIGH_LEVERAGE = 0.02
 
 
 def is_linear(_: Fit, residuals: GlmResiduals) -> bool:
     return residuals.glm.is_least_squares
 
 
-def has_amounts(fit: Fit, residuals: GlmResiduals) -> bool:
-    return is_linear(fit, residuals) and not fit.required_predictions.is_binary
+def _variance_design(fit: Fit, residuals: GlmResiduals) -> Basis:
+    """Return the predictors and a constant, under frequency weights alone."""
+    assert fit.design
+    sample = fit.required_predictions
+    if fit.design.absorption or not fit.design.has_constant():
+        ones = np.ones(len(residuals.matrix))
+        return Basis(np.column_stack([ones, residuals.matrix]), sample.frequency)
+    if sample.precision is None and not residuals.is_swept:
+        return residuals.basis
+    return Basis(residuals.matrix, sample.frequency)
 
 
 @check(
@@ -32,40 +45,51 @@ def has_amounts(fit: Fit, residuals: GlmResiduals) -> bool:
     lambda fit, residuals: is_linear(fit, residuals) and not fit.required_predictions.quantile,
 )
 def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> CheckResult:
-    p = fit.required_predictions
     assert fit.design
-    if fit.is_exact or lacks_clusters(fit):
-        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_CLUSTERS)
-    is_plain = p.precision is None and not residuals.is_swept
-    basis = residuals.basis if is_plain else Basis(residuals.matrix, p.frequency)
-    if fit.design.absorption or not fit.design.has_constant():
-        basis = Basis(np.column_stack([np.ones(len(basis.matrix)), basis.matrix]), p.frequency)
+    if fit.is_exact:
+        return not_run(Cause.EXACT_FIT)
+    if lacks_clusters(fit):
+        return not_run(Cause.TOO_FEW_CLUSTERS)
+    basis = _variance_design(fit, residuals)
     if basis.rank < 2:
         return not_run(Cause.NO_PREDICTOR)
+    sample = fit.required_predictions
     squares = residuals.decorrelated**2
-    relative = squares / p.mean(squares) - 1
-    if np.abs(relative).max() < 1e-9:
+    excess = squares / sample.mean(squares) - 1
+    if np.abs(excess).max() < 1e-9:  # the residuals are all of one size
         return not_run(Cause.UNDEFINED)
-    explained, df = np.sum(basis.effects(relative) ** 2), basis.rank - 1
-    statistic = explained / p.mean(relative, relative)
+
     rank = max(basis.rank, fit.design.whole_rank)
-    leverage = rank / p.count
-    if fit.dependence or (rank > 10 and leverage > 0.02):  # as with fixed effects
-        fitted = p.predicted - p.mean(p.predicted)
-        scores, df = weighted(relative * fitted, p.frequency), 1
-        variance = robust_variance(fit, scores[:, None]).item()
-        statistic = scores.sum() ** 2 / variance * (1 if fit.dependence else 1 - leverage)
-        explained = scores.sum() ** 2 / p.sum(fitted, fitted)
-    spread = np.sqrt(explained / p.count)
-    large, handled = spread >= thresholds.VARIANCE_SPREAD, fit.errors.robust_to
-    return judge(statistic, special.chdtrc(df, statistic), spread, large=large, handled=handled)
+    mean_leverage = rank / sample.count
+    if fit.dependence or (rank > _MANY_COLUMNS and mean_leverage > _HIGH_LEVERAGE):
+        fitted = sample.predicted - sample.mean(sample.predicted)
+        scores = weighted(excess * fitted, sample.frequency)
+        explained = scores.sum() ** 2 / sample.sum(fitted, fitted)
+        statistic = scores.sum() ** 2 / robust_variance(fit, scores[:, None]).item()
+        if not fit.dependence:
+            statistic *= 1 - mean_leverage
+        df = 1
+    else:  # Koenker's (1981) n·R²
+        explained = np.sum(basis.effects(excess) ** 2)
+        statistic = explained / sample.mean(excess, excess)
+        df = basis.rank - 1
+    spread = np.sqrt(explained / sample.count)  # the fitted variances' SD, over their mean
+    return judge(
+        statistic,
+        special.chdtrc(df, statistic),
+        spread,
+        large=spread >= thresholds.VARIANCE_SPREAD,
+        handled=fit.errors.robust_to,
+    )
 
 
 class Departure(NamedTuple):
+    """A test of normality, and the sample's shape."""
+
     statistic: float
     p_value: float
     skewness: float
-    kurtosis: float
+    kurtosis: float  # in excess of the normal's
 
     @property
     def is_large(self) -> bool:
@@ -74,41 +98,49 @@ class Departure(NamedTuple):
 
 
 def departure_from_normal(values: Array, frequency: Array | None = None) -> Departure:
-    p = Predictions(values, values, frequency=frequency)
-    centred = values - p.mean(values)
-    scores = centred / np.sqrt(p.mean(centred, centred))
+    """Test normality by Shapiro–Wilk, or in a large sample by Jarque–Bera."""
+
+    def mean(terms: Array) -> float:
+        return float(np.average(terms, weights=frequency))
+
+    centred = values - mean(values)
+    scores = centred / np.sqrt(mean(centred * centred))
     squares = scores * scores
-    skewness, kurtosis = p.mean(squares, scores), p.mean(squares, squares) - 3
-    if p.count <= 5000:
-        copies = 1 if frequency is None else np.ceil(frequency).astype(np.intp)
-        statistic, p_value = floats(stats.shapiro(np.repeat(scores, copies)[:5000]))
-    else:
-        statistic = p.count * (skewness**2 / 6 + kurtosis**2 / 24)
-        p_value = special.chdtrc(2, statistic)
+    skewness = mean(squares * scores)
+    kurtosis = mean(squares * squares) - 3
+    n = len(values) if frequency is None else frequency.sum()
+    if n > _SHAPIRO_ROWS:
+        statistic = n * (skewness**2 / 6 + kurtosis**2 / 24)
+        return Departure(statistic, special.chdtrc(2, statistic), skewness, kurtosis)
+    if frequency is not None:
+        scores = np.repeat(scores, np.ceil(frequency).astype(np.intp))[:_SHAPIRO_ROWS]
+    statistic, p_value = floats(stats.shapiro(scores))
     return Departure(statistic, p_value, skewness, kurtosis)
 
 
-def _assumes_normal_scores(fit: Fit, residuals: Residuals) -> bool:
-    if isinstance(residuals, GlmResiduals):
-        return has_amounts(fit, residuals) and not isinstance(residuals, RobustResiduals)
-    return fit.outcome == "continuous" and bool(fit.likelihood)
+def _assumes_normality(fit: Fit, residuals: Residuals) -> bool:
+    if fit.find(Series):
+        return fit.outcome == "continuous" and bool(fit.likelihood)
+    return residuals.assumes_normality
 
 
 @check(
     "Non-normality",
     "Shapiro and Wilk's W for the residuals; Jarque and Bera's χ² above 5,000 rows.",
-    _assumes_normal_scores,
+    _assumes_normality,
     on=Residuals,
 )
 def normality(fit: Fit, residuals: Residuals) -> CheckResult:
-    if fit.is_exact or fit.df_resid < 3:
-        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
-    errors = (
-        residuals.decorrelated
-        if isinstance(residuals, GlmResiduals)
-        else residuals.normal_scores(0)
-    )
-    found = departure_from_normal(errors, fit.required_predictions.frequency)
+    if fit.is_exact:
+        return not_run(Cause.EXACT_FIT)
+    if fit.df_resid < FEWEST_RESIDUAL_DF:
+        return not_run(Cause.TOO_FEW_ROWS)
+    departure = departure_from_normal(residuals.decorrelated, fit.required_predictions.frequency)
     return judge(
-        *found[:3], large=found.is_large, handled=fit.errors.robust_to, kurtosis=found.kurtosis
+        departure.statistic,
+        departure.p_value,
+        departure.skewness,
+        large=departure.is_large,
+        handled=fit.errors.robust_to,
+        kurtosis=departure.kurtosis,
     )

@@ -9,6 +9,8 @@ from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.residuals.mixed import MixedResiduals
 
+_FLAT = 1e-9  # a range of standardised predictions that is only rounding error
+
 
 @check(
     "Non-normal random effects",
@@ -18,19 +20,22 @@ from smreport.residuals.mixed import MixedResiduals
 )
 def random_effects(_: Fit, residuals: MixedResiduals) -> CheckResult:
     effects = residuals.random_effects()
-    tested = {
-        name: departure_from_normal(own)
-        for name, own in effects.items()
-        if len(own) >= thresholds.FEWEST_CLUSTERS and np.ptp(own) > 1e-9
+    if not effects:
+        return not_run(Cause.NO_VARIANCE)
+    departures = {
+        name: departure_from_normal(predictions)
+        for name, predictions in effects.items()
+        if len(predictions) >= thresholds.FEWEST_CLUSTERS and np.ptp(predictions) > _FLAT
     }
-    if not tested:
-        return not_run(Cause.TOO_FEW_CLUSTERS if effects else Cause.NO_VARIANCE)
-    name, worst = min(tested.items(), key=lambda pair: pair[1].p_value)
+    if not departures:
+        return not_run(Cause.TOO_FEW_CLUSTERS)
+    name = min(departures, key=lambda name: departures[name].p_value)
+    clearest = departures[name]
     return judge(
-        worst.statistic,
-        min(worst.p_value * len(tested), 1),
-        worst.skewness,
-        large=worst.is_large,
-        kurtosis=worst.kurtosis,
+        clearest.statistic,
+        min(clearest.p_value * len(departures), 1),
+        clearest.skewness,
+        large=clearest.is_large,
+        kurtosis=clearest.kurtosis,
         terms=[(Factor(name, True),)],
     )

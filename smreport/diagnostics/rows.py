@@ -5,130 +5,158 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
-from smreport.diagnostics.linear import has_amounts
+from smreport.diagnostics.check import Cause, Check, CheckResult, Verdict, check, judge, not_run
 from smreport.estimates.dispersion import overdispersion
 from smreport.model import thresholds
 from smreport.model.fit import Fit
-from smreport.numerics.arrays import Array, Index, floats, is_binary
+from smreport.numerics.arrays import Array, Index, Mask, floats, is_binary
 from smreport.numerics.basis import Basis
-from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.robust import RobustResiduals
+from smreport.residuals.glm import FULL_LEVERAGE, GlmResiduals
 from smreport.residuals.scores import ScoreResiduals
 
 MOST_NAMED = 3
 
 
+def _largest_first(sizes: Array, chosen: Mask) -> Index:
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(-sizes[rows])]
+
+
+def _named(rows: Index) -> tuple[int, ...]:
+    return tuple(rows[:MOST_NAMED].tolist())
+
+
+def _has_studentized_errors(fit: Fit, residuals: GlmResiduals) -> bool:
+    sample = fit.required_predictions
+    if sample.is_binary or sample.quantile:
+        return False
+    return residuals.glm.is_least_squares and bool(residuals.influence())
+
+
 @check(
     "Outliers",
     "The largest studentised residual, with a Bonferroni-corrected p-value.",
-    lambda fit, own: (
-        has_amounts(fit, own) and own.influence() and not fit.required_predictions.quantile
-    ),
+    _has_studentized_errors,
 )
 def outliers(fit: Fit, residuals: GlmResiduals) -> CheckResult:
+    if fit.is_exact:
+        return not_run(Cause.EXACT_FIT)
     studentized = residuals.influence()["studentized_residual"]
-    sizes = np.nan_to_num(np.abs(studentized), nan=-1, posinf=np.inf)
-    if fit.is_exact or sizes.max() < 0:
-        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
+    if np.isnan(studentized).all():
+        return not_run(Cause.TOO_FEW_ROWS)
     if fit.errors.robust_to:
         return not_run(Cause.UNEQUAL_VARIANCE)
-    tails, df = 2 * fit.required_predictions.count, fit.df_resid - 1
-    beyond = np.flatnonzero(sizes > -special.stdtrit(df, thresholds.SIGNIFICANCE / tails))
-    beyond, worst = beyond[np.argsort(-sizes[beyond])], sizes.argmax()
-    squares = residuals.normal_scores(0) ** 2
-    is_robust = isinstance(residuals, RobustResiduals)
-    shares = squares / (np.nansum(squares) if is_robust else fit.df_resid)
-    found = judge(
+
+    sizes = np.abs(studentized)
+    worst = np.nanargmax(sizes)
+    tails = 2 * fit.required_predictions.count
+    df = fit.df_resid - 1
+    critical = -special.stdtrit(df, thresholds.SIGNIFICANCE / tails)
+    beyond = _largest_first(sizes, sizes > critical)
+
+    squares = residuals.normal_scores(seed=0) ** 2
+    # Least squares' standardised residuals have a mean square of about 1; a robust fit's do not.
+    shares = squares / (np.nansum(squares) if residuals.resists_outliers else fit.df_resid)
+    share = shares[beyond].sum() if len(beyond) else shares[worst]
+    result = judge(
         studentized[worst],
         min(tails * special.stdtr(df, -sizes[worst]), 1),
-        min(shares[beyond if len(beyond) else worst].sum(), 1),
+        min(share, 1),
         large=shares[worst] >= thresholds.OUTLIER_SHARE,
-        handled=is_robust,
-        rows=tuple(beyond[:MOST_NAMED].tolist()),
+        handled=residuals.resists_outliers,
+        rows=_named(beyond),
         count=len(beyond),
     )
-    return replace(found, cause=Cause.RESISTED) if found.verdict is Verdict.HANDLED else found
+    return replace(result, cause=Cause.RESISTED) if result.verdict is Verdict.HANDLED else result
 
 
-def _chance_of(fit: Fit, residuals: GlmResiduals, row: int, spread: float) -> float:
-    """That some row would be as influential as this one, with these leverages, in a sound model."""
-    odds = residuals.coefficient_leverage / (1 - residuals.leverage)
-    needed = abs(residuals.studentized[row]) * np.sqrt(odds[row] / spread / odds[np.isfinite(odds)])
-    return float(min(2 * special.stdtr(max(fit.df_resid - 1, 1), -needed).sum(), 1))
+def _influence_p_value(fit: Fit, residuals: GlmResiduals, row: int, dispersion: float) -> float:
+    """Bound the chance that some row of a sound model is as influential as this one.
+
+    Influence is a squared residual times the row's potential, h / (1 − h). So each row has a
+    residual at which it would match this one, and Bonferroni's bound adds up their chances.
+    """
+    potential = residuals.coefficient_leverage / (1 - residuals.leverage)
+    influence = residuals.studentized[row] ** 2 * potential[row] / dispersion
+    matching = np.sqrt(influence / potential[np.isfinite(potential)])
+    df = max(fit.df_resid - 1, 1)
+    return float(min(2 * special.stdtr(df, -matching).sum(), 1))
 
 
 def _robust_distance(fit: Fit, residuals: GlmResiduals, row: int) -> float:
-    """Cook's distance under the fit's own covariance."""
+    """Return the row's Cook's distance under the fit's own covariance."""
     assert fit.design
-    basis, leverage = residuals.basis, residuals.leverage[row]
+    basis = residuals.basis
+    leverage = residuals.leverage[row]
+    # How far leaving the row out moves the coefficients, in the basis's coordinates.
     direction = floats(basis.matrix[row]) @ basis.transform
-    shift = (
-        direction
-        / np.linalg.norm(direction)
-        * np.sqrt(leverage)
-        * residuals.pearson[row]
-        / (1 - leverage)
-    )
+    length = np.sqrt(leverage) * residuals.pearson[row] / (1 - leverage)
+    shift = length * direction / np.linalg.norm(direction)
     covariance = fit.design.slopes().rotated(basis.coordinates).covariance
     return float(shift @ np.linalg.pinv(covariance, hermitian=True) @ shift / basis.rank)
 
 
-def _is_alone_in_a_level(residuals: GlmResiduals, rows: Index) -> bool:
-    dummies = [c for c in floats(residuals.matrix).T if is_binary(c)]
-    return len(dummies) > 1 and bool(
-        (Basis(np.column_stack(dummies)).leverage[rows] > 1 - 1e-9).all()
-    )
+def _are_alone_in_a_level(residuals: GlmResiduals, rows: Index) -> bool:
+    """Say whether the design's dummy columns alone give these rows their full leverage."""
+    dummies = [column for column in floats(residuals.matrix).T if is_binary(column)]
+    if len(dummies) < 2:  # one of them is the constant
+        return False
+    return bool((Basis(np.column_stack(dummies)).leverage[rows] > FULL_LEVERAGE).all())
 
 
-def _influence_by_scores(distance: Array) -> CheckResult:
-    largest, heavy = float(distance.max()), np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
-    named = heavy[np.argsort(-distance[heavy])][:MOST_NAMED].tolist() or [int(distance.argmax())]
+def _influence_in_glm(fit: Fit, residuals: GlmResiduals) -> CheckResult:
+    if fit.is_exact or residuals.has_full_leverage.all():
+        return not_run(Cause.EXACT_FIT)
+    dispersion = overdispersion(fit) or 1  # which is another check's finding
+    distance = np.nan_to_num(residuals.cooks_distance, posinf=np.inf) / dispersion
+    worst = int(distance.argmax())
+    largest = float(distance[worst])
+    influential = _largest_first(distance, distance >= thresholds.COOKS_DISTANCE)
+    alone = np.flatnonzero(residuals.has_full_leverage)
+    if not (influential.size or alone.size):
+        return CheckResult(Verdict.OK, largest, effect=largest, rows=(worst,))
+
+    p_value = np.nan
+    is_within_errors = False
+    if influential.size:
+        p_value = _influence_p_value(fit, residuals, worst, dispersion)
+        if fit.errors.robust_to:
+            is_within_errors = _robust_distance(fit, residuals, worst) < thresholds.COOKS_DISTANCE
+    decides_a_slope = alone.size > 0 and not _are_alone_in_a_level(residuals, alone)
+
+    if decides_a_slope or (p_value < thresholds.SIGNIFICANCE and not is_within_errors):
+        verdict, cause = Verdict.PROBLEM, None
+    elif is_within_errors:
+        verdict, cause = Verdict.MINOR, Cause.WITHIN_ROBUST_ERRORS
+    else:
+        verdict, cause = Verdict.MINOR, Cause.BY_DESIGN
+    is_alone = decides_a_slope or not influential.size
+    rows = alone if is_alone else influential
+    values = {"count": len(rows), "is_alone": is_alone}
+    return CheckResult(verdict, largest, p_value, largest, cause, _named(rows), values)
+
+
+def _influence_in_likelihood(fit: Fit, residuals: ScoreResiduals) -> CheckResult:
+    if fit.flaws.separated:
+        return not_run(Cause.SEPARATED)
+    distance = residuals.cooks_distance / (overdispersion(fit) or 1)
+    worst = int(distance.argmax())
+    largest = float(distance[worst])
+    influential = _largest_first(distance, distance >= thresholds.COOKS_DISTANCE)
     return CheckResult(
-        Verdict.PROBLEM if heavy.size else Verdict.OK,
+        Verdict.PROBLEM if influential.size else Verdict.OK,
         largest,
         effect=largest,
-        rows=tuple(named),
-        values={"count": len(heavy), "is_alone": False},
+        rows=_named(influential) or (worst,),
+        values={"count": len(influential), "is_alone": False},
     )
 
 
-@check(
+influence = Check(
+    "influence",
     "Influence",
     "The largest Cook's distance. In a linear model or GLM, with the chance of one so large with "
     "these leverages; a leverage of 1 is flagged too.",
-    lambda _, residuals: residuals.influence(),
-    on=(GlmResiduals, ScoreResiduals),
+    {GlmResiduals: _influence_in_glm, ScoreResiduals: _influence_in_likelihood},
+    suits=lambda _, residuals: residuals.influence(),
 )
-def influence(fit: Fit, residuals: GlmResiduals | ScoreResiduals) -> CheckResult:
-    if isinstance(residuals, ScoreResiduals):
-        if fit.flaws.separated:
-            return not_run(Cause.SEPARATED)
-        return _influence_by_scores(residuals.cooks_distance / (overdispersion(fit) or 1))
-    if fit.is_exact or residuals.has_full_leverage.all():
-        return not_run(Cause.EXACT_FIT)
-    spread = overdispersion(fit) or 1  # which is another check's finding
-    distance = np.nan_to_num(residuals.cooks_distance, posinf=np.inf) / spread
-    largest, worst = float(distance.max()), int(distance.argmax())
-    alone = np.flatnonzero(residuals.has_full_leverage)
-    heavy = np.flatnonzero(distance >= thresholds.COOKS_DISTANCE)
-    if not (alone.size or heavy.size):
-        return CheckResult(Verdict.OK, largest, effect=largest, rows=(worst,))
-    p_value = _chance_of(fit, residuals, worst, spread) if heavy.size else np.nan
-    is_absorbed = (
-        bool(fit.errors.robust_to)
-        and _robust_distance(fit, residuals, worst) < thresholds.COOKS_DISTANCE
-    )
-    is_lone_problem = alone.size and not _is_alone_in_a_level(residuals, alone)
-    named = alone if is_lone_problem or not heavy.size else heavy[np.argsort(-distance[heavy])]
-    is_problem = is_lone_problem or (p_value < thresholds.SIGNIFICANCE and not is_absorbed)
-    cause = Cause.WITHIN_ROBUST_ERRORS if is_absorbed and heavy.size else Cause.BY_DESIGN
-    return CheckResult(
-        Verdict.PROBLEM if is_problem else Verdict.MINOR,
-        largest,
-        p_value,
-        largest,
-        None if is_problem else cause,
-        tuple(named[:MOST_NAMED].tolist()),
-        {"count": len(named), "is_alone": named is alone},
-    )

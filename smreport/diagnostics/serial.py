@@ -1,124 +1,113 @@
 """Autocorrelation, in a series or within the units of a panel."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
-from smreport.diagnostics.linear import is_linear
-from smreport.formula.rows import FrameColumns
+from smreport.diagnostics.linear import FEWEST_RESIDUAL_DF, is_linear
+from smreport.diagnostics.time_order import follows_in_time
 from smreport.metrics.metric import extra
 from smreport.model import thresholds
 from smreport.model.capabilities import Series
 from smreport.model.fit import Fit
-from smreport.model.residuals import PlainResiduals, Residuals
+from smreport.model.residuals import Residuals
 from smreport.numerics.arrays import Array, Mask, floats
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
-from smreport.residuals.within import WithinResiduals
 
-_TIME_NAMES = {
-    "t",
-    "time",
-    "date",
-    "year",
-    "yr",
-    "quarter",
-    "month",
-    "week",
-    "day",
-    "days",
-    "period",
-    "wave",
-    "visit",
-}
+# Hyndman's rule for Ljung and Box's lags, as in the forecast package's checkresiduals.
+_LAGS_WITHOUT_SEASON = 10
+_ROWS_PER_LAG = 5
+_FEWEST_DF = 3
 
 
-def _clocks(fit: Fit) -> Iterator[Any]:
-    """Index levels and columns that are dates, or are named like a time."""
-    rows = fit.used
-    levels = map(rows.index.get_level_values, range(rows.index.nlevels))
-    candidates: list[tuple[Any, Any, Any]] = [(level.name, level, slice(None)) for level in levels]
-    columns = FrameColumns(rows.frame).items()
-    candidates += [
-        (n, c, rows.positions)
-        for n, c in columns
-        if n != fit.response and np.shape(c) == (rows.total,)
-    ]
-    for name, values, used in candidates:
-        is_date = values.dtype.kind == "M" or isinstance(values.dtype, pd.PeriodDtype)
-        if is_date or str(name).lower() in _TIME_NAMES:
-            yield pd.factorize(pd.Series(values).iloc[used], sort=True)[0]
+class _SerialTest(NamedTuple):
+    statistic: float
+    p_value: float
+    correlation: float
 
 
-def follows_in_time(fit: Fit) -> Mask | None:
-    """Whether each row after the first is later than the one before; None if that is unknown."""
-    clocks = [] if fit.dependence.time is None else [fit.dependence.time]
-    for periods in (*_clocks(fit), *clocks):
-        steps = np.diff(periods)
-        if np.mean(steps == 1) >= 0.45 and np.mean(steps[steps >= 0] == 1) >= 0.8:
-            return np.asarray(steps > 0)
-    return None
+def _durbin_watson_moments(basis: Basis) -> tuple[float, float]:
+    """Return the exact mean and variance of d (Durbin and Watson 1971).
 
-
-def _moments(basis: Basis) -> tuple[float, float]:
-    """Durbin and Watson's exact mean and variance, from traces that need no n × n matrix."""
+    With D the differencing matrix, A = D'D and M = I − QQ', they need tr(MA) and tr(MAMA). Those
+    follow from DQ and AQ, which are built a block of rows at a time: nothing is n × n.
+    """
     n, rank = len(basis.matrix), basis.rank
-    steps_gram, bends = np.zeros((rank, rank)), 0.0
+    qaq = np.zeros((rank, rank))
+    trace_qaaq = 0.0
     last_row: Array = np.empty((0, rank))
-    last_step: Array = np.zeros((1, rank))
+    last_difference: Array = np.zeros((1, rank))
     for block in basis.scaled_blocks():
-        rotated = block @ basis.transform
-        steps = np.diff(rotated, axis=0, prepend=last_row)
-        changes = np.diff(steps, axis=0, prepend=last_step)
-        steps_gram += steps.T @ steps
-        bends += float(np.vdot(changes, changes))
-        last_row, last_step = rotated[-1:], steps[-1:]
-    bends += float(np.vdot(last_step, last_step))
-    first = 2 * (n - 1) - np.trace(steps_gram)
-    second = 2 * (3 * n - 4) - 2 * bends + np.vdot(steps_gram, steps_gram)
-    mean = first / (n - rank)
-    return mean, 2 * (second - first * mean) / ((n - rank) * (n - rank + 2))
+        q = block @ basis.transform
+        differences = np.diff(q, axis=0, prepend=last_row)
+        second_differences = np.diff(differences, axis=0, prepend=last_difference)
+        qaq += differences.T @ differences
+        trace_qaaq += float(np.vdot(second_differences, second_differences))
+        last_row = q[-1:]
+        last_difference = differences[-1:]
+    trace_qaaq += float(np.vdot(last_difference, last_difference))
+
+    trace_ma = 2 * (n - 1) - np.trace(qaq)
+    trace_mama = 2 * (3 * n - 4) - 2 * trace_qaaq + np.vdot(qaq, qaq)
+    df = n - rank
+    mean = trace_ma / df
+    return mean, 2 * (trace_mama - trace_ma * mean) / (df * (df + 2))
 
 
-def _in_series(residuals: GlmResiduals) -> tuple[float, float, float]:
-    errors, steps = residuals.decorrelated, np.diff(residuals.decorrelated)
-    statistic = float(steps @ steps / (errors @ errors))
-    mean, variance = _moments(residuals.basis)
-    return (
-        statistic,
-        2 * special.ndtr(-abs(statistic - mean) / np.sqrt(variance)),
-        1 - statistic / 2,
-    )
+def _test_in_series(residuals: GlmResiduals) -> _SerialTest:
+    errors = residuals.decorrelated
+    differences = np.diff(errors)
+    d = float(differences @ differences / (errors @ errors))
+    mean, variance = _durbin_watson_moments(residuals.basis)
+    z = (d - mean) / np.sqrt(variance)
+    return _SerialTest(d, 2 * special.ndtr(-abs(z)), 1 - d / 2)
 
 
-def _in_panel(residuals: GlmResiduals, follows: Mask) -> tuple[float, float, float]:
-    """Wooldridge's test. Fixed effects alone make residuals correlate at −1/(T − 1)."""
-    errors, units = residuals.decorrelated, np.append(0, np.cumsum(~follows))
-    sizes = np.bincount(units)
-    is_demeaned = residuals.fits_exactly(np.cos(np.arange(len(sizes)) ** 2.0)[units])
-    before, after, unit = errors[:-1][follows], errors[1:][follows], units[1:][follows]
-    expected = -np.average(1 / (sizes[unit] - 1), weights=1 - 1 / sizes[unit]) * is_demeaned
-    if is_demeaned and sizes.max() < 3:
-        return np.nan, np.nan, np.nan
-    before, after = before - before.mean(), after - after.mean()
+def _test_in_panel(residuals: GlmResiduals, follows: Mask) -> _SerialTest:
+    """Regress each residual on the one before, with errors clustered by unit.
+
+    This is Wooldridge's test (2010, §10.5.4). Fixed effects alone make the slope −1/(T − 1).
+    """
+    units = np.append(0, np.cumsum(~follows))
+    periods = np.bincount(units)
+    pair_units = units[1:][follows]
+    # Only a model with an effect for each unit can fit arbitrary values, one for each.
+    arbitrary = np.cos(np.arange(len(periods)) ** 2.0)
+    null_slope = 0.0
+    if residuals.fits_exactly(arbitrary[units]):
+        if periods.max() < 3:  # a unit's two residuals are equal and opposite
+            return _SerialTest(np.nan, np.nan, np.nan)
+        lengths = periods[pair_units]
+        null_slope = -np.average(1 / (lengths - 1), weights=1 - 1 / lengths)
+
+    before = residuals.decorrelated[:-1][follows]
+    after = residuals.decorrelated[1:][follows]
+    before = before - before.mean()
+    after = after - after.mean()
     slope = before @ after / (before @ before)
-    sums = floats(np.bincount(unit, before * (after - slope * before)))
-    statistic = ((slope - expected) * (before @ before)) ** 2 / (sums @ sums)
-    return statistic, special.fdtrc(1, len(sizes) - 1, statistic), slope - expected
+    unit_scores = floats(np.bincount(pair_units, before * (after - slope * before)))
+    variance = unit_scores @ unit_scores / (before @ before) ** 2
+    statistic = (slope - null_slope) ** 2 / variance
+    return _SerialTest(statistic, special.fdtrc(1, len(periods) - 1, statistic), slope - null_slope)
 
 
-def _is_allowed_for(fit: Fit, follows: Mask) -> bool:
-    """Only if neighbours share a cluster, or are within the lags."""
-    dependence = fit.dependence
+def _is_allowed_for(fit: Fit, follows: Mask | None) -> bool:
+    """Say whether the fit's errors allow for correlation between neighbouring rows."""
     if "autocorrelation" not in fit.errors.robust_to:
         return False
-    together = (np.mean((np.diff(codes) == 0)[follows]) >= 0.5 for codes in dependence.blocks)
-    return dependence.time is not None or any(together)
+    if fit.dependence.time is not None:
+        return True
+    for clusters in fit.dependence.blocks:
+        share_a_cluster = np.diff(clusters) == 0
+        if follows is not None:
+            share_a_cluster = share_a_cluster[follows]
+        if share_a_cluster.mean() >= 0.5:
+            return True
+    return False
 
 
 @check(
@@ -128,25 +117,39 @@ def _is_allowed_for(fit: Fit, follows: Mask) -> bool:
     is_linear,
 )
 def durbin_watson(fit: Fit, residuals: GlmResiduals) -> CheckResult:
-    if fit.is_exact or fit.df_resid < 3:
-        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
+    if fit.is_exact:
+        return not_run(Cause.EXACT_FIT)
+    if fit.df_resid < FEWEST_RESIDUAL_DF:
+        return not_run(Cause.TOO_FEW_ROWS)
     if fit.required_predictions.frequency is not None:
         return not_run(Cause.NO_ORDER)
     follows = follows_in_time(fit)
-    is_panel = follows is not None and np.sum(~follows) + 1 >= thresholds.FEWEST_CLUSTERS
-    if isinstance(residuals, WithinResiduals) and not is_panel:
+    # A new unit starts wherever time does not move forward.
+    if follows is not None and 1 + np.sum(~follows) >= thresholds.FEWEST_CLUSTERS:
+        test = _test_in_panel(residuals, follows)
+    elif residuals.absorbs_effects:
         return not_run(Cause.NO_PANEL)
-    numbers = (
-        _in_panel(residuals, follows) if is_panel and follows is not None else _in_series(residuals)
+    else:
+        test = _test_in_series(residuals)
+    result = judge(
+        test.statistic,
+        test.p_value,
+        test.correlation,
+        large=abs(test.correlation) >= thresholds.AUTOCORRELATION,
+        handled=_is_allowed_for(fit, follows),
     )
-    handled = _is_allowed_for(
-        fit,
-        np.ones(len(fit.required_predictions.observed) - 1, bool) if follows is None else follows,
-    )
-    found = judge(*numbers, large=abs(numbers[2]) >= thresholds.AUTOCORRELATION, handled=handled)
-    if follows is None and found.verdict is Verdict.PROBLEM:
-        return replace(found, verdict=Verdict.MINOR, cause=Cause.UNKNOWN_ORDER)
-    return found
+    if follows is None and result.verdict is Verdict.PROBLEM:
+        return replace(result, verdict=Verdict.MINOR, cause=Cause.UNKNOWN_ORDER)
+    return result
+
+
+def autocorrelations(fit: Fit, residuals: Residuals, lags: int) -> Array:
+    """Return the autocorrelations from lag 1. A missing period adds nothing to any of them."""
+    assert fit.dependence.time is not None
+    errors = residuals.decorrelated
+    series = np.bincount(fit.dependence.time, errors - errors.mean())
+    products = floats([series[lag:] @ series[:-lag] for lag in range(1, lags + 1)])
+    return products / (series @ series)
 
 
 @check(
@@ -154,30 +157,25 @@ def durbin_watson(fit: Fit, residuals: GlmResiduals) -> CheckResult:
     "Ljung and Box's Q of the one-step residuals, up to lag 10 or two seasons but at most n/5, "
     "less a degree of freedom for each fitted lag.",
     lambda fit, _: fit.find(Series),
-    on=PlainResiduals,
+    on=Residuals,
 )
-def ljung_box(fit: Fit, residuals: PlainResiduals) -> CheckResult:
-    (fitted, season), n = extra(fit, Series), len(residuals.standardized)
-    lags = np.arange(1, max(min(2 * season or 10, round(n / 5)), fitted + 3) + 1)
-    if fit.is_exact or n < 2 * len(lags):
-        return not_run(Cause.EXACT_FIT if fit.is_exact else Cause.TOO_FEW_ROWS)
-    correlations = autocorrelations(fit, residuals, len(lags))
-    statistic, worst = (
-        n * (n + 2) * np.sum(correlations**2 / (n - lags)),
-        np.abs(correlations).argmax(),
-    )
+def ljung_box(fit: Fit, residuals: Residuals) -> CheckResult:
+    if fit.is_exact:
+        return not_run(Cause.EXACT_FIT)
+    series = extra(fit, Series)
+    n = len(residuals.decorrelated)
+    lags = 2 * series.season if series.season else _LAGS_WITHOUT_SEASON
+    lags = min(lags, round(n / _ROWS_PER_LAG))
+    lags = max(lags, series.fitted + _FEWEST_DF)
+    if n < 2 * lags:
+        return not_run(Cause.TOO_FEW_ROWS)
+    correlations = autocorrelations(fit, residuals, lags)
+    statistic = n * (n + 2) * np.sum(correlations**2 / (n - np.arange(1, lags + 1)))
+    worst = np.abs(correlations).argmax()
     return judge(
         statistic,
-        special.chdtrc(len(lags) - fitted, statistic),
+        special.chdtrc(lags - series.fitted, statistic),
         correlations[worst],
         large=abs(correlations[worst]) >= thresholds.AUTOCORRELATION,
         lag=worst + 1,
     )
-
-
-def autocorrelations(fit: Fit, residuals: Residuals, lags: int) -> Array:
-    """From lag 1. A missing period adds nothing to any of them."""
-    assert fit.dependence.time is not None
-    scores = residuals.decorrelated
-    series = np.bincount(fit.dependence.time, scores - scores.mean())
-    return floats([series[lag:] @ series[:-lag] for lag in range(1, lags + 1)]) / (series @ series)

@@ -14,8 +14,8 @@ from zoo import F, fitted, from_r, glm, lung, quiet
 
 import smreport as smr
 from smreport.adapters import read
-from smreport.diagnostics.added import ScoreTest
-from smreport.diagnostics.likelihood import judge_by_term
+from smreport.diagnostics.proportionality import departing_terms
+from smreport.diagnostics.score_test import ScoreTest
 from smreport.formula.terms import Column
 from smreport.likelihoods.risk_sets import RiskSets
 
@@ -172,5 +172,5 @@ def test_the_conditional_poisson_tests_as_one_with_dummies_does():
 def test_a_term_is_named_only_if_it_is_clear_among_so_many():
     terms = [Column.of_variable(name) for name in "abcd"]
     tests = [ScoreTest(9, p_value, 0.1, 1) for p_value in (0.005, 0.002, 1e-8, 0.5)]
-    named = judge_by_term(tests[2], terms, tests).values["terms"]
+    named = departing_terms(terms, tests)
     assert [factors[0].code for factors in named] == ["c", "b"]  # below 0.01 / 4
