@@ -1,4 +1,4 @@
-"""Whether predictions are as large, and as spread out, as what happened."""
+"""Whether predictions are as large, and as spread out, as what happened (Cox, 1958)."""
 
 from functools import partial
 from typing import Any
@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from smreport.metrics.accuracy import require_variation, varies_within_folds, zero_if_rounding
+from smreport.metrics.accuracy import mean_error, require_variation
 from smreport.metrics.metric import NEVER, NUMERIC, Undefined, declare
+from smreport.metrics.within_folds import require_predictions_differ
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, weighted
+
+MOST_STEPS = 40
+SMALLEST_STEP = 1e-7  # in the linear predictor
 
 calibration = partial(
     declare,
@@ -22,38 +26,6 @@ calibration = partial(
 )
 
 
-def _on_link_scale(p: Predictions) -> Array:
-    linear: Array = np.log(p.predicted) - (np.log(p.failure) if p.outcome == "binary" else 0)
-    if not np.isfinite(linear).all():
-        raise Undefined("some predictions are certain")
-    return linear
-
-
-def _recalibrated(p: Predictions, *, with_slope: bool) -> Any:
-    """By Newton's method for the logit or log link, with a column for each resample."""
-    weights = np.ones(len(p.observed)) if p.frequency is None else p.frequency
-    weights = weighted(weights.T, p.precision).reshape(-1, len(p.observed))
-    linear, y, is_binary = _on_link_scale(p), p.observed, p.outcome == "binary"
-    centre = linear.mean()
-    x, shift, slope = linear - centre, np.zeros((len(weights), 1)), np.ones((len(weights), 1))
-    for _ in range(40):
-        mean = (special.expit if is_binary else np.exp)(centre + shift + slope * x)
-        pull, neg_hessian = weights * (y - mean), weights * mean * (1 - mean * is_binary)
-        total, first = neg_hessian.sum(axis=1), neg_hessian @ x
-        tilt = (pull @ x - first * pull.sum(axis=1) / total) / (
-            neg_hessian @ x**2 - first**2 / total
-        )
-        tilt = tilt if with_slope else np.zeros(len(weights))
-        lift = (pull.sum(axis=1) - first * tilt) / total
-        size = np.abs(lift) + np.abs(tilt) * x.std()
-        damping = np.maximum(size, 1)  # a long step may overshoot
-        shift, slope = shift + (lift / damping)[:, None], slope + (tilt / damping)[:, None]
-        if not (size > 1e-7).any():
-            break
-    found = np.where(size <= 1e-7, (slope if with_slope else shift)[:, 0], np.nan)
-    return found if p.frequency is not None and p.frequency.ndim > 1 else found[0]
-
-
 @calibration(
     "Calibration slope",
     "The slope of the response on the predictions: on the logit scale for risks and the log scale "
@@ -61,13 +33,16 @@ def _recalibrated(p: Predictions, *, with_slope: bool) -> Any:
 )
 def calibration_slope(p: Predictions) -> Any:
     require_variation(p, "response", "prediction")
-    if not varies_within_folds(p):
-        raise Undefined("the predictions differ only between folds")
+    require_predictions_differ(p)
     if p.outcome != "continuous":
-        return _recalibrated(p, with_slope=True)
+        _, slope = _recalibrate(p, free_slope=True)
+        return slope
+    y = p.centred
     x = p.predicted - p.predicted.mean()
-    level = p.mean(x)
-    return (p.mean(x, p.centred) - level * p.mean(p.centred)) / (p.mean(x, x) - level**2)
+    mean_x = p.mean(x)
+    covariance = p.mean(x, y) - mean_x * p.mean(y)
+    variance = p.mean(x, x) - mean_x**2
+    return covariance / variance
 
 
 @calibration(
@@ -77,5 +52,69 @@ def calibration_slope(p: Predictions) -> Any:
 )
 def calibration_intercept(p: Predictions) -> Any:
     if p.outcome == "continuous":
-        return zero_if_rounding(p.mean(p.errors), 10 * max(map(abs, p.ranges[0])))
-    return np.round(_recalibrated(p, with_slope=False), 9) + 0.0
+        return mean_error(p)
+    shift, _ = _recalibrate(p, free_slope=False)
+    return np.round(shift, 9) + 0.0  # the solver's noise is not shown, nor is −0
+
+
+def _on_link_scale(p: Predictions) -> Array:
+    """Return the log odds of predicted risks, or the log of predicted counts."""
+    linear: Array = np.log(p.predicted)
+    if p.outcome == "binary":
+        linear -= np.log(p.failure)
+    if not np.isfinite(linear).all():
+        raise Undefined("some predictions are certain")
+    return linear
+
+
+def _recalibrate(p: Predictions, *, free_slope: bool) -> tuple[Any, Any]:
+    """Regress the response on its predictions η, by a logit or a Poisson model.
+
+    The model is mean(η) + shift + slope · (η − mean(η)). Return the shift and the slope, or NaN
+    where Newton's method does not converge. All the resamples are solved at once.
+    """
+    linear = _on_link_scale(p)
+    centre = linear.mean()
+    x = linear - centre
+    frequency = np.ones(len(x)) if p.frequency is None else p.frequency
+    weights = np.atleast_2d(weighted(frequency.T, p.precision))  # a row for each resample
+
+    shift = np.zeros(len(weights))
+    slope = np.ones(len(weights))
+    for _ in range(MOST_STEPS):
+        recalibrated = centre + shift[:, None] + slope[:, None] * x
+        if p.outcome == "binary":
+            mean = special.expit(recalibrated)
+            variance = mean * (1 - mean)
+        else:
+            mean = np.exp(recalibrated)
+            variance = mean
+        shift_step, slope_step = _newton_step(
+            x, weights * (p.observed - mean), weights * variance, free_slope=free_slope
+        )
+        step_length = np.abs(shift_step) + np.abs(slope_step) * x.std()
+        damping = np.maximum(step_length, 1)  # a long step may overshoot
+        shift += shift_step / damping
+        slope += slope_step / damping
+        if not np.any(step_length > SMALLEST_STEP):
+            break
+
+    shift, slope = np.where(step_length <= SMALLEST_STEP, [shift, slope], np.nan)
+    if frequency.ndim == 1:
+        return shift[0], slope[0]
+    return shift, slope
+
+
+def _newton_step(
+    x: Array, score: Array, information: Array, *, free_slope: bool
+) -> tuple[Array, Array]:
+    """Solve for the steps in an intercept and in the slope on x, from each observation's terms."""
+    total_information = information.sum(axis=1)
+    step_at_mean = score.sum(axis=1) / total_information
+    if not free_slope:
+        return step_at_mean, np.zeros_like(step_at_mean)
+    mean_x = information @ x / total_information
+    slope_score = score @ x - mean_x * score.sum(axis=1)
+    slope_information = information @ x**2 - total_information * mean_x**2
+    slope_step = slope_score / slope_information
+    return step_at_mean - mean_x * slope_step, slope_step

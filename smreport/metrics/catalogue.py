@@ -11,11 +11,13 @@ from smreport.metrics import (
     accuracy,
     calibration,
     classification,
+    correlation,
     imputation,
     increments,
     instruments,
     likelihood,
     overall,
+    pseudo_r2,
     survival,
 )
 from smreport.metrics.metric import DECLARED, NEVER, Metric, Undefined
@@ -23,7 +25,9 @@ from smreport.model.fit import Fit
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, is_whole
 
-MOST_REPEATED = 1e8
+MOST_REPEATED = 1e8  # rows, in the arrays that a user's function is given
+
+# Metrics are shown in the order of their groups, then of their modules, then as declared.
 GROUPS = (
     "Size",
     "Explained variation",
@@ -36,95 +40,113 @@ GROUPS = (
     "Likelihood and information criteria",
     "Test against the intercept-only model",
 )
-_MODULES = [
-    module.__name__
-    for module in (
-        accuracy,
-        overall,
-        increments,
-        likelihood,
-        classification,
-        calibration,
-        survival,
-        imputation,
-        instruments,
-    )
-]
-METRICS = {
-    metric.key: metric
-    for metric in sorted(
-        DECLARED, key=lambda m: (GROUPS.index(m.group), _MODULES.index(m.function.__module__))
-    )
-}
+_MODULES = (
+    accuracy,
+    correlation,
+    overall,
+    increments,
+    likelihood,
+    pseudo_r2,
+    classification,
+    calibration,
+    survival,
+    imputation,
+    instruments,
+)
+
+
+def _display_order(metric: Metric) -> tuple[int, int]:
+    module_names = [module.__name__ for module in _MODULES]
+    return GROUPS.index(metric.group), module_names.index(metric.function.__module__)
+
+
+METRICS = {metric.key: metric for metric in sorted(DECLARED, key=_display_order)}
 
 # Keys and Metrics, or labels with a key or a function of (observed, predicted) for each.
 MetricChoice = str | Iterable[Any] | Mapping[str, str | Callable[..., float]] | None
 
 
-def _repeated(p: Predictions) -> tuple[Array, Array]:
-    """New arrays, with each row as often as its frequency: the user's function takes no weights."""
+def choose(selection: MetricChoice, fits: Sequence[Fit], *, brief: bool = False) -> list[Metric]:
+    """Return the metrics asked for, or else those that suit any of the fits.
+
+    The `brief` set is the one for the foot of a regression table.
+    """
+    if selection is None:
+        return _defaults(fits, brief=brief)
+    if isinstance(selection, Mapping):
+        return [_labelled(label, choice) for label, choice in selection.items()]
+    if isinstance(selection, str) or not isinstance(selection, Iterable):
+        return [_resolve(selection)]
+    metrics = list(dict.fromkeys(_resolve(choice) for choice in selection))
+    if len({metric.key for metric in metrics}) < len(metrics):
+        raise OptionError("Two metrics have the same name. Pass a dict of label to function.")
+    return metrics
+
+
+def _defaults(fits: Sequence[Fit], *, brief: bool) -> list[Metric]:
+    metrics = []
+    for metric in METRICS.values():
+        shown = metric.in_tables if brief else metric.default
+        if shown is NEVER:
+            continue
+        if any(shown.met(fit) and not metric.unmet(fit) for fit in fits):
+            metrics.append(metric)
+    return metrics
+
+
+def _resolve(choice: Any) -> Metric:
+    """Return the metric that a key, a Metric or a user's function stands for."""
+    if isinstance(choice, str) and choice in METRICS:
+        return METRICS[choice]
+    if isinstance(choice, Metric):
+        return choice
+    if callable(choice):
+        return _from_function(getattr(choice, "__name__", "Metric"), choice)
+    raise unknown("metric", choice, METRICS)
+
+
+def _labelled(label: str, choice: Any) -> Metric:
+    if callable(choice):
+        return _from_function(label, choice)
+    return replace(_resolve(choice), label=label, relabel=None)
+
+
+def _from_function(label: str, function: Callable[..., float]) -> Metric:
+    """Make a metric of a user's function, which the first line of its docstring defines."""
+    first_line, _, _ = (function.__doc__ or "").strip().partition("\n")
+    return Metric(
+        key=label,
+        label=label,
+        definition=first_line or "Supplied by the author.",
+        function=lambda p: function(*_unweighted_copies(p)),
+        reads="predictions",
+    )
+
+
+def _unweighted_copies(p: Predictions) -> tuple[Array, Array]:
+    """Copy the observed and predicted values, repeating each row as often as its frequency."""
     if p.frequency is None:
         return p.observed.copy(), p.predicted.copy()
     if not is_whole(p.frequency) or p.count > MOST_REPEATED:
         raise Undefined("the frequency weights are too large or too fractional to repeat the rows")
-    times = np.rint(p.frequency).astype(np.intp)
-    return np.repeat(p.observed, times), np.repeat(p.predicted, times, axis=0)
-
-
-def _own(label: str, function: Callable[..., float]) -> Metric:
-    definition = (function.__doc__ or "").strip().partition("\n")[0] or "Supplied by the author."
-    return Metric(label, label, definition, lambda p: function(*_repeated(p)), reads="predictions")
-
-
-def _resolve(item: Any) -> Metric:
-    if isinstance(item, str) and item in METRICS:
-        return METRICS[item]
-    if isinstance(item, Metric):
-        return item
-    if callable(item):
-        return _own(getattr(item, "__name__", "Metric"), item)
-    raise unknown("metric", item, METRICS)
-
-
-def choose(selection: MetricChoice, fits: Sequence[Fit], *, brief: bool = False) -> list[Metric]:
-    """The metrics asked for, or those that suit any of the fits."""
-    if selection is None:
-        return [
-            metric
-            for metric in METRICS.values()
-            if not (brief and metric.in_tables is NEVER)
-            and any(
-                (metric.in_tables if brief else metric.default).met(fit) and not metric.unmet(fit)
-                for fit in fits
-            )
-        ]
-    if isinstance(selection, Mapping):
-        return [
-            _own(label, item) if callable(item) else _relabelled(_resolve(item), label)
-            for label, item in selection.items()
-        ]
-    if isinstance(selection, str) or not isinstance(selection, Iterable):
-        return [_resolve(selection)]
-    chosen = list(dict.fromkeys(map(_resolve, selection)))
-    if len({metric.key for metric in chosen}) < len(chosen):
-        raise OptionError("Two metrics have the same name. Pass a dict of label to function.")
-    return chosen
-
-
-def _relabelled(metric: Metric, label: str) -> Metric:
-    return replace(metric, label=label, relabel=None)
+    copies = np.rint(p.frequency).astype(np.intp)
+    return np.repeat(p.observed, copies), np.repeat(p.predicted, copies, axis=0)
 
 
 class Measured(NamedTuple):
-    values: dict[str, float]
+    """The values of one fit's metrics, and why any of them is undefined."""
+
+    values: dict[str, float]  # by key; NaN where undefined
     undefined: dict[str, list[str]]  # the labels of those metrics, by the reason
 
 
 def measure(fit: Fit, metrics: Sequence[Metric]) -> Measured:
+    """Compute each metric, and collect the reasons why any is undefined."""
     values: dict[str, float] = {}
     undefined: dict[str, list[str]] = {}
     for metric in metrics:
-        values[metric.key], reason = metric.compute(fit)
+        value, reason = metric.compute(fit)
+        values[metric.key] = value
         if reason:
             undefined.setdefault(reason, []).append(metric.label)
     return Measured(values, undefined)

@@ -1,4 +1,4 @@
-"""How well probabilities match binary outcomes, trial by trial, or categories."""
+"""How well probabilities match binary outcomes or categories. Each binomial trial counts once."""
 
 from functools import partial
 from typing import Any
@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from smreport.likelihoods.families import TINY, Binomial
-from smreport.metrics.accuracy import explained, require_pairs, require_variation
+from smreport.metrics.accuracy import explained, require_variation, zero_if_rounding
 from smreport.metrics.metric import ALWAYS, BINARY, CLASSES, PROBABILITIES, Need, Undefined, declare
+from smreport.metrics.within_folds import require_responses_differ
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, Index, floats, weighted
 from smreport.numerics.ranks import Ties
+
+CUT = 0.5 + 1e-12  # a risk of one half predicts a non-event, however it was rounded
 
 classification = partial(
     declare,
@@ -22,21 +25,21 @@ classification = partial(
     compares="response",
     resamples=True,
 )
-CATEGORIES = Need(lambda fit: fit.outcome == "categorical")
+_CATEGORICAL = Need(lambda fit: fit.outcome == "categorical")
 
 
-def _trial_mean(p: Predictions, values: Array) -> Any:
+def _mean_over_trials(p: Predictions, values: Array) -> Any:
     return p.sum(values, p.precision) / p.total_weight
 
 
-def _both_outcomes(p: Predictions) -> tuple[Array, Array]:
-    """Each row's events and non-events."""
-    if not p.observed.any() or (p.observed == 1).all():
+def _events_and_non_events(p: Predictions) -> tuple[Array, Array]:
+    """Return how many of each row's trials were events, and how many were not."""
+    if np.all(p.observed == 0) or np.all(p.observed == 1):
         raise Undefined("only one of the two outcomes occurs")
     return weighted(p.observed, p.precision), weighted(1 - p.observed, p.precision)
 
 
-def _of_observed(p: Predictions) -> Array:
+def _probability_of_observed(p: Predictions) -> Array:
     assert p.probabilities is not None
     return p.probabilities[np.arange(len(p.observed)), p.observed.astype(np.intp)]
 
@@ -49,18 +52,30 @@ def _of_observed(p: Predictions) -> Array:
     in_tables=PROBABILITIES,
 )
 def r2_tjur(p: Predictions) -> Any:
-    hits, misses = _both_outcomes(p)
-    gap = p.sum(hits, p.predicted) / p.sum(hits) - p.sum(misses, p.predicted) / p.sum(misses)
-    return gap * (p.flat != "prediction") + 0.0
+    events, non_events = _events_and_non_events(p)
+    risk_of_events = p.sum(events, p.predicted) / p.sum(events)
+    risk_of_non_events = p.sum(non_events, p.predicted) / p.sum(non_events)
+    difference = risk_of_events - risk_of_non_events
+    if p.flat == "prediction":
+        return np.round(difference, 9) + 0.0  # it is only rounding error, and −0 is not shown
+    return difference
 
 
-def _by_fold_and_risk(p: Predictions) -> tuple[Ties, Index]:
-    """Each row's place in that order, and the first place of each fold."""
-    ties = p.predicted_ties
+def _risk_levels(p: Predictions) -> tuple[Ties, Index]:
+    """Group the rows by fold and then by rising risk. Also return each fold's first group."""
+    risks = p.predicted_ties
     if p.folds is None:
-        return ties, np.zeros(1, np.intp)
-    keys, places = np.unique(p.folds * ties.size + ties.places, return_inverse=True)
-    return Ties(places, len(keys)), np.flatnonzero(np.diff(keys // ties.size, prepend=-1))
+        return risks, np.zeros(1, np.intp)
+    keys, level_of_row = np.unique(p.folds * risks.size + risks.places, return_inverse=True)
+    fold_of_level = keys // risks.size
+    fold_starts = np.flatnonzero(np.diff(fold_of_level, prepend=-1))
+    return Ties(level_of_row, len(keys)), fold_starts
+
+
+def _totals_by_level(p: Predictions, levels: Ties, counts: Array) -> Array:
+    if p.frequency is None:
+        return levels.totals(counts)
+    return levels.totals((counts * p.frequency.T).T)
 
 
 @classification(
@@ -72,18 +87,24 @@ def _by_fold_and_risk(p: Predictions) -> tuple[Ties, Index]:
     within_folds=True,
 )
 def auc(p: Predictions) -> Any:
-    outcomes = _both_outcomes(p)
-    ties, starts = p.once(_by_fold_and_risk)
-    hits, misses = (
-        ties.totals(r if p.frequency is None else (r * p.frequency.T).T) for r in outcomes
-    )
-    beaten = np.cumsum(misses, axis=0) - misses / 2
-    events, others = np.add.reduceat(hits, starts), np.add.reduceat(misses, starts)
-    pairs = np.sum(events * others, axis=0)
+    """Return Mann and Whitney's U over the number of pairs, pairing only rows of one fold."""
+    row_events, row_non_events = _events_and_non_events(p)
+    levels, fold_starts = p.once(_risk_levels)
+    events = _totals_by_level(p, levels, row_events)
+    non_events = _totals_by_level(p, levels, row_non_events)
+
+    fold_events = np.add.reduceat(events, fold_starts)
+    fold_non_events = np.add.reduceat(non_events, fold_starts)
+    pairs = np.sum(fold_events * fold_non_events, axis=0)
     if not np.any(pairs):
-        require_pairs(p)
-    in_earlier_folds = np.sum(events * (np.cumsum(others, axis=0) - others), axis=0)
-    return (np.einsum("i...,i...->...", hits, beaten) - in_earlier_folds) / pairs
+        require_responses_differ(p)
+
+    non_events_below = np.cumsum(non_events, axis=0) - non_events / 2
+    concordant = np.einsum("i...,i...->...", events, non_events_below)
+    # That running total goes on through the folds, so it also paired events with earlier folds.
+    earlier_non_events = np.cumsum(fold_non_events, axis=0) - fold_non_events
+    across_folds = np.sum(fold_events * earlier_non_events, axis=0)
+    return (concordant - across_folds) / pairs
 
 
 @classification(
@@ -92,10 +113,15 @@ def auc(p: Predictions) -> Any:
     better="lower",
 )
 def brier(p: Predictions) -> Any:
-    if p.probabilities is not None and p.outcome == "categorical":
-        squares = np.sum(p.probabilities**2, axis=1) - 2 * _of_observed(p) + 1
-        return p.mean(squares) / (2 if p.probabilities.shape[1] == 2 else 1)
-    return _trial_mean(p, p.errors**2 + p.observed * (1 - p.observed))
+    if p.outcome != "categorical":
+        # Trials of which a share y are events have the mean squared error (y − risk)² + y(1 − y).
+        return _mean_over_trials(p, p.errors**2 + p.observed * (1 - p.observed))
+    assert p.probabilities is not None
+    # This is Σ (probability − indicator)² over the categories, multiplied out.
+    squared_errors = np.sum(p.probabilities**2, axis=1) - 2 * _probability_of_observed(p) + 1
+    if p.probabilities.shape[1] == 2:
+        return p.mean(squared_errors) / 2  # as for a binary outcome, which has one error a row
+    return p.mean(squared_errors)
 
 
 @classification(
@@ -106,38 +132,43 @@ def brier(p: Predictions) -> Any:
 )
 def log_loss(p: Predictions) -> Any:
     if p.outcome == "categorical":
-        return -p.mean(np.log(_of_observed(p) + TINY))
-    if not 0 <= p.ranges[1][0] <= p.ranges[1][1] <= 1:
+        return -p.mean(np.log(_probability_of_observed(p) + TINY))
+    _, (lowest_risk, highest_risk) = p.ranges
+    if not 0 <= lowest_risk <= highest_risk <= 1:
         raise Undefined("some predictions are outside 0 to 1")
     return -Binomial.per_trial(p) / p.total_weight
 
 
-def _calls(p: Predictions) -> list[tuple[Array, Array]]:
-    """For each class, how much of each row belongs to it, and whether it was predicted."""
-    if p.probabilities is not None and p.outcome == "categorical":
+def _class_indicators(p: Predictions) -> list[tuple[Array, Array]]:
+    """Return, for each class, the share of each row that is in it and whether it was predicted."""
+    if p.outcome == "categorical":
+        assert p.probabilities is not None
         codes = range(p.probabilities.shape[1])
         return [(floats(p.observed == code), floats(p.predicted == code)) for code in codes]
-    called = floats(p.predicted > 0.5 + 1e-12)
-    return [(p.observed, called), (1 - p.observed, 1 - called)]
+    predicts_event = floats(p.predicted > CUT)
+    return [(p.observed, predicts_event), (1 - p.observed, 1 - predicts_event)]
 
 
 @classification(
     "Accuracy",
     "The share of outcomes that were the most probable one; for two, a cut at 0.5.",
     better="higher",
-    in_tables=CATEGORIES,
+    in_tables=_CATEGORICAL,
 )
 def accuracy(p: Predictions) -> Any:
-    return sum(_trial_mean(p, seen * called) for seen, called in _calls(p))
+    share_correct = sum(observed * predicted for observed, predicted in _class_indicators(p))
+    return _mean_over_trials(p, floats(share_correct))
 
 
 @classification(
     "Cohen's κ",
     "Accuracy beyond what chance agreement would give.",
     better="higher",
-    default=CATEGORIES,
+    default=_CATEGORICAL,
 )
 def kappa(p: Predictions) -> Any:
     require_variation(p, "response")
-    chance = sum(_trial_mean(p, seen) * _trial_mean(p, called) for seen, called in _calls(p))
-    return np.round((accuracy(p) - chance) / (1 - chance), 14) + 0.0
+    chance = 0.0
+    for observed, predicted in _class_indicators(p):
+        chance += _mean_over_trials(p, observed) * _mean_over_trials(p, predicted)
+    return zero_if_rounding((accuracy(p) - chance) / (1 - chance))

@@ -1,4 +1,4 @@
-"""The likelihood, information criteria, and the pseudo-R² measures built on them."""
+"""The log-likelihood, the information criteria, and the parameters that they count."""
 
 import math
 from dataclasses import replace
@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from smreport.likelihoods.families import Binomial
 from smreport.likelihoods.glm import Glm
 from smreport.metrics.accuracy import require_variation
 from smreport.metrics.classification import log_loss
 from smreport.metrics.metric import (
     ALWAYS,
-    BINARY,
-    DISCRETE,
     GAUSSIAN,
     LIKELIHOOD,
     NEVER,
@@ -30,6 +27,8 @@ from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.model.predictions import Predictions
 
+QUASI = ("qaic", "qaicc")
+
 criterion = partial(
     declare,
     group="Likelihood and information criteria",
@@ -38,36 +37,89 @@ criterion = partial(
     needs=(LIKELIHOOD,),
     compares="likelihood",
 )
-pseudo_r2 = partial(
-    declare,
-    group="Explained variation",
-    better="higher",
-    form="unitless",
-    needs=(DISCRETE, LIKELIHOOD, NULL),
-)
+
+
+def _is_glm_of_counts(fit: Fit) -> bool:
+    """Say whether the fit is a GLM whose family has a likelihood with no scale parameter."""
+    glm = fit.find(Glm)
+    if glm is None or glm.family.has_scale or not fit.likelihood:
+        return False
+    return math.isfinite(fit.likelihood.model_value)
+
+
+HAS_QAIC = Need(_is_glm_of_counts, "the response is not counts or binomial trials")
+IS_GEE = has(WorkingModel, "the model is not a GEE")
+_NULL_NEEDS_NO_REFIT = Need(lambda fit: fit.find(Deviance) or not fit.predictions)
+
+
+def _leaves_scale_uncounted(fit: Fit) -> bool:
+    """Say whether k leaves out a residual variance that was estimated, as statsmodels' does."""
+    if not fit.likelihood:
+        return False
+    return fit.likelihood.scale == "uncounted"
 
 
 def counting_scale(fit: Fit) -> Fit:
-    """The same fit with its residual variance counted in k, as R counts it."""
-    if not fit.likelihood or fit.likelihood.scale != "uncounted":
+    """Return the same fit with its residual variance counted in k, as R counts it."""
+    if not _leaves_scale_uncounted(fit):
         return fit
+    assert fit.likelihood
     likelihood = replace(fit.likelihood, scale="counted", null_k=fit.likelihood.null_k + 1)
     return replace(fit, k=fit.k + 1, likelihood=likelihood)
 
 
 def counting_hidden(fit: Fit) -> Fit:
-    """The same fit with a negative binomial's given α counted, as if it had been estimated."""
-    if not (fit.likelihood and (hidden := fit.likelihood.hidden_k)):
+    """Return the same fit with a negative binomial's given α counted, as if it were estimated."""
+    if not fit.likelihood or not fit.likelihood.hidden_k:
         return fit
-    likelihood = replace(fit.likelihood, hidden_k=0, null_k=fit.likelihood.null_k + hidden)
-    return replace(fit, k=fit.k + hidden, likelihood=likelihood).noting(Note(Topic.ALPHA_COUNTED))
+    hidden_k = fit.likelihood.hidden_k
+    likelihood = replace(fit.likelihood, hidden_k=0, null_k=fit.likelihood.null_k + hidden_k)
+    counted = replace(fit, k=fit.k + hidden_k, likelihood=likelihood)
+    return counted.noting(Note(Topic.ALPHA_COUNTED))
+
+
+def counted_in(key: str, fit: Fit) -> float:
+    """Return how many parameters a criterion counts."""
+    if key in QUASI:
+        return fit.k + 1  # the dispersion
+    if key == "aicc" and _leaves_scale_uncounted(fit):
+        return fit.k + 1  # the residual variance
+    return fit.k
+
+
+def beyond_null(fit: Fit) -> float:
+    """Return how many more parameters the model has than the intercept-only one."""
+    assert fit.likelihood
+    return fit.k - fit.likelihood.null_k
 
 
 def sample_size(fit: Fit) -> float:
-    return (fit.likelihood and fit.likelihood.n) or float(fit.observations.n) or math.nan
+    """Return the n of the criteria: the observations, or for a Cox model the events."""
+    if fit.likelihood and fit.likelihood.n:
+        return fit.likelihood.n
+    n = float(fit.observations.n)
+    return n if n > 0 else math.nan
+
+
+def dispersion_of(fit: Fit) -> float:
+    """Return the dispersion that the fit was given, or else Pearson's χ² over its df."""
+    if working_model := fit.find(WorkingModel):
+        return working_model.dispersion
+    deviance = extra(fit, Deviance)
+    if deviance.dispersion:
+        return deviance.dispersion
+    return float(np.divide(deviance.pearson(), fit.df_resid))
+
+
+def with_dispersion(fit: Fit, dispersion: float) -> Fit:
+    """Return the same fit with a given dispersion, which the models of a comparison must share."""
+    if working_model := fit.find(WorkingModel):
+        return fit.with_extra(working_model._replace(dispersion=dispersion))
+    return fit.with_extra(extra(fit, Deviance)._replace(dispersion=dispersion))
 
 
 def require_error(fit: Fit) -> None:
+    """Raise Undefined if the residual variance is zero, which makes the likelihood infinite."""
     if fit.is_exact:
         raise Undefined("the model fits every row exactly, so there is no error variance")
 
@@ -97,7 +149,16 @@ def null_log_likelihood(fit: Fit) -> float:
     return fit.likelihood.null_value
 
 
-def _unseen_log_score(p: Predictions) -> Any:
+def likelihood_ratio(fit: Fit) -> float:
+    """Return 2(ℓ − ℓ₀), which is exactly zero for the intercept-only model itself."""
+    model = log_likelihood(fit)
+    null = null_log_likelihood(fit)
+    if beyond_null(fit) == 0 and math.isclose(model, null, rel_tol=1e-8, abs_tol=1e-8):
+        return 0.0
+    return 2 * (model - null)
+
+
+def _log_score_of_unseen_rows(p: Predictions) -> Any:
     if p.outcome in ("binary", "categorical"):
         return -log_loss(p)
     if p.log_density is None:
@@ -112,7 +173,7 @@ def _unseen_log_score(p: Predictions) -> Any:
     better="higher",
     form="statistic",
     default=NEVER,
-    elsewhere=_unseen_log_score,
+    elsewhere=_log_score_of_unseen_rows,
 )
 def log_score(fit: Fit) -> float:
     if fit.outcome in ("binary", "categorical"):
@@ -120,30 +181,11 @@ def log_score(fit: Fit) -> float:
     return log_likelihood(fit) / sample_size(fit)
 
 
-def likelihood_ratio(fit: Fit) -> float:
-    model, null = log_likelihood(fit), null_log_likelihood(fit)
-    is_null = beyond_null(fit) == 0 and math.isclose(model, null, rel_tol=1e-8, abs_tol=1e-8)
-    return 0.0 if is_null else 2 * (model - null)
-
-
-def beyond_null(fit: Fit) -> float:
-    assert fit.likelihood
-    return fit.k - fit.likelihood.null_k
-
-
-QUASI = ("qaic", "qaicc")
-
-
-def counted_in(key: str, fit: Fit) -> float:
-    """The parameters that a criterion counts: some add the variance or the dispersion to k."""
-    is_uncounted = bool(fit.likelihood and fit.likelihood.scale == "uncounted")
-    return fit.k + (key in QUASI or (key == "aicc" and is_uncounted))
-
-
-def _small_sample(count: float, fit: Fit) -> float:
-    if (spare := sample_size(fit) - count - 1) <= 0:
+def _small_sample_correction(k: float, n: float) -> float:
+    """Return the term that Hurvich and Tsai (1989) add to AIC."""
+    if n - k - 1 <= 0:
         raise Undefined("there are too few observations for so many parameters")
-    return 2 * count * (count + 1) / spare
+    return 2 * k * (k + 1) / (n - k - 1)
 
 
 @criterion("AIC", "Akaike's information criterion, −2ℓ + 2k.", in_tables=ALWAYS)
@@ -157,8 +199,8 @@ def aic(fit: Fit) -> float:
     "residual variance.",
 )
 def aicc(fit: Fit) -> float:
-    count = counted_in("aicc", fit)
-    return -2 * log_likelihood(fit) + 2 * count + _small_sample(count, fit)
+    k = counted_in("aicc", fit)
+    return -2 * log_likelihood(fit) + 2 * k + _small_sample_correction(k, sample_size(fit))
 
 
 @criterion("BIC", "The Bayesian information criterion, −2ℓ + k ln n.", in_tables=ALWAYS)
@@ -171,7 +213,7 @@ def bic(fit: Fit) -> float:
     "Raftery's BIC′: BIC less that of the intercept-only model. Below zero, the model is "
     "preferred.",
     needs=(LIKELIHOOD, NULL),
-    in_tables=Need(lambda fit: fit.find(Deviance) or not fit.predictions),  # no costly refit
+    in_tables=_NULL_NEEDS_NO_REFIT,
     compares="family",
 )
 def bic_prime(fit: Fit) -> float:
@@ -192,19 +234,10 @@ def hqic(fit: Fit) -> float:
 )
 def aic_rss(fit: Fit) -> float:
     require_error(fit)
-    n = float(sample_size(fit))
-    return n * math.log(extra(fit, Deviance).value() / n) + 2 * (n - fit.df_resid)
-
-
-HAS_QAIC = Need(
-    lambda fit: (
-        (glm := fit.find(Glm))
-        and not glm.family.has_scale
-        and fit.likelihood
-        and math.isfinite(fit.likelihood.model_value)
-    ),
-    "the response is not counts or binomial trials",
-)
+    n = sample_size(fit)
+    sse = extra(fit, Deviance).value()
+    rank = n - fit.df_resid
+    return n * math.log(sse / n) + 2 * rank
 
 
 @criterion(
@@ -215,8 +248,8 @@ HAS_QAIC = Need(
 )
 def qaic(fit: Fit) -> float:
     assert fit.likelihood
-    loss = -2 * fit.likelihood.model_value / max(dispersion_of(fit), 1)
-    return loss + 2 * counted_in("qaic", fit)
+    dispersion = max(dispersion_of(fit), 1)
+    return -2 * fit.likelihood.model_value / dispersion + 2 * counted_in("qaic", fit)
 
 
 @criterion(
@@ -226,23 +259,7 @@ def qaic(fit: Fit) -> float:
     default=NEVER,
 )
 def qaicc(fit: Fit) -> float:
-    return qaic(fit) + _small_sample(counted_in("qaicc", fit), fit)
-
-
-def dispersion_of(fit: Fit) -> float:
-    """The fit's own, until a comparison sets one for all its models."""
-    if working := fit.find(WorkingModel):
-        return working.dispersion
-    deviance = extra(fit, Deviance)
-    return deviance.dispersion or float(np.divide(deviance.pearson(), fit.df_resid))
-
-
-def with_dispersion(fit: Fit, dispersion: float) -> Fit:
-    holder = fit.find(WorkingModel) or extra(fit, Deviance)
-    return fit.with_extra(holder._replace(dispersion=dispersion))
-
-
-IS_GEE = has(WorkingModel, "the model is not a GEE")
+    return qaic(fit) + _small_sample_correction(counted_in("qaicc", fit), sample_size(fit))
 
 
 @criterion(
@@ -253,60 +270,5 @@ IS_GEE = has(WorkingModel, "the model is not a GEE")
     in_tables=ALWAYS,
 )
 def qic(fit: Fit) -> float:
-    deviance, trace, dispersion = extra(fit, WorkingModel)
-    return (deviance + 2 * trace) / dispersion
-
-
-def _per_trial(fit: Fit) -> tuple[float, float]:
-    """ℓ and ℓ₀ without the term that depends on how binomial trials were grouped."""
-    require_variation(fit.required_predictions, "response")
-    null = null_log_likelihood(fit) - Binomial().constant(fit.required_predictions)
-    return null + likelihood_ratio(fit) / 2, null
-
-
-@pseudo_r2("McFadden's R²", "1 − ℓ/ℓ₀, where ℓ₀ is the intercept-only model's.", in_tables=ALWAYS)
-def r2_mcfadden(fit: Fit) -> float:
-    model, null = _per_trial(fit)
-    return 1 - model / null
-
-
-@pseudo_r2("McFadden's adjusted R²", "1 − (ℓ − k)/ℓ₀.", default=NEVER)
-def r2_mcfadden_adj(fit: Fit) -> float:
-    model, null = _per_trial(fit)
-    return 1 - (model - fit.k) / null
-
-
-@pseudo_r2("Cox and Snell's R²", "1 − exp(−2(ℓ − ℓ₀)/n).", default=NEVER)
-def r2_cox_snell(fit: Fit) -> float:
-    return float(-np.expm1(-likelihood_ratio(fit) / fit.required_predictions.n))
-
-
-@pseudo_r2("Nagelkerke's R²", "1 − exp(−2(ℓ − ℓ₀)/n), over its largest possible value.")
-def r2_nagelkerke(fit: Fit) -> float:
-    return r2_cox_snell(fit) / -math.expm1(2 * _per_trial(fit)[1] / fit.required_predictions.n)
-
-
-_LATENT_VARIANCE = {
-    "logit": math.pi**2 / 3,
-    "probit": 1.0,
-    "cloglog": math.pi**2 / 6,
-    "loglog": math.pi**2 / 6,
-}
-_LATENT = Need(
-    lambda fit: (glm := fit.find(Glm)) and glm.link.name in _LATENT_VARIANCE,
-    "the link implies no latent variable of known variance",
-)
-
-
-@pseudo_r2(
-    "McKelvey and Zavoina's R²",
-    "The share of the latent variable's variance that the linear predictor explains.",
-    needs=(BINARY, _LATENT),
-    default=NEVER,
-)
-def r2_mckelvey_zavoina(fit: Fit) -> float:
-    glm = extra(fit, Glm)
-    p, linear = fit.required_predictions, glm.linear
-    centred = linear - p.sum(linear, p.precision) / p.total_weight
-    variance = p.sum(centred**2, p.precision) / p.total_weight * p.n / (p.n - 1)
-    return float(np.round(variance / (variance + _LATENT_VARIANCE[glm.link.name]), 15))
+    working_model = extra(fit, WorkingModel)
+    return (working_model.deviance + 2 * working_model.trace) / working_model.dispersion

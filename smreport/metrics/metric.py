@@ -5,24 +5,47 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from smreport.model.capabilities import Absent, Deviance
+from smreport.model.capabilities import Absent, Deviance, Series
 from smreport.model.fit import Fit
 
 Form = Literal["count", "unitless", "units", "criterion", "statistic", "p"]
 
 
 class Undefined(Exception):
-    """Raised by a metric's function, with the reason, when the data leave it without a value."""
+    """A metric's function raises this, with the reason, when the data leave it without a value."""
 
 
 class Need(NamedTuple):
-    met: Callable[[Fit], object]
+    """A condition on a fit. `otherwise` is the reason to give when a metric needs it in vain."""
+
+    met: Callable[[Fit], object]  # only its truth matters
     otherwise: str = ""
+
+
+def has(kind: type, otherwise: str) -> Need:
+    """Return the condition that a fit has an extra record of this kind."""
+    return Need(lambda fit: fit.find(kind), otherwise)
+
+
+def extra[T](fit: Fit, kind: type[T]) -> T:
+    """Return the fit's record of this kind, which the caller knows that it has."""
+    record = fit.find(kind)
+    assert record is not None
+    return record
+
+
+def _is_gaussian(fit: Fit) -> bool:
+    deviance = fit.find(Deviance)
+    return deviance is not None and deviance.is_gaussian
 
 
 ALWAYS = Need(lambda fit: True)
 NEVER = Need(lambda fit: False)
+
+# Conditions on the response. A linear model of zeros and ones is BINARY, without PROBABILITIES.
 NUMERIC = Need(lambda fit: fit.outcome != "categorical", "the response is a set of categories")
+AMOUNTS = Need(lambda fit: fit.outcome in ("continuous", "count"))
+DISCRETE = Need(lambda fit: fit.outcome not in ("continuous", None), "the response is not discrete")
 BINARY = Need(
     lambda fit: fit.predictions and fit.required_predictions.is_binary, "the outcome is not binary"
 )
@@ -30,9 +53,15 @@ CLASSES = Need(
     lambda fit: BINARY.met(fit) or fit.outcome == "categorical",
     "the outcome is not binary or categorical",
 )
-PROBABILITIES = Need(lambda fit: fit.outcome in ("binary", "categorical"))  # not a linear model's
-AMOUNTS = Need(lambda fit: fit.outcome in ("continuous", "count"))
-DISCRETE = Need(lambda fit: fit.outcome not in ("continuous", None), "the response is not discrete")
+PROBABILITIES = Need(lambda fit: fit.outcome in ("binary", "categorical"))
+
+# Conditions on the model.
+UNPREDICTED = Need(lambda fit: not fit.predictions)
+GAUSSIAN = Need(_is_gaussian, "the model is not a Gaussian regression")
+NOT_SERIES = Need(
+    lambda fit: not fit.find(Series),
+    "a series' own past predicts its level, however poor the model",
+)
 LIKELIHOOD = Need(
     lambda fit: fit.likelihood and fit.likelihood.kind != "quasi",
     "the model was not fitted by a full likelihood",
@@ -47,34 +76,19 @@ NESTS_NULL = Need(
 )
 
 
-UNPREDICTED = Need(lambda fit: not fit.predictions)
-
-
-def has(kind: type, otherwise: str) -> Need:
-    return Need(lambda fit: fit.find(kind), otherwise)
-
-
-def extra[T](fit: Fit, kind: type[T]) -> T:
-    """For a metric that has declared that it needs one."""
-    found = fit.find(kind)
-    assert found is not None
-    return found
-
-
-GAUSSIAN = Need(
-    lambda fit: (deviance := fit.find(Deviance)) and deviance.is_gaussian,
-    "the model is not a Gaussian regression",
-)
-
-
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """One number about a fit. `function` takes what `reads` names: a Fit, its Predictions, or its
-    cases, which are Predictions that it may read only the response and the weights of.
+    """A metric is one number about a fit, with the rules for when and how to show it.
 
-    `default` and `in_tables` say when it is shown unasked, and `leads` when it opens the reading
-    in place of R² or RMSE. `compares` says which models it can tell apart: any of one response,
-    those whose likelihoods are comparable, or one family's.
+    `function` takes what `reads` names: the Fit, its Predictions, or its cases. Cases are
+    Predictions of which only the response and the weights may be read.
+
+    A fit must meet all the `needs` to have a value. Unasked, the metric is shown by `evaluate`
+    where `default` is met, and in a regression table where `in_tables` is. Where `leads` is met,
+    a report opens with it in place of R² or RMSE.
+
+    `compares` says which models it can tell apart: any of one response, those whose likelihoods
+    are comparable, or only those of one family.
     """
 
     key: str
@@ -91,11 +105,12 @@ class Metric:
     leads: Need = NEVER
     compares: Literal["response", "likelihood", "family"] = "family"
     resamples: bool = False  # the function takes many resamples at once
-    relabel: tuple[Need, str] | None = None
+    relabel: tuple[Need, str] | None = None  # another label, and the fits that it is for
     elsewhere: Callable[[Any], Any] | None = None  # its function of predictions for unseen rows
     within_folds: bool = False  # it compares rows, which only one refit's predictions can do fairly
 
     def unmet(self, fit: Fit) -> str | None:
+        """Return the reason why the metric does not apply to this fit, or None if it does."""
         if self.reads == "predictions" and isinstance(fit.predictions, Absent):
             return fit.predictions.reason
         for need in self.needs:
@@ -104,23 +119,32 @@ class Metric:
         return None
 
     def compute(self, fit: Fit) -> tuple[float, str | None]:
-        """The value, or NaN and the reason."""
-        if (reason := self.unmet(fit)) is not None:
+        """Return the value and None, or else NaN and the reason why there is no value."""
+        reason = self.unmet(fit)
+        if reason is not None:
             return math.nan, reason
         try:
-            if self.elsewhere and fit.predictions and fit.required_predictions.unseen:
-                value = float(self.elsewhere(fit.required_predictions))
-            else:
-                value = float(self.function(fit if self.reads == "fit" else fit.observations))
-        except Undefined as why:
-            return math.nan, str(why)
-        return (
-            (value, None) if math.isfinite(value) else (math.nan, "these data give no finite value")
-        )
+            value = float(self._call(fit))
+        except Undefined as undefined:
+            return math.nan, str(undefined)
+        if not math.isfinite(value):
+            return math.nan, "these data give no finite value"
+        return value, None
+
+    def _call(self, fit: Fit) -> Any:
+        if self.elsewhere and fit.predictions and fit.required_predictions.unseen:
+            return self.elsewhere(fit.required_predictions)
+        if self.reads == "fit":
+            return self.function(fit)
+        return self.function(fit.observations)
 
     def label_for(self, fits: Collection[Fit]) -> str:
-        if self.relabel and all(self.relabel[0].met(fit) for fit in fits if not self.unmet(fit)):
-            return self.relabel[1]
+        """Return the label for a row of these fits: the other one only if it suits them all."""
+        if self.relabel is None:
+            return self.label
+        suits, other_label = self.relabel
+        if all(suits.met(fit) for fit in fits if not self.unmet(fit)):
+            return other_label
         return self.label
 
 

@@ -17,7 +17,8 @@ from smreport.model.fit import Fit
     leads=ALWAYS,
 )
 def concordance(fit: Fit) -> float:
-    lower, no_higher, every = extra(fit, RiskSets).pairs()
-    if not every:
+    concordant, concordant_or_tied, pairs = extra(fit, RiskSets).pairs()
+    if pairs == 0:
         raise Undefined("no row outlasts an event")
-    return (lower + no_higher) / 2 / every
+    tied = concordant_or_tied - concordant
+    return (concordant + tied / 2) / pairs
