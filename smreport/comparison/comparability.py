@@ -5,31 +5,29 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from smreport.comparison.sets import (
-    Member,
-    by_likelihood,
-    by_response,
-    why_apart,
-    why_other_response,
-)
+from smreport.comparison.likelihood_sets import by_likelihood, why_apart
+from smreport.comparison.sets import Member, by_response, why_other_response
 from smreport.metrics.likelihood import counting_hidden, counting_scale
 from smreport.model.fit import Fit
 from smreport.model.notes import Note
 
 
 class Apart(NamedTuple):
+    """Some models cannot be ranked against the others, for one reason."""
+
     names: list[str]
-    others: list[str]  # the main set, that they are apart from
+    others: list[str]
     reason: Note
 
 
 def _must_count_scale(members: Sequence[Member]) -> bool:
-    """Leaving the residual variance out of k is fair only if every model estimates it and does."""
+    """Say whether only some leave the residual variance out of k, which is fair only if all do."""
     scales = {member.fit.likelihood.scale for member in members if member.fit.likelihood}
     return "uncounted" in scales and len(scales) > 1
 
 
 def _counted_alike(members: list[Member]) -> list[Member]:
+    """Return the members with their parameters counted by one rule."""
     if _must_count_scale(members):
         members = [replace(member, fit=counting_scale(member.fit)) for member in members]
     if len({member.family for member in members}) > 1:
@@ -38,30 +36,45 @@ def _counted_alike(members: list[Member]) -> list[Member]:
 
 
 class Comparability:
+    """Sorts some models into the groups within which they can be compared.
+
+    `responses` groups those that share rows and a response, whose errors can be compared. `sets`
+    divides each group into those whose likelihoods can be compared too. `members` has every model
+    by name, on its set's terms.
+    """
+
     def __init__(self, fits: Mapping[str, Fit], *, transforms: bool = True) -> None:
         self.responses = by_response(fits, transforms=transforms)
-        sets = [found for members in self.responses for found in by_likelihood(members)]
-        self.counts_scale = any(map(_must_count_scale, sets))
-        self.sets = list(map(_counted_alike, sets))
-        found = {m.name: m for members in (*self.responses, *self.sets) for m in members}
-        self.members = {name: found[name] for name in fits}
+        sets: list[list[Member]] = []
+        for members in self.responses:
+            sets += by_likelihood(members)
+        self.counts_scale = any(_must_count_scale(members) for members in sets)
+        self.sets = [_counted_alike(members) for members in sets]
+
+        by_name = {member.name: member for members in self.responses for member in members}
+        by_name |= {member.name: member for members in self.sets for member in members}
+        self.members = {name: by_name[name] for name in fits}
 
     @cached_property
     def fits(self) -> dict[str, Fit]:
         return {name: member.fit for name, member in self.members.items()}
 
     def apart(self) -> list[Apart]:
-        main = max(self.sets or self.responses, key=len)
-        first, reasons = main[0], dict[Note, list[str]]()
+        """Return the models that cannot be ranked with the largest set, grouped by the reason."""
+        main_set = max(self.sets or self.responses, key=len)
+        main = main_set[0]
+        names_by_reason: dict[Note, list[str]] = {}
         for members in self.responses:
-            is_home = any(member.name == first.name for member in members)
-            elsewhere = (
-                None if is_home else why_other_response(first.as_fitted, members[0].as_fitted)
-            )
-            for member in members:
-                if reason := elsewhere or why_apart(first, member):
-                    reasons.setdefault(reason, []).append(member.name)
-        return [
-            Apart(names, [m.name for m in main if m.name not in names], reason)
-            for reason, names in reasons.items()
-        ]
+            if any(member.name == main.name for member in members):
+                for member in members:
+                    if reason := why_apart(main, member):
+                        names_by_reason.setdefault(reason, []).append(member.name)
+            else:
+                reason = why_other_response(main.as_fitted, members[0].as_fitted)
+                names_by_reason.setdefault(reason, []).extend(member.name for member in members)
+
+        groups = []
+        for reason, names in names_by_reason.items():
+            others = [member.name for member in main_set if member.name not in names]
+            groups.append(Apart(names, others, reason))
+        return groups

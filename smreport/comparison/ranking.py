@@ -1,4 +1,4 @@
-"""Ranks each comparable set of models, and grades the evidence where it can bear that."""
+"""Ranks each comparable set of models, and grades the evidence where the assumptions allow."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from smreport.comparison.comparability import Apart, Comparability
+from smreport.comparison.likelihood_sets import same_weights
 from smreport.comparison.nested import NestedTest, nested_tests, tests_agree
-from smreport.comparison.sets import Member, same_weights
+from smreport.comparison.sets import Member
 from smreport.errors import OptionError
 from smreport.estimates.dispersion import overdispersion
 from smreport.likelihoods.glm import Glm
@@ -21,6 +22,7 @@ from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.model.thresholds import Grade
 
+# What each choice of criterion ranks by. BIC′ is BIC less a constant that differs between families.
 CRITERIA = {
     "aic": "aic",
     "aicc": "aicc",
@@ -31,12 +33,18 @@ CRITERIA = {
     "qic": "qic",
 }
 TIE = 1e-4  # a smaller Δ is the optimisers' noise
+RELATIVE_TIE = 1e-7  # between two models' values of any metric
+LARGEST_DELTA = 1400  # beyond this, exp(Δ/2) is about to overflow
+# These doubts mean that the rows are not independent, as the likelihood takes them to be.
 DEPENDENT = (Topic.UNGRADED_CLUSTERED, Topic.UNGRADED_SERIAL, Topic.UNGRADED_WORKING)
 
 
 @dataclass(frozen=True)
 class Standing:
-    """Where the criterion is not graded, there is no `weight` or `evidence`."""
+    """A standing is one model's value of a criterion, and its distance Δ from the lowest.
+
+    Only a criterion that may be graded gives an Akaike `weight` and a grade of `evidence`.
+    """
 
     value: float
     delta: float
@@ -45,191 +53,262 @@ class Standing:
 
     @property
     def bayes_factor(self) -> float:
-        """For the best model against this one, when the criterion is BIC."""
+        """Return exp(ΔBIC/2), Schwarz's Bayes factor for the best model against this one."""
         if self.evidence is None:
             return math.nan
-        return math.exp(self.delta / 2) if self.delta < 1400 else math.inf
+        if self.delta >= LARGEST_DELTA:
+            return math.inf
+        return math.exp(self.delta / 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """One set of models whose likelihoods can be compared."""
+    """A ranking orders one set of models whose likelihoods can be compared."""
 
     members: Sequence[Member]
     criterion: str
     standings: dict[str, dict[str, Standing]]  # by criterion, then by model from the lowest
     doubts: dict[str, Topic]  # why a criterion is not graded
-    dispersion: float | None
+    dispersion: float | None  # the one that QAIC or QIC uses for every model
     needs_tests: bool  # its criterion cannot name the best model unless the tests agree
 
     @property
     def order(self) -> list[str]:
-        """The models that the criterion places, from the lowest."""
+        """Return the models that the criterion places, from the lowest."""
         return list(self.standings.get(self.criterion, ()))
 
     @cached_property
     def tests(self) -> list[NestedTest]:
         return nested_tests(self.members)
 
-    @property
-    def _tests_agree(self) -> bool:
-        units = min(member.fit.dependence.units for member in self.members)
-        return len(self.order) == 1 or (
-            units >= thresholds.FEWEST_CLUSTERS
-            and tests_agree(self.order[0], self.order, self.tests)
-        )
-
     @cached_property
     def best(self) -> str | None:
+        """Return the model that is lowest on the criterion, unless that does not settle it."""
         order = self.order
-        if not order or (self.needs_tests and not self._tests_agree):
+        if not order:
             return None
+        if self.needs_tests and len(order) > 1:
+            clusters = min(member.fit.dependence.units for member in self.members)
+            has_enough_clusters = clusters >= thresholds.FEWEST_CLUSTERS
+            if not (has_enough_clusters and tests_agree(order[0], order, self.tests)):
+                return None
         return order[0]
 
 
-def _values(members: Sequence[Member], key: str) -> dict[str, float]:
-    """From the lowest. A fit that did not converge has no maximum to be ranked by."""
-    values = {m.name: METRICS[key].compute(m.fit)[0] for m in members if m.fit.flaws.converged}
-    ranked = sorted((name for name in values if np.isfinite(values[name])), key=values.__getitem__)
-    return {name: values[name] for name in ranked if len(ranked) >= min(2, len(members))}
+def _ascending_values(members: Sequence[Member], key: str) -> dict[str, float]:
+    """Return each model's value of a criterion, from the lowest, or none if one has no rival."""
+    values = {}
+    for member in members:
+        if member.fit.flaws.converged:  # otherwise it has no maximum to be ranked by
+            value, _ = METRICS[key].compute(member.fit)
+            if math.isfinite(value):
+                values[member.name] = value
+    if len(values) == 1 and len(members) > 1:
+        return {}
+    return dict(sorted(values.items(), key=lambda item: item[1]))
 
 
 def _standings(values: Mapping[str, float], key: str, *, graded: bool) -> dict[str, Standing]:
-    deltas = np.array(list(values.values())) - min(values.values())
-    pairs = zip(values.items(), deltas.tolist(), strict=True)
+    """Return each model's Δ, and if `graded` its Akaike weight, exp(−Δ/2) / Σ exp(−Δ/2)."""
+    lowest = min(values.values())
+    deltas = {name: value - lowest for name, value in values.items()}
     if not graded:
-        return {name: Standing(value, delta) for (name, value), delta in pairs}
-    total, bands = float(np.exp(-deltas / 2).sum()), thresholds.bands_of(key)
-    return {
-        name: Standing(
-            value,
-            delta,
-            math.exp(-delta / 2) / total,
-            thresholds.grade(delta, bands) if delta > TIE else Grade.BEST,
-        )
-        for (name, value), delta in pairs
-    }
+        return {name: Standing(values[name], delta) for name, delta in deltas.items()}
+
+    total = sum(math.exp(-delta / 2) for delta in deltas.values())
+    bands = thresholds.bands_of(key)
+    standings = {}
+    for name, delta in deltas.items():
+        weight = math.exp(-delta / 2) / total
+        grade = thresholds.grade(delta, bands) if delta > TIE else Grade.BEST
+        standings[name] = Standing(values[name], delta, weight, grade)
+    return standings
 
 
-def _quasi_criterion(members: Sequence[Member], asked: str | None) -> tuple[str, float] | None:
-    """QIC or QAIC where it applies, and the dispersion of the largest model."""
-    largest = max(members, key=lambda member: member.fit.k).fit
+def _largest(members: Sequence[Member]) -> Member:
+    return max(members, key=lambda member: member.fit.k)
+
+
+def _quasi_criterion(members: Sequence[Member], asked: str | None) -> str | None:
+    """Return the criterion that allows for a dispersion, if one applies and is called for."""
+    largest = _largest(members).fit
     assert largest.likelihood
     if IS_GEE.met(largest):
-        return "qic", dispersion_of(largest)
-    families = {(glm := member.fit.find(Glm)) and glm.family for member in members}
-    is_quasi, p = largest.likelihood.kind == "quasi", largest.predictions
-    if (
-        len(families) > 1
-        or not HAS_QAIC.met(largest)
-        or (p and p.is_binary and p.trials is None and not is_quasi)
-    ):
+        return "qic"
+
+    glms = [member.fit.find(Glm) for member in members]
+    families = {glm.family if glm else None for glm in glms}
+    if len(families) > 1 or not HAS_QAIC.met(largest):
         return None
-    wanted = is_quasi or asked in QUASI or overdispersion(largest)
-    return ("qaicc" if asked == "qaicc" else "qaic", dispersion_of(largest)) if wanted else None
+    if largest.likelihood.kind != "quasi":
+        p = largest.predictions
+        if p and p.is_binary and p.trials is None:
+            return None  # single trials cannot be overdispersed
+        if asked not in QUASI and not overdispersion(largest):
+            return None
+    return "qaicc" if asked == "qaicc" else "qaic"
+
+
+def _standing_doubt(members: Sequence[Member]) -> Topic | None:
+    """Return the first doubt about any model that keeps every criterion from being graded."""
+    for member in members:
+        if doubt := evidence.standing_doubt(member.as_fitted):
+            return doubt
+    return None
 
 
 def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
-    fits = {member.name: member.as_fitted for member in members}
-    shared_doubt = next(filter(None, map(evidence.standing_doubt, fits.values())), None)
-    is_crowded = any(map(evidence.is_crowded, fits.values()))
-    largest = max(fits.values(), key=lambda fit: fit.k)
-    keys, quasi = ["aic", "aicc", "bic"], _quasi_criterion(members, asked)
-    if quasi:
-        keys.append(quasi[0])
-        members = [replace(m, fit=with_dispersion(m.fit, quasi[1])) for m in members]
+    """Rank one set on every criterion that applies, and choose the one that names its best."""
+    as_fitted = {member.name: member.as_fitted for member in members}
+    largest = max(as_fitted.values(), key=lambda fit: fit.k)
+    shared_doubt = _standing_doubt(members)
+    is_crowded = any(evidence.is_crowded(fit) for fit in as_fitted.values())
 
-    def doubt(key: str, lowest: Fit) -> Topic | None:
-        judged = largest if quasi else lowest
-        return shared_doubt or evidence.criterion_doubt(key, judged, crowded=is_crowded)
+    keys = ["aic", "aicc", "bic"]
+    dispersion = None
+    quasi_key = _quasi_criterion(members, asked)
+    if quasi_key:
+        keys.append(quasi_key)
+        # One dispersion, the largest model's, serves them all (Burnham and Anderson, 2002).
+        dispersion = dispersion_of(_largest(members).fit)
+        members = [
+            replace(member, fit=with_dispersion(member.fit, dispersion)) for member in members
+        ]
 
-    values = {key: found for key in keys if (found := _values(members, key))}
-    doubts = {key: why for key, own in values.items() if (why := doubt(key, fits[next(iter(own))]))}
-    standings = {key: _standings(own, key, graded=key not in doubts) for key, own in values.items()}
-    criterion = asked or (
-        "aicc" if is_crowded and len(values.get("aicc", ())) == len(fits) else "aic"
-    )
-    if quasi and (asked is None or "aic" not in values):
-        criterion = quasi[0]
+    standings: dict[str, dict[str, Standing]] = {}
+    doubts: dict[str, Topic] = {}
+    for key in keys:
+        values = _ascending_values(members, key)
+        if not values:
+            continue
+        # A grade rests on the assumptions of the lowest model, or of the one that gave ĉ.
+        lowest = as_fitted[next(iter(values))]
+        judged = largest if quasi_key else lowest
+        doubt = shared_doubt or evidence.criterion_doubt(key, judged, crowded=is_crowded)
+        if doubt:
+            doubts[key] = doubt
+        standings[key] = _standings(values, key, graded=not doubt)
+
+    if quasi_key and (asked is None or "aic" not in standings):
+        criterion = quasi_key
+    elif asked:
+        criterion = asked
+    elif is_crowded and len(standings.get("aicc", ())) == len(members):
+        criterion = "aicc"
+    else:
+        criterion = "aic"
     needs_tests = asked is None and criterion != "qic" and shared_doubt in DEPENDENT
-    return Ranking(members, criterion, standings, doubts, quasi and quasi[1], needs_tests)
+    return Ranking(members, criterion, standings, doubts, dispersion, needs_tests)
 
 
 class Rankings(Comparability):
+    """Ranks every comparable set among some models.
+
+    With no `criterion`, each set has AIC or the variant of it that its data call for.
+    """
+
     def __init__(self, fits: Mapping[str, Fit], criterion: str | None) -> None:
-        """With no `criterion`, each set has AIC or the variant of it that its data call for."""
         super().__init__(fits)
         self.criterion = criterion
-        self._all = [_rank(members, criterion and CRITERIA[criterion]) for members in self.sets]
-        self.members |= {m.name: m for ranking in self._all for m in ranking.members}
-        # A model alone in its set has beaten nothing.
-        self.ranked = [
-            r for r in self._all if r.standings and (len(r.members) > 1 or len(fits) == 1)
-        ]
-        if criterion in (*QUASI, "qic") and not any(criterion in r.standings for r in self._all):
+        asked = CRITERIA[criterion] if criterion else None
+        self._all = [_rank(members, asked) for members in self.sets]
+        self.ranked: list[Ranking] = []
+        for ranking in self._all:
+            self.members |= {member.name: member for member in ranking.members}
+            is_isolated = len(ranking.members) == 1 and len(fits) > 1  # it has beaten nothing
+            if ranking.standings and not is_isolated:
+                self.ranked.append(ranking)
+
+        is_quasi = criterion in (*QUASI, "qic")
+        if is_quasi and not any(criterion in ranking.standings for ranking in self._all):
             raise OptionError(
                 f"criterion={criterion!r} ranks none of these models: QAIC takes Poisson or "
                 'binomial models of one family, and QIC takes GEE. Use "aic" or "bic".'
             )
 
     def unranked(self) -> list[Apart]:
-        """As `apart`, for models that are comparable but have no value of the criterion."""
-        reasons: dict[Note, list[str]] = {}
+        """Return the models that are comparable but have no place, grouped by the reason."""
+        names_by_reason: dict[Note, list[str]] = {}
         for ranking in self._all:
-            for member in ranking.members if len(ranking.members) > 1 else ():
-                reason = METRICS[ranking.criterion].compute(member.fit)[1]
-                if reason or not member.fit.flaws.converged:
-                    note = Note(Topic.UNDEFINED, (reason,)) if reason else Note(Topic.NOT_CONVERGED)
-                    reasons.setdefault(note, []).append(member.name)
-        return [Apart(names, [], reason) for reason, names in reasons.items()]
+            if len(ranking.members) == 1:
+                continue
+            for member in ranking.members:
+                _, why_undefined = METRICS[ranking.criterion].compute(member.fit)
+                if why_undefined:
+                    reason = Note(Topic.UNDEFINED, (why_undefined,))
+                elif not member.fit.flaws.converged:
+                    reason = Note(Topic.NOT_CONVERGED)
+                else:
+                    continue
+                names_by_reason.setdefault(reason, []).append(member.name)
+        return [Apart(names, [], reason) for reason, names in names_by_reason.items()]
 
     @property
     def whole(self) -> Ranking | None:
-        """The ranking that places every model, if there is one."""
-        return next((r for r in self.ranked if len(r.order) == len(self.members)), None)
+        """Return the ranking that places every model, if there is one."""
+        for ranking in self.ranked:
+            if len(ranking.order) == len(self.members):
+                return ranking
+        return None
 
     @property
     def best(self) -> str | None:
         return self.whole.best if self.whole else None
 
     def representatives(self) -> list[str]:
-        """For each response, the model that is best or lowest, or else the one that is largest."""
-        tops = {name for ranking in self.ranked for name in ranking.order[:1]}
-        return [
-            max(
-                members,
-                key=lambda m: (m.name in tops, m.fit.flaws.converged, np.nan_to_num(m.fit.k)),
-            ).name
-            for members in self.responses
-        ]
+        """Return a model for each response: the lowest on its criterion, or else the largest."""
+        lowest = {ranking.order[0] for ranking in self.ranked if ranking.order}
+
+        def preference(member: Member) -> tuple[bool, bool, float]:
+            return member.name in lowest, member.fit.flaws.converged, np.nan_to_num(member.fit.k)
+
+        return [max(members, key=preference).name for members in self.responses]
 
     @cached_property
     def tests(self) -> list[NestedTest]:
         return [test for ranking in self._all for test in ranking.tests]
 
     def leaders(self, metric: Metric, values: Mapping[str, float]) -> set[str]:
-        """The best models on a metric, within each group that it can tell apart."""
+        """Return the best models on a metric, within each group that it can tell apart."""
         if metric.better is None:
             return set()
-        groups: Sequence[Sequence[Member]] = self.responses
-        if metric.compares != "response":
-            key = CRITERIA.get(metric.key, "aic" if metric.form == "criterion" else "")
-            groups = [ranking.members for ranking in self._all if key not in ranking.doubts]
-        found: set[str] = set()
-        for members in groups:
-            if metric.compares == "family" and len({member.family for member in members}) > 1:
-                continue
-            if metric.group == "Explained variation" and not all(
-                same_weights(members[0], m) for m in members
-            ):
-                continue
-            sign = 1 if metric.better == "higher" else -1
-            # Least squares always fits better than instruments do, which says nothing for it.
-            sound = (
-                m.name for m in members if m.fit.flaws.converged and not m.fit.find(Instruments)
-            )
-            signed = {name: sign * values[name] for name in sound if np.isfinite(values[name])}
-            top = max(signed.values(), default=0.0)
-            tied = {name for name, value in signed.items() if top - value <= 1e-7 * abs(top)}
-            found |= tied if len(tied) < len(signed) else set()
-        return found
+        leaders: set[str] = set()
+        for members in self._groups_for(metric):
+            if _can_tell_apart(metric, members):
+                leaders |= _leaders_among(members, metric, values)
+        return leaders
+
+    def _groups_for(self, metric: Metric) -> Sequence[Sequence[Member]]:
+        """Return the groups that share what a metric needs, without those whose AIC is in doubt."""
+        if metric.compares == "response":
+            return self.responses
+        if metric.key in CRITERIA:
+            key = CRITERIA[metric.key]
+        elif metric.form == "criterion":
+            key = "aic"  # the log-likelihood and its like rest on the same assumptions
+        else:
+            return [ranking.members for ranking in self._all]
+        return [ranking.members for ranking in self._all if key not in ranking.doubts]
+
+
+def _can_tell_apart(metric: Metric, members: Sequence[Member]) -> bool:
+    if metric.compares == "family" and len({member.family for member in members}) > 1:
+        return False
+    if metric.group == "Explained variation":  # the weights define the variation to be explained
+        return all(same_weights(members[0], member) for member in members)
+    return True
+
+
+def _leaders_among(
+    members: Sequence[Member], metric: Metric, values: Mapping[str, float]
+) -> set[str]:
+    """Return the models that tie for the best value, or none if they all do."""
+    scores = {}  # higher is better
+    for member in members:
+        value = values[member.name]
+        # Least squares always fits better than instruments do, which says nothing for it.
+        if member.fit.flaws.converged and not member.fit.find(Instruments) and math.isfinite(value):
+            scores[member.name] = value if metric.better == "higher" else -value
+    top = max(scores.values(), default=0.0)
+    tied = {name for name, score in scores.items() if top - score <= RELATIVE_TIE * abs(top)}
+    return tied if len(tied) < len(scores) else set()
