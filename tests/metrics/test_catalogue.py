@@ -1,0 +1,80 @@
+"""Choosing metrics, and every class's values against R."""
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from zoo import (
+    fitted,
+    simulated,
+)
+
+import smreport as smr
+
+CLASSES = [
+    "nb2",
+    "zip",
+    "zinb",
+    "hurdle",
+    "hurdle_nb",
+    "truncated",
+    "truncated_nb",
+    "multinomial",
+    "ordered",
+    "beta",
+    "mixed",
+    "reml",
+    "gls",
+    "quantile",
+    "rlm",
+]
+
+
+@pytest.mark.parametrize(
+    "name", ["ols", "wls", "logit", "probit", "poisson", "grouped", "geometric", "gamma"]
+)
+def test_glms_agree_with_r(name, r, check):
+    check(fitted(name), r["glms"][name], rel=2e-5, count_scale=True)
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_other_classes_agree_with_r(name, r, check):
+    check(fitted(name), r["classes"][name], rel=2e-4)
+
+
+def test_the_default_set_suits_the_family():
+    linear = "n k r2 adj_r2 pearson_r spearman_rho mae mse rmse residual_se"
+    linear += " log_likelihood aic aicc bic bic_prime"
+    assert set(linear.split()) <= set(smr.evaluate(fitted("ols")))
+    assert {"auc", "r2_tjur"} <= set(smr.evaluate(fitted("logit"))) - {"adj_r2"}
+    assert {"aic", "r2_mcfadden"}.isdisjoint(smr.evaluate(fitted("gee")))
+    assert "r2_mcfadden" not in smr.evaluate(fitted("gamma"))
+
+
+def test_ordered_thresholds_and_variance_components_are_on_their_own_scale(r):
+    cuts = smr.table(fitted("ordered")).to_frame().query("equation == 'Thresholds'")
+    for column, expected in r["thresholds"].items():
+        assert cuts[column].tolist() == pytest.approx(expected, rel=2e-3)
+    parts = smr.table(fitted("reml")).to_frame().query("equation == 'Variance components'")
+    assert parts.estimate.tolist() == pytest.approx(r["components"], rel=2e-3)
+
+
+def test_evaluation_is_a_read_only_mapping():
+    evaluation = smr.evaluate(fitted("ols"), ["bic_prime", "n"])
+    assert evaluation.to_frame()["value"].to_dict() == {
+        "bic_prime": pytest.approx(-70.593, abs=1e-3),
+        "n": 51,
+    }
+    assert "aic" not in evaluation and evaluation.get("aic") is None
+    with pytest.raises(TypeError):
+        evaluation["n"] = 1
+
+
+def test_your_own_metric_counts_frequency_weights():
+    d = simulated()
+    metrics = {"own": lambda observed, predicted: np.mean(abs(observed - predicted))}
+    weighted, halves = (
+        smf.glm("y ~ x", d, freq_weights=weights).fit() for weights in (d.f, d.f + 0.5)
+    )
+    repeated = smf.ols("y ~ x", d.loc[d.index.repeat(d.f)]).fit()
+    assert smr.evaluate(weighted, metrics)["own"] == pytest.approx(repeated.resid.abs().mean())
+    assert np.isnan(smr.evaluate(halves, metrics)["own"])
