@@ -32,7 +32,7 @@ correlation = partial(
 
 
 def _correlation(covariance: Any, first_variance: Any, second_variance: Any) -> Any:
-    """Return the correlation, which rounding must not take past ±1. Sums of products do too."""
+    """Return the correlation, which rounding must not take past ±1."""
     r = covariance / np.sqrt(first_variance * second_variance)
     return r.clip(-1, 1)
 
@@ -86,12 +86,11 @@ def kendall_tau(p: Predictions) -> Any:
         raise Undefined("the frequency weights are not whole numbers")
     require_responses_differ(p)
     if p.frequency is None:
-        copies = np.ones(len(p.observed), np.intp)
-    else:
-        copies = np.rint(p.frequency).astype(np.intp)
+        return _tau_b(p, np.ones(len(p.observed), np.intp))
+    copies = np.rint(p.frequency).astype(np.intp)
     if copies.ndim == 1:
         return _tau_b(p, copies)
-    return np.array([_tau_b(p, copies[:, resample]) for resample in range(copies.shape[1])])
+    return np.array([_tau_b(p, resample) for resample in np.unstack(copies, axis=1)])
 
 
 def _tau_b(p: Predictions, copies: Index) -> Any:
