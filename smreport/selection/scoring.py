@@ -69,9 +69,8 @@ class Scoring:
         estimates = state[:, -1]
         # The guess is the estimates' conditional mean, given that the dropped ones are zero.
         with_dropped = covariance[:, :, columns]
-        shift = with_dropped @ np.linalg.solve(
-            with_dropped[:, columns], estimates[:, columns, None]
-        )
+        among_dropped = with_dropped[:, columns]
+        shift = with_dropped @ np.linalg.solve(among_dropped, estimates[:, columns, None])
         return self._fit((estimates - shift[:, :, 0]) * masks, masks)
 
     def from_scratch(self, masks: Mask) -> tuple[Array, Index]:
