@@ -1,1 +1,1 @@
-"""Out-of-sample accuracy, and how sure each metric is."""
+"""Measures out-of-sample accuracy, and how sure each metric is."""

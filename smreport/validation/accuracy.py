@@ -1,4 +1,4 @@
-"""Models' metrics on the same unseen rows, with jackknife standard errors, and who leads."""
+"""Measures models on the same unseen rows, with jackknife standard errors, and names the best."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,97 +15,127 @@ from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Index, floats
 from smreport.validation.bootstrap import replicate
 
-_LOSSES = ("log_loss", "pinball_loss", "rmse")  # the most fitting first
+_PREFERRED_LOSSES = ("log_loss", "pinball_loss", "rmse")  # for naming the best model, in order
+ROUNDING = 1e-9  # a lead that is this small a share of the metric is no lead
+MOST_JACKKNIFE_ROWS = 1_000_000  # rows times blocks
+FEWEST_MERGED_BLOCKS = 10
 
 
 class Lead(NamedTuple):
-    """Of the best model over its closest rival. `is_real` is None where that cannot be judged."""
+    """This is the best model's lead over its closest rival."""
 
     rival: str
     gap: float
     se: float
-    is_real: bool | None
+    is_real: bool | None  # None where that cannot be judged
 
 
-def _kind(fit: Fit, metric: Metric) -> object:
-    """Equal for the models that the metric can tell apart."""
+def _comparable_as(fit: Fit, metric: Metric) -> object:
+    """Return a key that is equal for the models that this metric can rank."""
     if metric.compares == "likelihood":
-        return fit.likelihood and fit.likelihood.kind
-    return fit.estimator if metric.compares == "family" else None
+        return fit.likelihood.kind if fit.likelihood else fit.likelihood
+    if metric.compares == "family":
+        return fit.estimator
+    return None
+
+
+def _jackknife_variance(replicates: Array) -> float:
+    """Return Tukey's (g − 1) / g · Σ(θᵢ − θ̄)², from the estimates without each of g blocks."""
+    blocks = len(replicates)
+    if blocks < 2:
+        return np.nan
+    return float((blocks - 1) * replicates.var())
 
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """`fits` hold the predictions for unseen rows, and `trained` those for their own rows.
+    """This compares models by their predictions for the same unseen rows.
 
-    Each of `blocks` cuts the predictions into independent parts, for a jackknife of its own; their
-    variances add up, and are multiplied by `inflation`.
+    Each of `blocks` cuts the predictions into independent parts, for a jackknife. There are two
+    if clusters are crossed, and then their variances add up.
     """
 
-    fits: Mapping[str, Fit]
-    trained: Mapping[str, Fit]
+    fits: Mapping[str, Fit]  # with the predictions for the unseen rows
+    trained: Mapping[str, Fit]  # with those for the rows that each was fitted to
     metrics: Sequence[Metric]
     blocks: Sequence[Index]
-    can_judge: bool
-    inflation: float = 1
+    can_judge: bool  # whether the standard errors are sound enough to test a lead
+    inflation: float = 1  # multiplies the variances
 
     @cached_property
     def measured(self) -> dict[str, Measured]:
         return {name: measure(fit, self.metrics) for name, fit in self.fits.items()}
 
     def value(self, name: str, metric: Metric) -> float:
+        """Return a model's metric on the unseen rows."""
         return self.measured[name].values[metric.key]
 
     def in_sample(self, name: str, metric: Metric) -> float:
+        """Return a model's metric on the rows that it was fitted to."""
         return metric.compute(self.trained[name])[0]
 
-    def _without_each(self, name: str, blocks: Index) -> dict[str, Array]:
+    def _without_each_block(self, name: str, blocks: Index) -> dict[str, Array]:
+        """Return a model's jackknife replicates, by the metric's key."""
         sample = self.fits[name].required_predictions
 
-        def without(batch: range) -> Array:
-            kept = floats(blocks[:, None] != batch)
-            return kept if sample.frequency is None else kept * sample.frequency[:, None]
+        def frequencies(left_out: range) -> Array:
+            is_kept = floats(blocks[:, None] != left_out)
+            return is_kept if sample.frequency is None else is_kept * sample.frequency[:, None]
 
         defined = [metric for metric in self.metrics if np.isfinite(self.value(name, metric))]
-        return replicate(sample, defined, int(blocks.max()) + 1, without)
+        return replicate(sample, defined, int(blocks.max()) + 1, frequencies)
 
     @cached_property
-    def _replicates(self) -> dict[str, list[dict[str, Array]]]:
-        return {name: [self._without_each(name, own) for own in self.blocks] for name in self.fits}
+    def _replicates(self) -> list[dict[str, dict[str, Array]]]:
+        """For each way of blocking, the replicates by model and then by metric."""
+        return [
+            {name: self._without_each_block(name, blocks) for name in self.fits}
+            for blocks in self.blocks
+        ]
 
     def se(self, name: str, metric: Metric, less: str | None = None) -> float:
-        """Of a model's metric, or of its difference from another's."""
-        variance, missing = 0.0, np.full(1, np.nan)
-        for way, own in enumerate(self._replicates[name]):
-            values = own.get(metric.key, missing)
+        """Return the standard error of a model's metric, or of its difference from another's."""
+        undefined = np.full(1, np.nan)
+        variance = 0.0
+        for by_model in self._replicates:
+            replicates = by_model[name].get(metric.key, undefined)
             if less is not None:
-                values = values - self._replicates[less][way].get(metric.key, missing)
-            variance += (len(values) - 1 or np.nan) * values.var()
+                replicates = replicates - by_model[less].get(metric.key, undefined)
+            variance += _jackknife_variance(replicates)
         return float(np.sqrt(self.inflation * variance))
 
+    @cached_property
+    def _converged(self) -> list[str]:
+        return [name for name, fit in self.fits.items() if fit.flaws.converged]
+
     def leader(self, metric: Metric) -> str | None:
-        sound = (name for name, fit in self.fits.items() if fit.flaws.converged)
-        values = {name: value for name in sound if np.isfinite(value := self.value(name, metric))}
-        kinds = {_kind(self.fits[name], metric) for name in values}
+        """Name the model that does best on a metric, if the metric can rank them."""
+        names = [name for name in self._converged if np.isfinite(self.value(name, metric))]
+        kinds = {_comparable_as(self.fits[name], metric) for name in names}
         if len(kinds) != 1 or metric.better is None:
             return None
-        return (max if metric.better == "higher" else min)(values, key=values.__getitem__)
+        best_of = max if metric.better == "higher" else min
+        return best_of(names, key=lambda name: self.value(name, metric))
 
     def behind(self, name: str, metric: Metric) -> tuple[float, float]:
-        """The difference from the best model, and its paired standard error."""
-        if (leader := self.leader(metric)) is None:
+        """Return a model's difference from the leader, and its paired standard error."""
+        leader = self.leader(metric)
+        if leader is None:
             return np.nan, np.nan
-        return self.value(name, metric) - self.value(leader, metric), self.se(name, metric, leader)
+        difference = self.value(name, metric) - self.value(leader, metric)
+        return difference, self.se(name, metric, less=leader)
 
     @cached_property
     def deciding(self) -> Metric | None:
-        """The metric that names the best model: the most fitting loss that all the models have."""
-        usable = [
-            metric
-            for metric in self.metrics
-            if metric.better and all(np.isfinite(self.value(name, metric)) for name in self.fits)
-        ]
-        return min(usable, key=lambda m: (*_LOSSES, m.key).index(m.key), default=None)
+        """The metric that names the best model: a preferred loss, or any that all models have."""
+        usable = {}
+        for metric in self.metrics:
+            if metric.better and all(np.isfinite(self.value(name, metric)) for name in self.fits):
+                usable[metric.key] = metric
+        for key in _PREFERRED_LOSSES:
+            if key in usable:
+                return usable[key]
+        return next(iter(usable.values()), None)
 
     @cached_property
     def best(self) -> str | None:
@@ -113,40 +143,54 @@ class Accuracy:
 
     @cached_property
     def lead(self) -> Lead | None:
-        others = [
-            name for name, fit in self.fits.items() if name != self.best and fit.flaws.converged
-        ]
-        if not (self.deciding and self.best and others):
+        """The best model's lead over the rival that is fewest standard errors behind.
+
+        It is real if a paired t test says so, on one degree of freedom fewer than the blocks.
+        """
+        metric = self.deciding
+        rivals = [name for name in self._converged if name != self.best]
+        if not (metric and self.best and rivals):
             return None
-        gaps = {name: np.abs(self.behind(name, self.deciding)) for name in others}
-        rival = min(gaps, key=lambda name: np.nan_to_num(gaps[name][0] / gaps[name][1]))
-        (gap, se), df = gaps[rival].tolist(), min(int(own.max()) for own in self.blocks)
-        is_real = gap > special.stdtrit(df, 1 - thresholds.LEAD_LEVEL / 2) * se + 1e-9 * abs(
-            self.value(rival, self.deciding)
-        )
-        return Lead(rival, gap, se, bool(is_real) if self.can_judge and se >= 0 else None)
+
+        def t_statistic(name: str) -> float:
+            difference, se = self.behind(name, metric)
+            return float(np.nan_to_num(np.divide(abs(difference), se)))
+
+        rival = min(rivals, key=t_statistic)
+        difference, se = self.behind(rival, metric)
+        gap = float(abs(difference))
+        if not self.can_judge or np.isnan(se):
+            return Lead(rival, gap, se, is_real=None)
+        df = min(int(blocks.max()) for blocks in self.blocks)
+        critical = special.stdtrit(df, 1 - thresholds.LEAD_LEVEL / 2)
+        noise = critical * se + ROUNDING * abs(self.value(rival, metric))
+        return Lead(rival, gap, se, is_real=bool(gap > noise))
 
     def is_optimistic(self, name: str, metric: Metric) -> bool:
-        """Whether the loss in sample is lower by a margin that matters."""
-        inside = self.in_sample(name, metric)
-        return metric.better == "lower" and self.value(name, metric) >= thresholds.OPTIMISM * inside
+        """Say whether the loss in sample is lower by a margin that matters."""
+        if metric.better != "lower":
+            return False
+        return self.value(name, metric) >= thresholds.OPTIMISM * self.in_sample(name, metric)
 
     def records(self) -> dict[str, dict[str, float]]:
-        """Every number, by model and then by its column in `to_frame()`."""
-        records = {name: dict(measured.values) for name, measured in self.measured.items()}
-        for name, record in records.items():
+        """Return every number, by model and then by its column in `to_frame()`."""
+        records = {}
+        for name, measured in self.measured.items():
+            record = dict(measured.values)
             for metric in self.metrics:
-                key, (delta, delta_se) = metric.key, self.behind(name, metric)
-                record |= {
-                    f"se_{key}": self.se(name, metric),
-                    f"in_sample_{key}": self.in_sample(name, metric),
-                }
+                record[f"se_{metric.key}"] = self.se(name, metric)
+                record[f"in_sample_{metric.key}"] = self.in_sample(name, metric)
                 if metric.better:
-                    record |= {f"delta_{key}": delta, f"se_delta_{key}": delta_se}
+                    difference, se = self.behind(name, metric)
+                    record[f"delta_{metric.key}"] = difference
+                    record[f"se_delta_{metric.key}"] = se
+            records[name] = record
         return records
 
 
-def merged(blocks: Index) -> Index:
-    """Numbered from zero, and fewer if a jackknife over them all would be slow."""
-    blocks = blocks % max(10, 1_000_000 // len(blocks))
-    return np.asarray((np.cumsum(np.bincount(blocks) > 0) - 1)[blocks])
+def jackknife_blocks(blocks: Index) -> Index:
+    """Number blocks from zero without gaps, merging some if a jackknife over all would be slow."""
+    most = max(FEWEST_MERGED_BLOCKS, MOST_JACKKNIFE_ROWS // len(blocks))
+    merged = blocks % most
+    new_numbers = np.cumsum(np.bincount(merged) > 0) - 1
+    return np.asarray(new_numbers[merged])

@@ -1,4 +1,8 @@
-"""Percentile intervals from resampling (observed, predicted) pairs. The model is not refitted."""
+"""Gives metrics Efron's percentile intervals, by resampling (observed, predicted) pairs.
+
+The model is not refitted. A resample is a column of frequencies for the rows, so that a metric
+can be computed for a batch of resamples at once.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,6 +27,8 @@ BATCH = 40_000  # rows times resamples at once: small enough for the processor's
 
 @dataclass(frozen=True)
 class Intervals:
+    """These are the metrics' intervals, by key, and how they were made."""
+
     level: float
     bounds: dict[str, tuple[float, float]]
     resamples: int
@@ -31,42 +37,63 @@ class Intervals:
     undefined: dict[str, int]  # in how many resamples, by the metric's label
 
 
-def _draw(units: int, count: int, generator: np.random.Generator) -> Array:
-    cells = generator.integers(units, size=(units, count)) * count + np.arange(count)
-    return floats(np.bincount(cells.ravel(), minlength=units * count)).reshape(units, count)
+def _times_drawn(units: int, resamples: int, generator: np.random.Generator) -> Array:
+    """Draw units with replacement. Return how often each was, with a column for each resample."""
+    drawn = generator.integers(units, size=(units, resamples))
+    cells = drawn * resamples + np.arange(resamples)  # places in the flattened table of counts
+    counts = np.bincount(cells.ravel(), minlength=units * resamples)
+    return floats(counts).reshape(units, resamples)
 
 
-def _frequencies(
-    p: Predictions, blocks: Sequence[Index], count: int, generator: np.random.Generator
+def _resample(
+    sample: Predictions, blocks: Sequence[Index], resamples: int, generator: np.random.Generator
 ) -> Array:
-    """How often each row is drawn, with a column for each resample. Crossed blocks multiply."""
+    """Return each row's frequency, with a column for each resample.
+
+    Dependent rows are drawn in whole blocks. Crossed blocks are drawn apart and their counts
+    multiplied, which is Owen's (2007) pigeonhole bootstrap.
+    """
     if blocks:
-        drawn = math.prod(_draw(int(own.max()) + 1, count, generator)[own] for own in blocks)
-        return floats(drawn if p.frequency is None else drawn * p.frequency[:, None])
-    if p.frequency is None:
-        return _draw(len(p.observed), count, generator)
-    copies = generator.multinomial(round(p.count), p.frequency / p.count, count)
+        frequency = math.prod(
+            _times_drawn(int(codes.max()) + 1, resamples, generator)[codes] for codes in blocks
+        )
+        if sample.frequency is None:
+            return floats(frequency)
+        return floats(frequency * sample.frequency[:, None])
+    if sample.frequency is None:
+        return _times_drawn(len(sample.observed), resamples, generator)
+    copies = generator.multinomial(round(sample.count), sample.frequency / sample.count, resamples)
     return floats(np.ascontiguousarray(copies.T))
 
 
 def replicate(
-    p: Predictions, metrics: Sequence[Metric], count: int, frequencies: Callable[[range], Array]
+    sample: Predictions,
+    metrics: Sequence[Metric],
+    count: int,
+    frequencies: Callable[[range], Array],
 ) -> dict[str, Array]:
-    """Each metric on `count` reweightings of the sample; `frequencies` gives a batch's columns."""
-    step = max(1, BATCH // len(p.observed))
-    draws: dict[Metric, list[Array]] = {
-        metric: [] for metric in metrics if metric.resamples or (metric.elsewhere and p.unseen)
+    """Compute each metric that can be resampled on `count` reweightings of the sample.
+
+    `frequencies` takes the numbers of a batch of replicates, and gives a column for each.
+    """
+    batches: dict[Metric, list[Array]] = {
+        metric: [] for metric in metrics if metric.resamples or (metric.elsewhere and sample.unseen)
     }
-    starts = range(0, count if draws else 0, step)
+    if not batches:
+        return {}
+    batch_size = max(1, BATCH // len(sample.observed))
+    starts = range(0, count, batch_size)
     for start in progress(starts, len(starts), "Resampling"):
-        frequency = frequencies(range(start, min(start + step, count)))
-        resampled = p.resampled(frequency if frequency.shape[1] > 1 else frequency[:, 0])
-        for metric, values in draws.items():
+        batch = range(start, min(start + batch_size, count))
+        frequency = frequencies(batch)
+        resampled = sample.resampled(frequency if len(batch) > 1 else frequency[:, 0])
+        for metric, values in batches.items():
+            compute = metric.elsewhere or metric.function
             try:
-                values.append(np.atleast_1d((metric.elsewhere or metric.function)(resampled)))
+                values.append(np.atleast_1d(compute(resampled)))
             except Undefined:  # in these resamples, though not in the sample
-                values.append(np.full(frequency.shape[1], np.nan))
-    return {metric.key: np.concatenate(values) for metric, values in draws.items()}
+                values.append(np.full(len(batch), np.nan))
+    return {metric.key: np.concatenate(values) for metric, values in batches.items()}
 
 
 def intervals(
@@ -78,8 +105,9 @@ def intervals(
     resamples: int,
     seed: int,
 ) -> Intervals:
-    """`labels` are the user's `groups`; without them, the fit's own are resampled."""
-    p, dependence = require(fit.predictions, "ci="), fit.dependence
+    """Bootstrap the metrics, drawing the user's groups, in `labels`, or else the fit's own."""
+    sample = require(fit.predictions, "ci=")
+    dependence = fit.dependence
     if labels is not None:
         dependence = Dependence((group_codes(fit.used.column(labels, "groups")),))
     if dependence.units < 2:
@@ -89,20 +117,21 @@ def intervals(
         )
     metrics = [metric for metric in metrics if not np.isnan(measured.values[metric.key])]
     generator = np.random.default_rng(seed)
-    draws = replicate(
-        p,
-        metrics,
-        resamples,
-        lambda batch: _frequencies(p, dependence.blocks, len(batch), generator),
-    )
 
-    bounds, undefined = {}, {}
+    def frequencies(batch: range) -> Array:
+        return _resample(sample, dependence.blocks, len(batch), generator)
+
+    replicates = replicate(sample, metrics, resamples, frequencies)
+    bounds = {}
+    undefined = {}
     for metric in metrics:
-        values = draws.get(metric.key, np.empty(0))
+        if metric.key not in replicates:
+            continue
+        values = replicates[metric.key]
         finite = values[np.isfinite(values)]
         if finite.size:
             lower, upper = np.quantile(finite, [(1 - level) / 2, (1 + level) / 2])
             bounds[metric.key] = float(lower), float(upper)
-        if lost := values.size - finite.size:
-            undefined[metric.label] = lost
+        if finite.size < values.size:
+            undefined[metric.label] = values.size - finite.size
     return Intervals(level, bounds, resamples, seed, dependence, undefined)

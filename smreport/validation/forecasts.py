@@ -17,7 +17,7 @@ from smreport.numerics.arrays import weighted
 
 
 def as_for_new_rows(fit: Fit) -> Predictions:
-    """In sample, but without the random effects that a new group would not have."""
+    """Predict the fitted rows without the random effects, which a new group would not have."""
     if not fit.dependence.in_model:
         return fit.required_predictions
     predictor = require(fit.predictor, "Validation")()
@@ -28,43 +28,63 @@ def as_for_new_rows(fit: Fit) -> Predictions:
 
 @dataclass(frozen=True, eq=False)
 class Completion:
-    """It pickles. `family` is None unless a metric needs each row's density or deviance."""
+    """This adds densities and deviances, and undoes a transform of the response. It pickles."""
 
     transform: Transform | None
-    family: Family | None
-    dispersion: float | None  # where it is not estimated
+    family: Family | None  # None unless a metric needs each row's density or deviance
+    known_dispersion: float | None
     rank: float
 
     @classmethod
     def of(cls, member: Member, metrics: Sequence[Metric]) -> Completion:
         fit = member.as_fitted
-        glm, deviance = fit.find(Glm), fit.find(Deviance)
-        family = glm.family if glm and any(metric.elsewhere for metric in metrics) else None
-        return cls(member.transform, family, deviance and deviance.dispersion, fit.k)
+        glm = fit.find(Glm)
+        deviance = fit.find(Deviance)
+        needs_densities = any(metric.elsewhere for metric in metrics)
+        return cls(
+            transform=member.transform,
+            family=glm.family if glm and needs_densities else None,
+            known_dispersion=deviance.dispersion if deviance else None,
+            rank=fit.k,
+        )
 
     @property
     def needs_training(self) -> bool:
+        """Whether it uses the training residuals: for smearing, or to estimate a dispersion."""
         return bool(self.transform or (self.family and self.family.has_scale))
 
-    def _pointwise(self, test: Predictions, training: Predictions, family: Family) -> Predictions:
+    def _dispersion(self, training: Predictions, family: Family) -> float:
+        """Return the known dispersion, or Pearson's estimate from the training rows."""
+        if self.known_dispersion:
+            return self.known_dispersion
+        if family.has_scale:
+            return float(np.divide(family.pearson(training), training.count - self.rank))
+        return 1.0
+
+    def _with_densities(
+        self, test: Predictions, training: Predictions, family: Family
+    ) -> Predictions:
+        """Add each test row's log density and deviance."""
+        log_density = test.log_density
+        if log_density is None:
+            log_density = family.log_density(test, self._dispersion(training, family))
         deviance = weighted(family.unit_deviance(test.observed, test.predicted), test.precision)
-        if test.log_density is None:
-            scale = self.dispersion or 1.0
-            if family.has_scale and not self.dispersion:
-                scale = np.divide(family.pearson(training), training.count - self.rank)
-            test = replace(test, log_density=family.log_density(test, scale))
-        return replace(test, unit_deviance=deviance)
+        return replace(test, log_density=log_density, unit_deviance=deviance)
 
     def __call__(self, test: Predictions, training: Predictions) -> Predictions:
-        """Both are on the modelled scale, and the result is in the original units."""
-        test = self._pointwise(test, training, self.family) if self.family else test
+        """Complete the test rows, taking them from the modelled scale to the original units."""
+        if self.family:
+            test = self._with_densities(test, training, self.family)
         if self.transform is None:
             return test
-        y, density = self.transform.undo(test.observed), test.log_density
+        y = self.transform.undo(test.observed)
+        log_density = test.log_density
+        if log_density is not None:
+            log_density = log_density + self.transform.log_slope(y)  # the Jacobian
         return replace(
             test,
             observed=y,
-            predicted=self.transform.smear(test.predicted, training),
-            log_density=None if density is None else density + self.transform.log_slope(y),
+            predicted=self.transform.smear(test.predicted, training),  # Duan (1983)
+            log_density=log_density,
             unit_deviance=None,
         )

@@ -1,8 +1,10 @@
-"""Each model's predictions for rows that its refit did not see."""
+"""Refits one model on each split, and predicts the rows that the refit did not see."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from smreport.metrics import Metric
 from smreport.model.capabilities import Absent, require
 from smreport.model.folds import Folds, Split
 from smreport.model.predictions import Predictions
-from smreport.numerics.arrays import Array, floats, is_whole
+from smreport.numerics.arrays import Array, Index, Mask, is_whole, pick
 from smreport.validation.forecasts import Completion
 from smreport.validation.progress import in_batches
 from smreport.validation.splits import MOST_REFITS
@@ -21,20 +23,34 @@ from smreport.validation.splits import MOST_REFITS
 MOST_ROWS_REFITTED = 2e8
 TASKS = 16  # for each model; every task carries a copy of the data to its worker
 
-# The mean or probabilities; and each row's log density and deviance, where they are wanted.
-FrameColumns = tuple[Array, Array | None, Array | None]
+
+class OutOfFold(NamedTuple):
+    """These are predictions for test rows. Densities and deviances are None unless wanted."""
+
+    predicted: Array  # the mean, or each category's probability
+    log_density: Array | None = None
+    unit_deviance: Array | None = None
+
+    def take(self, rows: Index | Mask | slice) -> OutOfFold:
+        return OutOfFold(
+            self.predicted[rows], pick(self.log_density, rows), pick(self.unit_deviance, rows)
+        )
 
 
 class NotValidated(UnsupportedModelError, DataError):
+    """One model cannot be cross-validated. A comparison goes on with the others."""
+
     def __init__(self, name: str, reason: str) -> None:
         super().__init__(name, reason)
-        self.name, self.reason = name, reason
+        self.name = name
+        self.reason = reason
 
     def __str__(self) -> str:
         return f"Model {self.name!r}: {self.reason}"
 
 
 def require_folds(member: Member) -> None:
+    """Refuse a model that cannot be refitted, or cannot predict."""
     for needed in (member.as_fitted.predictions, member.as_fitted.refitter):
         if isinstance(needed, Absent):
             raise NotValidated(member.name, needed.refusal("Cross-validation"))
@@ -42,7 +58,7 @@ def require_folds(member: Member) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
-    """It pickles, so that an executor can run it."""
+    """This makes one model's out-of-fold predictions. It pickles, so an executor can run it."""
 
     folds: Folds
     sample: Predictions
@@ -50,8 +66,9 @@ class Forecaster:
 
     @classmethod
     def of(cls, member: Member, metrics: Sequence[Metric], refits: int) -> Forecaster:
-        """Refuses at once what cannot be done, or not in reasonable time."""
-        fit, rows = member.as_fitted, len(member.fit.required_predictions.observed)
+        """Prepare so many refits. Refuse at once what cannot be done in reasonable time."""
+        fit = member.as_fitted
+        rows = len(fit.required_predictions.observed)
         try:
             folds = require(fit.refitter, "Cross-validation")().folds(fit)
         except UnsupportedModelError as error:
@@ -65,66 +82,84 @@ class Forecaster:
             )
         return cls(folds, fit.required_predictions, Completion.of(member, metrics))
 
-    def _completed(self, test: Predictions, training: Predictions) -> FrameColumns:
-        found = self.completion(test, training)
-        return found.predicted, found.log_density, found.unit_deviance
-
-    def _predict(self, split: Split) -> FrameColumns | None:
-        p, every = self.sample, self.completion.needs_training
-        forecast = self.folds.predict(
-            split._replace(test=np.arange(len(p.observed))) if every else split
-        )
-        if forecast is None or not (every or self.completion.family):
-            return forecast and (*forecast, None)
-        if not every:
-            test = p.take(split.test).predicting(forecast.mean)
-            if forecast.log_density is not None:
-                test = replace(test, log_density=forecast.log_density)
-            return self._completed(test, test)
-        whole = replace(p.predicting(forecast.mean), log_density=forecast.log_density)
-        left = split.left(p.frequency, len(p.observed))
-        training = replace(whole, frequency=left).take((left > 0) & np.isfinite(forecast.mean))
-        return self._completed(whole.take(split.test), training)
-
-    def predict(self, splits: Sequence[Split]) -> list[FrameColumns | None]:
-        with np.errstate(all="ignore"):
-            return [self._predict(split) for split in splits]
-
-    def run(
-        self, splits: Sequence[Split], executor: Executor | None, name: str
-    ) -> list[FrameColumns | None]:
-        executor = None if isinstance(self.folds, LeastSquaresFolds) else executor
-        return in_batches(
-            self.predict, splits, -(-len(splits) // TASKS), executor, f"Refitting {name}"
-        )
-
     def out_of_fold(
         self, splits: Sequence[Split] | None, executor: Executor | None, name: str
-    ) -> tuple[FrameColumns, int]:
-        """In the order of the splits' test rows; and how many refits failed."""
-        p, size = self.sample, len(self.sample.observed)
+    ) -> tuple[OutOfFold, int]:
+        """Return the predictions for each split's test rows in turn, and how many refits failed.
+
+        With no splits, it leaves out each observation: one copy, where a row stands for several.
+        """
+        sample = self.sample
         if splits is None:
-            one = None if p.frequency is None or not is_whole(p.frequency) else np.ones(1)
+            size = len(sample.observed)
+            has_copies = sample.frequency is not None and is_whole(sample.frequency)
             # In a long sample, one row hardly changes what the training residuals say.
-            is_quick = size > MOST_REFITS or not self.completion.needs_training
-            if isinstance(self.folds, LeastSquaresFolds) and is_quick:
-                predicted = self.folds.leave_one_out(copy=one is not None)
-                return self._completed(p.predicting(predicted), p), 0
-            splits = [Split(row, row, one) for row in np.arange(size)[:, None]]
-        results = self.run(splits, executor, name)
-        shape = (
-            p.probabilities.shape[1:]
-            if p.probabilities is not None and p.outcome == "categorical"
-            else ()
-        )
+            can_use_all_rows = size > MOST_REFITS or not self.completion.needs_training
+            if isinstance(self.folds, LeastSquaresFolds) and can_use_all_rows:
+                predicted = self.folds.leave_one_out(copy=has_copies)
+                return self._completed(sample.predicting(predicted), training=sample), 0
+            copies = np.ones(1) if has_copies else None
+            splits = [Split(row, row, copies) for row in np.arange(size)[:, None]]
 
-        def joined(place: int, shape: tuple[int, ...] = ()) -> Array:
-            parts = [
-                np.full((len(split.test), *shape), np.nan) if result is None else result[place]
-                for split, result in zip(splits, results, strict=True)
-            ]
-            return np.concatenate([floats(part) for part in parts])
+        if isinstance(self.folds, LeastSquaresFolds):
+            executor = None  # sending the data to a worker would take longer than the work
+        task_size = math.ceil(len(splits) / TASKS)
+        results = in_batches(self._predict_batch, splits, task_size, executor, f"Refitting {name}")
+        return self._joined(splits, results), results.count(None)
 
-        first = next(filter(None, results), (None, None, None))
-        density, deviance = (None if first[place] is None else joined(place) for place in (1, 2))
-        return (joined(0, shape), density, deviance), results.count(None)
+    def _completed(self, test: Predictions, training: Predictions) -> OutOfFold:
+        completed = self.completion(test, training)
+        return OutOfFold(completed.predicted, completed.log_density, completed.unit_deviance)
+
+    def _predict_batch(self, splits: Sequence[Split]) -> list[OutOfFold | None]:
+        """Predict each split's test rows, with None where the refit fails."""
+        predict = self._predict
+        if self.completion.needs_training:
+            predict = self._predict_with_training
+        with np.errstate(all="ignore"):  # a worker does not inherit the verb's setting
+            return [predict(split) for split in splits]
+
+    def _predict(self, split: Split) -> OutOfFold | None:
+        forecast = self.folds.predict(split)
+        if forecast is None:
+            return None
+        if self.completion.family is None:
+            return OutOfFold(forecast.mean, forecast.log_density)
+        test = self.sample.take(split.test).predicting(forecast.mean)
+        if forecast.log_density is not None:
+            test = replace(test, log_density=forecast.log_density)
+        return self._completed(test, training=test)  # it makes no use of the training rows
+
+    def _predict_with_training(self, split: Split) -> OutOfFold | None:
+        """Predict every row, as the training residuals are needed to complete the test rows."""
+        size = len(self.sample.observed)
+        forecast = self.folds.predict(split._replace(test=np.arange(size)))
+        if forecast is None:
+            return None
+        all_rows = replace(self.sample.predicting(forecast.mean), log_density=forecast.log_density)
+        frequency = split.left(self.sample.frequency, size)
+        is_training = (frequency > 0) & np.isfinite(forecast.mean)
+        training = replace(all_rows, frequency=frequency).take(is_training)
+        return self._completed(all_rows.take(split.test), training)
+
+    def _joined(self, splits: Sequence[Split], results: Sequence[OutOfFold | None]) -> OutOfFold:
+        """Join the splits' predictions end to end, with NaN for the rows of a failed refit."""
+        ends = np.cumsum([len(split.test) for split in splits])
+        count = ends[-1]
+        shape = [count]
+        if self.sample.outcome == "categorical" and self.sample.probabilities is not None:
+            shape.append(self.sample.probabilities.shape[1])
+        joined = OutOfFold(np.full(shape, np.nan))
+        example = next((result for result in results if result is not None), joined)
+        if example.log_density is not None:
+            joined = joined._replace(log_density=np.full(count, np.nan))
+        if example.unit_deviance is not None:
+            joined = joined._replace(unit_deviance=np.full(count, np.nan))
+
+        for split, end, result in zip(splits, ends, results, strict=True):
+            if result is None:
+                continue
+            for whole, part in zip(joined, result, strict=True):
+                if whole is not None:
+                    whole[end - len(split.test) : end] = part
+        return joined

@@ -1,4 +1,4 @@
-"""A progress bar that appears only when the work turns out to be long."""
+"""Runs work in steps, with a progress bar that appears only if it turns out to be long."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,9 @@ PATIENCE = 2.0  # seconds
 
 
 def progress[T](steps: Iterable[T], total: int, what: str) -> Iterator[T]:
-    remaining, start = iter(steps), time.monotonic()
+    """Yield the steps, showing a bar for the rest once they have taken a few seconds."""
+    remaining = iter(steps)
+    start = time.monotonic()
     for done, step in enumerate(remaining, 1):
         yield step
         if time.monotonic() - start > PATIENCE and done < total:
@@ -23,14 +25,19 @@ def progress[T](steps: Iterable[T], total: int, what: str) -> Iterator[T]:
 def in_batches[T](
     work: Callable[[Any], list[T]], items: Any, size: int, executor: Executor | None, what: str
 ) -> list[T]:
-    """`work` takes a slice of the items. Each of an executor's tasks has `size` of them."""
+    """Apply `work`, which takes a slice of the items, to them all. Keep the results in order.
+
+    With an executor, each task has `size` items.
+    """
     with ExitStack() as cleanup:
-        batches: Iterator[list[T]] = (work(items[at : at + 1]) for at in range(len(items)))
-        if executor is not None:
-            futures = [
-                executor.submit(work, items[at : at + size]) for at in range(0, len(items), size)
-            ]
-            for future in futures:
+        batches: Iterator[list[T]]
+        if executor is None:
+            batches = (work(items[start : start + 1]) for start in range(len(items)))
+        else:
+            futures = []
+            for start in range(0, len(items), size):
+                future = executor.submit(work, items[start : start + size])
                 cleanup.callback(future.cancel)  # so that an interruption frees the workers
+                futures.append(future)
             batches = (future.result() for future in futures)
         return list(progress(chain.from_iterable(batches), len(items), what))

@@ -1,4 +1,4 @@
-"""Out-of-sample accuracy for a comparison, one response at a time."""
+"""Finds the out-of-sample accuracy of a comparison's models, one response at a time."""
 
 from typing import NamedTuple
 
@@ -13,15 +13,19 @@ from smreport.validation.splits import FoldRequest
 
 
 class OutOfSample(NamedTuple):
+    """This has an entry in each list for each response."""
+
     validated: list[Validated]
-    refused: dict[str, str]  # why each of the other models could not be
+    refused: dict[str, str]  # why each of the other models could not be cross-validated
     held_out: list[Accuracy]
 
 
 def out_of_sample_accuracy(
     sets: Comparability, request: FoldRequest, new: NewData | None
 ) -> OutOfSample:
-    validated, refused = [], {}
+    """Cross-validate the models if folds were asked for, and score them on any new data."""
+    validated = []
+    refused = {}
     pending = [] if request.folds is None else list(sets.responses)
     while pending:
         members = pending.pop(0)
@@ -29,8 +33,12 @@ def out_of_sample_accuracy(
             validated.append(Validated(members, request))
         except NotValidated as error:
             refused[error.name] = error.reason
-            pending[:0] = by_response(
-                {m.name: m.as_fitted for m in members if m.name != error.name}
-            )
-    held_out = [held_out_accuracy(own, new, request.groups) for own in sets.responses if new]
+            # The others are sorted again, as the refused one may have set their units or row order.
+            others = {member.name: member.as_fitted for member in members}
+            del others[error.name]
+            pending = [*by_response(others), *pending]
+
+    held_out = []
+    if new is not None:
+        held_out = [held_out_accuracy(members, new, request.groups) for members in sets.responses]
     return OutOfSample(validated, refused, held_out)

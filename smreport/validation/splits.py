@@ -1,10 +1,10 @@
 """Turns `folds`, `groups` and what the fits say about their rows into training and test rows."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -13,18 +13,21 @@ import numpy as np
 from smreport.comparison.sets import Member
 from smreport.errors import DataError, OptionError, counted
 from smreport.model.dependence import Dependence, group_codes
-from smreport.model.fit import Fit
 from smreport.model.folds import Split
 from smreport.model.predictions import Predictions
-from smreport.numerics.arrays import Array, Index, all_but, floats, is_whole
+from smreport.numerics.arrays import Array, Index, all_but, is_whole
 from smreport.numerics.basis import Basis
+from smreport.validation import dealing
 
 MOST_REFITS = 5000  # for each model
+MOST_REPEATED_FOLDS = 50_000
 MOST_PREDICTIONS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class FoldRequest:
+    """These are the user's options. `folds` is a number, "loo", a splitter or a list of splits."""
+
     folds: Any
     groups: Any = None
     repeats: int = 1
@@ -34,77 +37,32 @@ class FoldRequest:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Plan:
-    """`splits` is None for leaving out each observation in turn, which need not be spelt out.
+    """A plan has the splits that all the models share, and says how they were made."""
 
-    It `leaks` if rows that depend on each other are on both sides of a split.
-    """
-
-    splits: list[Split] | None
+    splits: list[Split] | None  # None for leaving out each observation, which is not spelt out
     dependence: Dependence
     folds: int | None = None  # None for leaving out one observation or group
     repeats: int = 1
-    seed: int | None = None
+    seed: int | None = None  # None if nothing was shuffled
     stratified: bool = False
-    splitter: str | None = None  # the user's, by name
-    leaks: bool = False
-
-
-def _strata(p: Predictions) -> Index | None:
-    if p.outcome == "categorical" or (p.is_binary and p.trials is None):
-        return p.observed.astype(np.intp)
-    return None
-
-
-def _deal(folds: int, rows: int, groups: Index | None, strata: Index | None, seed: Any) -> Index:
-    """Each row's fold. Units are shuffled, sorted by what must be balanced, and dealt in turn."""
-    units = rows if groups is None else int(groups.max()) + 1
-    order = np.random.default_rng(seed).permutation(units)
-    turns = np.arange(units)
-    if groups is not None:
-        sizes = np.bincount(groups)
-        balanced = sizes if strata is None else np.bincount(groups, strata) / sizes
-        order = order[np.argsort(-balanced[order], kind="stable")]
-        turns = np.where(turns // folds % 2, -1 - turns, turns)  # back and forth evens the sizes
-    elif strata is not None:
-        order = order[
-            np.argsort(strata[order].astype(np.min_scalar_type(strata.max())), kind="stable")
-        ]
-    fold = np.empty(units, np.intp)
-    fold[order] = turns % folds
-    return fold if groups is None else fold[groups]
-
-
-def _by_fold(fold: Index) -> Iterator[Split]:
-    narrow = fold.astype(np.min_scalar_type(fold.max()))  # NumPy sorts short integers quickly
-    order = np.argsort(narrow, kind="stable")
-    return (Split(rows, rows) for rows in np.split(order, np.cumsum(np.bincount(fold))[:-1]))
-
-
-def _crossed(first: Index, second: Index) -> Iterator[Split]:
-    """Each pair of folds is tested on a fit to the rows that are in neither."""
-    for ours, theirs in product(range(first.max() + 1), range(second.max() + 1)):
-        if len(test := np.flatnonzero((first == ours) & (second == theirs))):
-            yield Split(np.flatnonzero((first == ours) | (second == theirs)), test)
-
-
-def _by_copies(frequency: Array, folds: int, seed: Any) -> Iterator[Split]:
-    """A row's copies are dealt among the folds, just as repeated rows would be."""
-    counts = np.rint(frequency).astype(np.intp)
-    for copies in np.random.default_rng(seed).multinomial(counts, np.full(folds, 1 / folds)).T:
-        if len(rows := np.flatnonzero(copies)):
-            yield Split(rows, rows, floats(copies[rows]))
+    splitter: str | None = None  # the name of the user's own
+    leaks: bool = False  # whether rows that depend on each other are on both sides of a split
 
 
 def _given_splits(folds: Any, y: Array, labels: Any) -> list[Split]:
-    rows, splits = np.arange(len(y)), list[Split]()
+    """Read the splits from a scikit-learn splitter, or from (train, test) pairs."""
+    rows = np.arange(len(y))
+    splits = []
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")  # we say so
-            pairs = (
-                folds.split(np.empty((len(y), 0)), y, labels) if hasattr(folds, "split") else folds
-            )
-            for _, (train, test) in zip(range(MOST_REFITS + 1), pairs, strict=False):
-                splits.append(Split(np.flatnonzero(all_but(rows[train], len(y))), rows[test]))
+            # The plan's `leaks` says this, where it matters.
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")
+            pairs = folds
+            if hasattr(folds, "split"):
+                pairs = folds.split(np.empty((len(y), 0)), y, labels)
+            for train, test in islice(pairs, MOST_REFITS + 1):
+                held = np.flatnonzero(all_but(rows[train], len(y)))
+                splits.append(Split(held, rows[test]))
     except (IndexError, TypeError, ValueError) as error:
         raise DataError(
             f"folds cannot split these {len(y):,} rows: {error}. It must give (train, test) pairs "
@@ -116,119 +74,174 @@ def _given_splits(folds: Any, y: Array, labels: Any) -> list[Split]:
 
 
 def _straddles(splits: Sequence[Split], units: Index) -> bool:
-    trained = (np.delete(units, split.held) for split in splits)
-    return any(np.isin(units[s.test], own).any() for s, own in zip(splits, trained, strict=True))
+    """Say whether any split has one unit among both its training and its test rows."""
+    for split in splits:
+        trained = np.delete(units, split.held)
+        if np.isin(units[split.test], trained).any():
+            return True
+    return False
 
 
-def _from_splitter(request: FoldRequest, y: Array, dependence: Dependence) -> Plan:
+def _is_consecutive(periods: Index) -> bool:
+    return bool((np.diff(np.unique(periods)) == 1).all())
+
+
+def _plan_from_splitter(request: FoldRequest, y: Array, dependence: Dependence) -> Plan:
     name = type(request.folds).__name__ if hasattr(request.folds, "split") else ""
     if name == "LeaveOneOut" and request.groups is None:
         return Plan(splits=None, dependence=dependence, leaks=bool(dependence))
-    splits = _given_splits(request.folds, y, next(iter(dependence.clusters), None))
-    if _straddles(splits, np.arange(len(y)) if request.groups is None else dependence.ways[0]):
+
+    labels = dependence.clusters[0] if dependence.clusters else None
+    splits = _given_splits(request.folds, y, labels)
+    units = np.arange(len(y)) if request.groups is None else dependence.ways[0]
+    if _straddles(splits, units):
         raise DataError(
             "folds puts a row or a group on both sides of a split. Use a splitter that "
             "respects groups, or a number of folds."
         )
-    if (time := dependence.time) is None:
-        leaks = any(_straddles(splits, codes) for codes in dependence.blocks)
+    if dependence.time is None:
+        leaks = any(_straddles(splits, clusters) for clusters in dependence.blocks)
     else:
-        leaks = any(np.diff(np.unique(time[split.test])).max(initial=1) > 1 for split in splits)
+        leaks = not all(_is_consecutive(dependence.time[split.test]) for split in splits)
     return Plan(splits=splits, dependence=dependence, splitter=name, leaks=leaks)
 
 
 def shared_dependence(members: Sequence[Member], groups: Any) -> Dependence:
-    """In the first model's row order: the user's groups, or else what any of the fits says."""
+    """Return the user's groups or else the fits' coarsest dependence, in the first's row order."""
     if groups is None:
-        stated = (m.fit.dependence.on(m.order) for m in members if m.fit.dependence)
-        return min(stated, key=lambda found: found.units, default=Dependence())
-    holder = next((m for m in members if m.fit.used.frame is not None), members[0])
-    labels = holder.fit.used.column(groups, "groups")[holder.order]
-    group_codes(labels)  # checks them
+        stated = [
+            member.fit.dependence.on(member.order) for member in members if member.fit.dependence
+        ]
+        return min(stated, key=lambda dependence: dependence.units, default=Dependence())
+    with_frames = (member for member in members if member.fit.used.frame is not None)
+    source = next(with_frames, members[0])
+    labels = source.fit.used.column(groups, "groups")[source.order]
+    group_codes(labels)  # refuses missing labels, or a single group
     return Dependence((labels,))
 
 
-def _has_effects_for(fit: Fit, units: Index) -> bool:
-    """Whether the design has a fixed effect for each unit, so that it cannot predict a new one."""
-    if not fit.design or fit.design.rank <= units.max():
+def _has_fixed_effects(member: Member, units: Index) -> bool:
+    """Say whether a model has an effect for each unit, so that it cannot predict a new one."""
+    design = member.fit.design
+    count = int(units.max()) + 1
+    if not design or design.rank < count:
         return False
-    return Basis(fit.design.matrix()).spans(np.cos(np.arange(units.max() + 1.0) ** 2)[units])
+    # Only a dummy for each unit will fit a column that has an arbitrary value for each.
+    arbitrary = np.empty(len(units))
+    arbitrary[member.order] = np.cos(np.arange(count, dtype=float) ** 2)[units]
+    return Basis(design.matrix()).spans(arbitrary)
 
 
-def _ways_to_hold_out(members: Sequence[Member], dependence: Dependence) -> list[Index]:
-    def in_own_order(units: Index, member: Member) -> Index:
-        found = np.empty_like(units)
-        found[member.order] = units
-        return found
-
-    ways = dependence.blocks if dependence.time is None else [dependence.time]
+def _groupings_to_hold_out(members: Sequence[Member], dependence: Dependence) -> list[Index]:
+    """Return the fits' own clusters or periods, unless some model has fixed effects for them."""
+    groupings = dependence.blocks if dependence.time is None else [dependence.time]
     return [
-        u for u in ways if not any(_has_effects_for(m.fit, in_own_order(u, m)) for m in members)
+        units
+        for units in groupings
+        if not any(_has_fixed_effects(member, units) for member in members)
     ]
 
 
 def _check_size(request: FoldRequest, units: int, noun: str, rows: int) -> None:
-    count, repeats = int(request.folds), request.repeats
-    if count > units:
+    """Refuse more folds than there are units to deal, or too many repeats of so many rows."""
+    folds = int(request.folds)
+    repeats = request.repeats
+    if folds > units:
         raise OptionError(
-            f"folds is {count}, but there are {counted(units, noun)}. Pass a number from 2 to "
+            f"folds is {folds}, but there are {counted(units, noun)}. Pass a number from 2 to "
             f"{units}."
         )
-    if repeats > 1 and (repeats * rows > MOST_PREDICTIONS or repeats * count > 10 * MOST_REFITS):
+    if repeats > 1 and (repeats * rows > MOST_PREDICTIONS or repeats * folds > MOST_REPEATED_FOLDS):
         raise OptionError(
-            f"repeats={repeats} is too many for {rows:,} rows in {count} folds. Use fewer."
+            f"repeats={repeats} is too many for {rows:,} rows in {folds} folds. Use fewer."
         )
+
+
+def _outcome_strata(sample: Predictions) -> Index | None:
+    """Return each row's class, where the folds should have equal shares of each."""
+    if sample.outcome == "categorical" or (sample.is_binary and sample.trials is None):
+        return sample.observed.astype(np.intp)
+    return None
+
+
+def _leave_one_out(dependence: Dependence, groupings: Sequence[Index]) -> Plan:
+    """Leave out each group in turn if there are groups to hold out, and otherwise each row."""
+    if dependence.time is not None or not groupings:
+        return Plan(splits=None, dependence=dependence, leaks=bool(dependence))
+    splits = list(dealing.split_by_fold(groupings[0]))
+    return Plan(splits=splits, dependence=dependence, leaks=len(dependence.blocks) > 1)
+
+
+def _k_fold(
+    request: FoldRequest, sample: Predictions, dependence: Dependence, groupings: Sequence[Index]
+) -> Plan:
+    """Deal the groups into folds if there are any to hold out, and otherwise the observations."""
+    rows = len(sample.observed)
+    folds = int(request.folds)
+    copies = None
+    if not groupings and sample.frequency is not None and is_whole(sample.frequency):
+        copies = sample.frequency
+
+    if groupings:
+        groups = int(groupings[0].max()) + 1
+        if request.groups is None:
+            folds = min(folds, groups)  # the user did not choose these groups
+        else:
+            _check_size(request, groups, "group", rows)
+    if copies is None:
+        _check_size(request, rows, "row", rows)
+    else:
+        _check_size(request, int(sample.count), "row", rows * folds)
+
+    leaks = len(groupings) < len(dependence.blocks)
+    if groupings and dependence.time is not None:
+        consecutive = list(dealing.split_by_fold(dealing.deal_periods(folds, dependence.time)))
+        return Plan(splits=consecutive, dependence=dependence, folds=folds, leaks=leaks)
+
+    strata = None
+    if dependence.clusters and not groupings:
+        strata = dependence.ways[0]  # so that every fold leaves some rows of every group
+    elif copies is None and len(groupings) < 2:
+        strata = _outcome_strata(sample)
+
+    splits: list[Split] = []
+    for repeat in range(request.repeats):
+        seed = (request.seed, repeat)
+        if copies is not None:
+            splits += dealing.split_copies(folds, copies, seed)
+        elif len(groupings) > 1:
+            crossed = [dealing.deal_groups(folds, units, None, seed) for units in groupings]
+            splits += dealing.split_two_ways(*crossed)
+        elif groupings:
+            splits += dealing.split_by_fold(dealing.deal_groups(folds, groupings[0], strata, seed))
+        else:
+            splits += dealing.split_by_fold(dealing.deal_rows(folds, rows, strata, seed))
+    return Plan(
+        splits=splits,
+        dependence=dependence,
+        folds=folds,
+        repeats=request.repeats,
+        seed=request.seed,
+        stratified=strata is not None,
+        leaks=leaks,
+    )
 
 
 def plan(members: Sequence[Member], request: FoldRequest) -> Plan:
-    p, dependence = (
-        members[0].as_fitted.required_predictions,
-        shared_dependence(members, request.groups),
-    )
-    is_number = isinstance(request.folds, Integral)
-    if request.repeats > 1 and not (is_number and dependence.time is None):
+    """Choose the splits for models of one response, in the first model's row order."""
+    sample = members[0].as_fitted.required_predictions
+    dependence = shared_dependence(members, request.groups)
+    is_k_fold = isinstance(request.folds, Integral)
+    is_shuffled = is_k_fold and dependence.time is None
+    if request.repeats > 1 and not is_shuffled:
         raise OptionError("repeats needs shuffled folds; these splits would not change.")
-    if not is_number and not isinstance(request.folds, str):
-        return _from_splitter(request, p.observed, dependence)
-    ways = (
-        dependence.blocks if request.groups is not None else _ways_to_hold_out(members, dependence)
-    )
-    base = Plan(splits=None, dependence=dependence, leaks=len(ways) < len(dependence.blocks))
-    if not is_number:
-        if dependence.time is not None or not ways:
-            return replace(base, leaks=bool(dependence))
-        return replace(base, splits=list(_by_fold(ways[0])), leaks=len(dependence.blocks) > 1)
+    if not is_k_fold and not isinstance(request.folds, str):
+        return _plan_from_splitter(request, sample.observed, dependence)
 
-    rows, count = len(p.observed), int(request.folds)
-    has_copies = not ways and p.frequency is not None and is_whole(p.frequency)
-    if ways and request.groups is None:
-        count = min(count, int(ways[0].max()) + 1)  # the user did not choose these groups
-    elif ways:
-        _check_size(request, int(ways[0].max()) + 1, "group", rows)
-    _check_size(
-        request, int(p.count) if has_copies else rows, "row", rows * (count if has_copies else 1)
-    )
-    if ways and dependence.time is not None:
-        periods = np.array_split(np.arange(ways[0].max() + 1), count)
-        fold = np.repeat(np.arange(count), list(map(len, periods)))[ways[0]]
-        return replace(base, splits=list(_by_fold(fold)), folds=count)
-
-    strata, splits = None if has_copies else _strata(p), list[Split]()
-    if base.leaks and not ways and dependence.clusters:
-        strata = dependence.ways[0]  # so that every fold leaves some rows of every group
-    for seed in ((request.seed, repeat) for repeat in range(request.repeats)):
-        if has_copies and p.frequency is not None:
-            splits += _by_copies(p.frequency, count, seed)
-        elif len(ways) > 1:
-            splits += _crossed(*(_deal(count, rows, codes, None, seed) for codes in ways))
-        else:
-            splits += _by_fold(_deal(count, rows, next(iter(ways), None), strata, seed))
-    stratified = strata is not None and len(ways) < 2
-    return replace(
-        base,
-        splits=splits,
-        folds=count,
-        repeats=request.repeats,
-        seed=request.seed,
-        stratified=stratified,
-    )
+    if request.groups is None:
+        groupings = _groupings_to_hold_out(members, dependence)
+    else:
+        groupings = dependence.blocks
+    if is_k_fold:
+        return _k_fold(request, sample, dependence, groupings)
+    return _leave_one_out(dependence, groupings)
