@@ -5,6 +5,7 @@ import re
 from smreport.document.maths import maths
 from smreport.document.text import spans
 
+# A formula comes before any shorter one that it starts with, as the first match is taken.
 FORMULAS = (
     "1 − SSE/SST",
     "1 − SSE/Σy²",
@@ -31,11 +32,12 @@ FORMULAS = (
     "SSE₀",
     "ℓ₀",
 )
-_ANY = re.compile(f"({'|'.join(map(re.escape, FORMULAS))})")
+_ANY_FORMULA = re.compile(f"({'|'.join(map(re.escape, FORMULAS))})")
 
 
 def with_maths(definition: str) -> str:
+    """Return a definition with each known formula in it set as mathematics."""
     if type(definition) is not str:  # the user's own markup
         return definition
-    pieces = _ANY.split(definition)
-    return spans(*(maths(piece) if place % 2 else piece for place, piece in enumerate(pieces)))
+    pieces = _ANY_FORMULA.split(definition)
+    return spans(*(maths(piece) if piece in FORMULAS else piece for piece in pieces))

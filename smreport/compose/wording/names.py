@@ -5,14 +5,22 @@ from collections.abc import Iterable
 from smreport.errors import listed
 
 
-def _is_number(name: str) -> bool:
-    return name.strip("()").isdigit()
+def _quoted(name: str) -> str:
+    """Put a name in quotes, unless it is only a number such as (1)."""
+    if name.strip("()").isdigit():
+        return name
+    return f"“{name}”"
 
 
 def model_names(names: Iterable[str], *, start: bool = False) -> str:
-    """In quotes after the word "model", so that one called All reads as a name."""
-    given = list(names)
-    if all(name.lower().startswith("model ") for name in given):
-        return listed(given)
-    quoted = (name if _is_number(name) else f"“{name}”" for name in given)
-    return f"{'Model' if start else 'model'}{'s' * (len(given) > 1)} {listed(quoted)}"
+    """Name some models, as in: models “All” and (2). `start` is for the start of a sentence.
+
+    The quotes and the word "model" make one that is called All read as a name.
+    """
+    names = list(names)
+    if all(name.lower().startswith("model ") for name in names):
+        return listed(names)
+    noun = "models" if len(names) > 1 else "model"
+    if start:
+        noun = noun.capitalize()
+    return f"{noun} {listed(map(_quoted, names))}"

@@ -1,5 +1,6 @@
 """Notes in words: for the paper's reader, and as advice that only its author sees."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from smreport.compose.wording.labels import Labels
@@ -10,9 +11,11 @@ from smreport.metrics.catalogue import Measured
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 
-NOT_CONVERGED, SEPARATED = "†", "‡"
-
+# Footnote marks.
+NOT_CONVERGED = "†"
+SEPARATED = "‡"
 ROUGH = "§"
+
 ROUGH_NOTE = Keyed(
     f"{ROUGH} The clusters, observations or events are too few for this test to keep its level, or "
     "a fit did not converge, so it supports no conclusion."
@@ -106,7 +109,8 @@ _FOR_AUTHOR = {
     Topic.OTHER_ROWS: _SHARE_ROWS,
     Topic.OTHER_ROWS_AS_MANY: _SHARE_ROWS,
 }
-_COUNTING_ROWS = {
+# The first value of these notes is a count of this noun.
+_COUNTED_NOUNS = {
     Topic.NOT_SCORED: "row",
     Topic.NOT_SHARED: "row",
     Topic.NOT_ESTIMABLE: "test row",
@@ -115,79 +119,101 @@ _COUNTING_ROWS = {
 
 
 def statement(note: Note) -> str:
+    """Word a note for the paper's reader. It is empty if the note is only for the author."""
     values = list(note.values)
-    if noun := _COUNTING_ROWS.get(note.topic):
-        values[0] = counted(values[0], noun)
+    if note.topic in _COUNTED_NOUNS:
+        values[0] = counted(values[0], _COUNTED_NOUNS[note.topic])
     return _FOR_READER.get(note.topic, "").format(*values)
 
 
 def advice(note: Note) -> list[str]:
-    return (
-        [Advice(_FOR_AUTHOR[note.topic].format(*note.values))] if note.topic in _FOR_AUTHOR else []
-    )
+    """Return the advice that goes with a note, if it has any."""
+    if note.topic not in _FOR_AUTHOR:
+        return []
+    return [Advice(_FOR_AUTHOR[note.topic].format(*note.values))]
 
 
 def worded(notes: Iterable[Note | str]) -> list[str]:
-    pairs = (
-        [note] if isinstance(note, str) else [statement(note), *advice(note)] for note in notes
-    )
-    return [text for pair in pairs for text in pair if text]
+    """Return each note's statement and advice. A note that is already text is kept as it is."""
+    texts = []
+    for note in notes:
+        if isinstance(note, str):
+            texts.append(note)
+        else:
+            texts += [statement(note), *advice(note)]
+    return [text for text in texts if text]
 
 
 def failures(fit: Fit, labels: Labels) -> list[str]:
+    """Return the notes on a fit's non-convergence, separation and aliasing."""
     notes: list[str] = []
-    converged, separated, aliased = fit.flaws
-    if not converged:
+    flaws = fit.flaws
+    if not flaws.converged:
         notes.append(
             Keyed(f"{NOT_CONVERGED} The fit did not converge, so its numbers are unreliable.")
         )
-    if separated:
+    if flaws.separated:
         notes.append(
             Keyed(
                 f"{SEPARATED} Separation: some outcomes are predicted perfectly, so there is no "
-                f"finite estimate for {listed(labels.columns(fit, separated))}."
+                f"finite estimate for {listed(labels.columns(fit, flaws.separated))}."
             )
         )
-    if aliased:
+    if flaws.aliased:
         notes.append(
-            f"Aliased with other columns, and so not identified: "
-            f"{listed(labels.columns(fit, aliased))}. The parameter count is the rank."
+            "Aliased with other columns, and so not identified: "
+            f"{listed(labels.columns(fit, flaws.aliased))}. The parameter count is the rank."
         )
     return notes
 
 
 def cautions(fit: Fit, labels: Labels) -> list[str]:
-    """What a reader must know about a fit, whichever of its numbers are shown."""
-    general = (note for note in fit.notes if isinstance(note, str) or not note.metrics)
+    """Return what a reader must know about a fit, whichever of its numbers are shown."""
+    general = [note for note in fit.notes if isinstance(note, str) or not note.metrics]
     return failures(fit, labels) + worded(general)
 
 
 def on_metrics(fit: Fit, measured: Measured, labels: Labels) -> list[str]:
-    """The cautions, and then what there is to say about these metrics."""
-    shown = {key for key, value in measured.values.items() if value == value}
-    remarks = (n for n in fit.notes if isinstance(n, Note) and not shown.isdisjoint(n.metrics))
-    undefined = [
-        f"{listed(names, len(names))} {'is' if len(names) == 1 else 'are'} undefined: {reason}."
-        for reason, names in measured.undefined.items()
+    """Return a fit's cautions, the notes on its measured metrics, and why any is undefined."""
+    shown = {key for key, value in measured.values.items() if not math.isnan(value)}
+    about_shown = [
+        note for note in fit.notes if isinstance(note, Note) and shown.intersection(note.metrics)
     ]
-    return [*cautions(fit, labels), *worded(remarks), *undefined]
+    notes = cautions(fit, labels) + worded(about_shown)
+    for reason, metrics in measured.undefined.items():
+        verb = "is" if len(metrics) == 1 else "are"
+        notes.append(f"{listed(metrics, len(metrics))} {verb} undefined: {reason}.")
+    return notes
 
 
 def for_each(names: Sequence[str], reason: Note) -> str:
-    """A reason that was worded for one model."""
-    return "for each, " * (len(names) > 1) + statement(reason)
+    """Word a reason that is written for one model, so that it also suits several."""
+    if len(names) > 1:
+        return f"for each, {statement(reason)}"
+    return statement(reason)
+
+
+def _naming_models(note: str, names: Sequence[str]) -> str:
+    """Put the models' names at the start of a note, after its mark if it has one."""
+    models = model_names(names, start=True)
+    if isinstance(note, Keyed):
+        mark, _, text = note.partition(" ")
+        return Keyed(f"{mark} {models}: {text}")
+    if isinstance(note, Advice):
+        return Advice(f"{models}: {note}")
+    return f"{models}: {note}"
 
 
 def attributed(notes: Mapping[str, Iterable[str]]) -> list[str]:
-    """Each model's notes, each once, naming the models unless it holds for all."""
-    owners: dict[str, list[str]] = {}
-    for name, own in notes.items():
-        for note in dict.fromkeys(own):
-            owners.setdefault(note, []).append(name)
-    found = []
-    for note, names in owners.items():
-        mark = note[:2] if isinstance(note, Keyed) else ""
-        text = f"{mark}{model_names(names, start=True)}: {note[len(mark) :]}"
-        kind = type(note) if isinstance(note, Advice | Keyed) else str
-        found.append(note if len(names) == len(notes) else kind(text))
-    return found
+    """Merge the notes of several models. A note names its models unless it holds for all."""
+    models_by_note: dict[str, list[str]] = {}
+    for name, model_notes in notes.items():
+        for note in dict.fromkeys(model_notes):
+            models_by_note.setdefault(note, []).append(name)
+    merged = []
+    for note, names in models_by_note.items():
+        if len(names) == len(notes):
+            merged.append(note)
+        else:
+            merged.append(_naming_models(note, names))
+    return merged
