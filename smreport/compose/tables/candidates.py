@@ -3,89 +3,118 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-import numpy as np
-
 from smreport.comparison.ranking import Standing
-from smreport.compose.tables.standings import CellsByModel, weight_cell
+from smreport.compose.tables.standings import CellsByModel, delta_line, weight_cell
 from smreport.compose.wording.presentation import Presentation
 from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.document.text import join
 from smreport.estimates.averaging import Averaged
+from smreport.findings.candidates import cumulative_weights
 from smreport.formula.terms import Column
 from smreport.metrics import METRICS
 from smreport.metrics.likelihood import counted_in
 from smreport.model.fit import Fit
 
-SHOWN = ("r2", "spearman_rho", "bic_prime")
-
-
-def term_name(term: Column, presentation: Presentation) -> str:
-    """Of its formula term, with no level."""
-    return join(" × ", map(presentation.labels.variable, term.factors))
+SHOWN = ("r2", "spearman_rho", "bic_prime")  # the metrics beside the criterion
+_WEIGHT_DECIMALS = 3
 
 
 def terms_cell(fit: Fit, presentation: Presentation) -> Cell:
+    """Return a cell with a model's terms, in the formula's order: "a + b + a × b"."""
     if not fit.design:
         return DASH
-    columns = sorted(fit.design.terms().columns, key=lambda term: term.position)
-    names = {term.term_name: term_name(term, presentation) for term in columns if term.factors}
-    return Cell(join(" + ", names.values()) or "Intercept only")
+    columns = sorted(fit.design.terms().columns, key=lambda column: column.position)
+    labels = {
+        column.term_name: presentation.labels.interaction(column.factors)
+        for column in columns
+        if column.factors
+    }
+    return Cell(join(" + ", labels.values()) or "Intercept only")
 
 
 def candidate_columns(
     fits: Mapping[str, Fit], key: str, standings: Mapping[str, Standing], presentation: Presentation
 ) -> Iterator[CellsByModel]:
-    """`standings` start from the best of each set."""
-    numbers, label, cumulative, total = presentation.numbers, METRICS[key].label, {}, 0.0
-    placed = {name: own for name, own in standings.items() if name in fits}
-    for name, own in standings.items():
-        total = cumulative[name] = own.weight + total * (total < 1 - 1e-9 or own.delta > 0)
+    """Yield the columns of a model-selection table (Burnham and Anderson, 2002) for `fits`.
 
-    def column(values: Mapping[str, float], form: str) -> dict[str, Cell]:
-        return dict(zip(values, numbers.cells(list(values.values()), form), strict=True))
-
-    yield "K", column({name: counted_in(key, fit) for name, fit in fits.items()}, "count")
+    `key` is the criterion's. `standings` may have more models, and starts each set from its best.
+    """
+    numbers = presentation.numbers
+    parameters = {name: counted_in(key, fit) for name, fit in fits.items()}
+    yield CellsByModel("K", presentation.cells_by_model(parameters, "count"))
     likelihoods = {
-        name: f.likelihood.model_value if f.likelihood else math.nan for name, f in fits.items()
+        name: fit.likelihood.model_value if fit.likelihood else math.nan
+        for name, fit in fits.items()
     }
-    yield "Log-likelihood", column(likelihoods, "criterion")
-    yield label, column({name: own.value for name, own in placed.items()}, "criterion")
-    yield f"Δ{label}", column({n: round(own.delta, 4) for n, own in placed.items()}, "criterion")
-    if graded := [name for name, own in placed.items() if own.weight >= 0]:
-        yield "Weight", {name: weight_cell(placed[name].weight, presentation) for name in graded}
-        yield (
-            "Cumulative",
-            {n: numbers.cell(cumulative[n], numbers.text(cumulative[n], 3)) for n in graded},
-        )
+    yield CellsByModel("Log-likelihood", presentation.cells_by_model(likelihoods, "criterion"))
+
+    label = METRICS[key].label
+    shown = {name: standing for name, standing in standings.items() if name in fits}
+    values = {name: standing.value for name, standing in shown.items()}
+    yield CellsByModel(label, presentation.cells_by_model(values, "criterion"))
+    yield delta_line(label, shown, presentation)
+
+    totals = cumulative_weights(standings)
+    weights = {}
+    cumulative = {}
+    for name, standing in shown.items():
+        if not math.isnan(standing.weight):
+            total = totals[name]
+            weights[name] = weight_cell(standing.weight, presentation)
+            cumulative[name] = numbers.cell(total, numbers.text(total, _WEIGHT_DECIMALS))
+    if weights:
+        yield CellsByModel("Weight", weights)
+        yield CellsByModel("Cumulative", cumulative)
+
+
+def _inclusion_cell(share: float | None, presentation: Presentation) -> Cell:
+    if share is None:
+        return BLANK
+    # Rounding first keeps a tiny share from being given more decimals.
+    text = presentation.numbers.text(round(share, _WEIGHT_DECIMALS), _WEIGHT_DECIMALS)
+    return presentation.numbers.cell(share, text)
+
+
+def _estimate_cells(estimate: float, std_error: float, presentation: Presentation) -> list[Cell]:
+    """Return cells for an estimate and its standard error, with the same decimals."""
+    numbers = presentation.numbers
+    decimals = numbers.for_estimate(estimate, std_error)
+    return [numbers.cell(value, numbers.text(value, decimals)) for value in (estimate, std_error)]
 
 
 def averages_table(
-    found: Averaged,
-    terms: Sequence[Column],
+    averaged: Averaged,
+    columns: Sequence[Column],
     inclusion: Mapping[str, float],
     presentation: Presentation,
 ) -> TablePart:
-    numbers, labels, rows = presentation.numbers, presentation.labels, []
-    by_name, places = {term.name: term for term in terms}, range(len(found.names))
-    position = [by_name[name].position if name in by_name else 0 for name in found.names]
-    for place in sorted(places, key=position.__getitem__):
-        term = by_name.get(name := found.names[place], Column.plain(name))
-        stub = labels.term(labels.with_levels(term)) or presentation.style.word("Intercept")
-        share = inclusion.get(term.term_name)
-        cells = [
-            Cell(stub),
-            BLANK if share is None else numbers.cell(share, f"{numbers.text(round(share, 3), 3)}"),
-        ]
-        for estimate, error in np.reshape([column[place] for column in found[1:]], (2, 2)).tolist():
-            decimals = numbers.for_estimate(estimate, error)
-            cells += [numbers.cell(v, numbers.text(v, decimals)) for v in (estimate, error)]
-        rows.append(Row(cells))
-    spanner = Row([BLANK, BLANK, Cell("Over all models", span=2), Cell("Where included", span=2)])
+    """Return the table of model-averaged coefficients.
+
+    `columns` are the full model's, and `inclusion` is by formula term.
+    """
+    labels = presentation.labels
+    by_name = {column.name: column for column in columns}
+    averaged_columns = [by_name.get(name, Column.plain(name)) for name in averaged.names]
+    rows = []
+    for place, column in sorted(enumerate(averaged_columns), key=lambda pair: pair[1].position):
+        name = labels.term(labels.with_levels(column)) or presentation.style.word("Intercept")
+        share = _inclusion_cell(inclusion.get(column.term_name), presentation)
+        over_all = _estimate_cells(
+            float(averaged.estimate[place]), float(averaged.std_error[place]), presentation
+        )
+        where_included = _estimate_cells(
+            float(averaged.conditional_estimate[place]),
+            float(averaged.conditional_std_error[place]),
+            presentation,
+        )
+        rows.append(Row([Cell(name), share, *over_all, *where_included]))
+
     notes = [
         "Inclusion is the summed weight of the models that have the term. Over all models, a "
         "coefficient is zero where it is absent. Standard errors include the spread between models."
     ]
-    if any(len(term.factors) > 1 for term in terms):
+    if any(len(column.factors) > 1 for column in columns):
         notes.append("A main effect means something else in the models that have its interaction.")
+    spanner = Row([BLANK, BLANK, Cell("Over all models", span=2), Cell("Where included", span=2)])
     header = presentation.words("Term", "Inclusion", "Estimate", "SE", "Estimate", "SE")
     return TablePart([header], [rows], "Model-averaged coefficients", notes, [spanner])

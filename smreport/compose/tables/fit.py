@@ -3,10 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from smreport.compose.wording.labels import Labels
 from smreport.compose.wording.notes import attributed, cautions, on_metrics
 from smreport.compose.wording.presentation import Presentation, grouped, model_cell
-from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
+from smreport.document.parts import BLANK, Cell, Row, TablePart
 from smreport.document.text import spans
 from smreport.errors import counted, listed
 from smreport.metrics import Metric
@@ -16,65 +15,91 @@ from smreport.model.fit import Fit
 from smreport.validation.bootstrap import Intervals
 
 MOST_COLUMNS = 8  # more models than this get a row each
+_DEFAULT_NAME = "(1)"  # of a single model that the user did not name
 
 
 def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
-    """Only those that are known."""
-    numbers, p, rows = presentation.numbers, fit.observations, len(fit.observations.observed)
-    size = numbers.one(float(p.n), "count")
-    if p.n != rows:
-        size += numbers.format(" in {:,} rows", rows)
-    dropped = [numbers.format("{:,} {}", count, why) for count, why in fit.used.dropped]
-    has_events = p.is_binary and fit.outcome in ("binary", None)
+    """Return what is known of how a model was fitted, by title."""
+    numbers = presentation.numbers
+    observations = fit.observations
     facts = {
         "Response": presentation.labels.response(fit),
         "Formula": " ".join((fit.specification.formula or "").split()),
         "Estimator": fit.estimator,
-        **dict(fit.specification.details),
-        "Observations": size if rows else "",
-        "Events": numbers.one(p.events, "count") if has_events else "",
-        "Rows dropped": (listed(dropped) or "None") if fit.rows else "",
-        "Standard errors": fit.errors.label,
     }
+    facts.update(fit.specification.details)
+    rows = len(observations.observed)
+    if rows:
+        facts["Observations"] = numbers.one(float(observations.n), "count")
+        if observations.n != rows:
+            facts["Observations"] += numbers.format(" in {:,} rows", rows)
+    if observations.is_binary and fit.outcome in ("binary", None):
+        facts["Events"] = numbers.one(observations.events, "count")
+    if fit.rows:
+        dropped = [numbers.format("{:,} {}", count, reason) for count, reason in fit.used.dropped]
+        facts["Rows dropped"] = listed(dropped) or "None"
+    facts["Standard errors"] = fit.errors.label
     return {title: fact for title, fact in facts.items() if fact}
 
 
-def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> TablePart:
-    facts = {name: _facts(fit, presentation) for name, fit in fits.items()}
-    notes = attributed({name: cautions(fit, presentation.labels) for name, fit in fits.items()})
-    if len(fits) == 1:
-        ((name, fit),) = fits.items()
-        header = Row([Cell("Model"), model_cell(fit.estimator if name == "(1)" else name, fit)])
-        shown = {
-            key: value for key, value in facts[name].items() if key != "Estimator" or name != "(1)"
-        }
-        rows = [Row([Cell(key), Cell(value)]) for key, value in shown.items()]
-        return TablePart([header], [rows], "What was fitted", notes, prose=(1,))
-    rows = []
-    for name, own in facts.items():
-        more = [
-            f"{key.lower()}: {value}"
-            for key, value in own.items()
-            if key in (*dict(fits[name].specification.details), "Rows dropped")
-            and key not in ("Family", "Link")
-            and value != "None"
+def _estimator_in_full(fit: Fit, facts: Mapping[str, str]) -> str:
+    """Name the estimator, with in brackets the facts that have no column of their own."""
+    titles = {*dict(fit.specification.details), "Rows dropped"}
+    titles -= {"Family", "Link"}  # the estimator's name has these
+    details = [
+        f"{title.lower()}: {fact}"
+        for title, fact in facts.items()
+        if title in titles and fact != "None"
+    ]
+    if details:
+        return f"{facts['Estimator']} ({'; '.join(details)})"
+    return facts["Estimator"]
+
+
+def _model_row(name: str, fit: Fit, presentation: Presentation) -> Row:
+    """Return one model's row in a table of several."""
+    facts = _facts(fit, presentation)
+    formula = facts.get("Formula") or spans(facts["Response"], " ~ …")
+    n = float(fit.observations.n) or math.nan  # zero means that it is not known
+    return Row(
+        [
+            model_cell(name, fit),
+            Cell(formula),
+            Cell(_estimator_in_full(fit, facts)),
+            Cell(facts.get("Standard errors", "")),
+            *presentation.numbers.cells([n], "count"),
         ]
-        estimator = own["Estimator"] + (f" ({'; '.join(more)})" if more else "")
-        model = own.get("Formula") or spans(own["Response"], " ~ …")
-        count = presentation.numbers.cells([float(fits[name].observations.n) or math.nan], "count")
-        rows.append(
-            Row(
-                [
-                    model_cell(name, fits[name]),
-                    Cell(model),
-                    Cell(estimator),
-                    Cell(own.get("Standard errors", "")),
-                    *count,
-                ]
-            )
-        )
-    header = presentation.words("Model", "Formula", "Estimator", "Standard errors", "N")
-    return TablePart([header], [rows], "What was fitted", notes, prose=(1, 2, 3))
+    )
+
+
+def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> TablePart:
+    """Return the table of what was fitted: a row for each model, or for each fact about one."""
+    notes = attributed({name: cautions(fit, presentation.labels) for name, fit in fits.items()})
+    if len(fits) > 1:
+        header = presentation.words("Model", "Formula", "Estimator", "Standard errors", "N")
+        rows = [_model_row(name, fit, presentation) for name, fit in fits.items()]
+        return TablePart([header], [rows], "What was fitted", notes, prose=(1, 2, 3))
+
+    [(name, fit)] = fits.items()
+    facts = _facts(fit, presentation)
+    if name == _DEFAULT_NAME:  # the estimator makes a better title
+        name = facts.pop("Estimator", "")
+    header = Row([Cell("Model"), model_cell(name, fit)])
+    rows = [Row([Cell(title), Cell(fact)]) for title, fact in facts.items()]
+    return TablePart([header], [rows], "What was fitted", notes, prose=(1,))
+
+
+def _value_cells(
+    metric: Metric, value: float, intervals: Intervals | None, presentation: Presentation
+) -> list[Cell]:
+    """Return a metric's value and, if intervals were asked for, its interval in the same format."""
+    numbers = presentation.numbers
+    if intervals is None:
+        return numbers.cells([value], metric.form)
+    bounds = intervals.bounds.get(metric.key, ())
+    text, *limits = numbers.row([value, *bounds], metric.form)
+    interval = Cell(presentation.interval(*limits), value) if limits else BLANK
+    return [numbers.cell(value, text), interval]
 
 
 def metrics_table(
@@ -85,55 +110,42 @@ def metrics_table(
     presentation: Presentation,
     caption: str,
 ) -> TablePart:
-    numbers, rows = presentation.numbers, []
+    """Return the table of one model's metrics, with their bootstrap intervals if it has them."""
+    rows = []
     for metric in metrics:
-        value = measured.values[metric.key]
-        bounds = intervals.bounds.get(metric.key, ()) if intervals else ()
-        text, *ends = numbers.row([value, *bounds], metric.form)
-        cells = [
-            presentation.metric(metric, [fit]),
-            DASH if text == "—" else numbers.cell(value, text),
-        ]
-        if intervals:
-            cells.append(Cell(presentation.interval(*ends), value) if ends else BLANK)
-        rows.append(Row(cells))
-    titles = [numbers.format("{:g}% CI", 100 * intervals.level)] if intervals else []
-    header = Row([Cell("Metric"), model_cell("Value", fit), *map(Cell, titles)])
-    return TablePart(
-        [header],
-        [grouped(metrics, rows)],
-        caption,
-        metric_notes(fit, measured, intervals, presentation.labels),
-    )
+        cells = _value_cells(metric, measured.values[metric.key], intervals, presentation)
+        rows.append(Row([presentation.metric(metric, [fit]), *cells]))
+    titles = [Cell("Metric"), model_cell("Value", fit)]
+    notes = on_metrics(fit, measured, presentation.labels)
+    if intervals:
+        titles.append(Cell(presentation.numbers.format("{:g}% CI", 100 * intervals.level)))
+        notes += _bootstrap_notes(intervals)
+    return TablePart([Row(titles)], [grouped(metrics, rows)], caption, notes)
 
 
-def _on_intervals(intervals: Intervals) -> list[str]:
-    dependence, unit = intervals.dependence, "rows"
+def _bootstrap_notes(intervals: Intervals) -> list[str]:
+    """Say how the intervals were made, and what they leave out."""
+    dependence = intervals.dependence
+    resampled = "rows"
     if dependence:
         kind = "whole groups" if dependence.clusters else "consecutive stretches"
-        unit = f"{kind} ({dependence.units:,.0f} of them)"
-    method = (
+        resampled = f"{kind} ({dependence.units:,.0f} of them)"
+    notes = [
         f"Intervals are {100 * intervals.level:g}% percentile intervals from "
-        f"{intervals.resamples:,} bootstrap resamples of {unit} (seed {intervals.seed}). Each row "
-        "keeps its observed and predicted value: the model is not refitted, so they omit the "
+        f"{intervals.resamples:,} bootstrap resamples of {resampled} (seed {intervals.seed}). Each "
+        "row keeps its observed and predicted value: the model is not refitted, so they omit the "
         "uncertainty of its estimates."
-    )
-    lost = (
-        f"{label} was undefined in {counted(count, 'resample')}, left out here."
-        for label, count in intervals.undefined.items()
-    )
-    few = ["With so few, they are too narrow."] * (dependence.units < thresholds.FEW_CLUSTERS)
-    return [method, *few, *lost]
-
-
-def metric_notes(
-    fit: Fit, measured: Measured, intervals: Intervals | None, labels: Labels
-) -> list[str]:
-    return [*on_metrics(fit, measured, labels), *(_on_intervals(intervals) if intervals else ())]
+    ]
+    if dependence.units < thresholds.FEW_CLUSTERS:
+        notes.append("With so few, they are too narrow.")
+    for label, count in intervals.undefined.items():
+        notes.append(f"{label} was undefined in {counted(count, 'resample')}, left out here.")
+    return notes
 
 
 def definitions(
     metrics: Sequence[Metric], fits: Sequence[Fit], presentation: Presentation
 ) -> list[tuple[str, str]]:
+    """Return each metric's label and definition, once."""
     unique = {metric.key: metric for metric in metrics}.values()
     return [(presentation.metric(metric, fits).text, metric.definition) for metric in unique]

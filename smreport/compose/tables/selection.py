@@ -1,16 +1,13 @@
 """What a search found: its best models, their averaged coefficients, and a map of their terms."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress
 
 from smreport.comparison.ranking import Standing
-from smreport.compose.tables.candidates import (
-    SHOWN,
-    averages_table,
-    candidate_columns,
-    term_name,
-    terms_cell,
-)
+from smreport.compose.tables.candidates import SHOWN, averages_table, candidate_columns, terms_cell
+from smreport.compose.tables.standings import CellsByModel
 from smreport.compose.wording.notes import statement
 from smreport.compose.wording.presentation import Presentation, has_value
 from smreport.document.parts import Figure, Paragraph, Part, Row, TablePart
@@ -22,111 +19,134 @@ from smreport.model.notes import Note
 from smreport.plots import summaries
 from smreport.selection.search import Search
 
-MOST_SHOWN, MOST_MAPPED = 10, 40
+MOST_SHOWN = 10  # models in the table
+MOST_MAPPED = 40  # models in the figure
 
 
-def _names(search: Search, presentation: Presentation) -> list[str]:
-    terms = {term.term_name: term for term in search.space.columns}
-    return [term_name(terms[name], presentation) for name in search.space.names]
+def _term_labels(search: Search, presentation: Presentation) -> list[str]:
+    """Return a label for each term that was searched, in the order of a subset's entries."""
+    factors = {column.term_name: column.factors for column in search.space.columns}
+    return [presentation.labels.interaction(factors[name]) for name in search.space.names]
+
+
+def _scope(search: Search, presentation: Presentation) -> str:
+    """Say which subsets were searched."""
+    space = search.space
+    limits = []
+    if space.max_terms < len(space.names):
+        limits.append(f"at most {space.max_terms} terms")
+    forced = list(compress(_term_labels(search, presentation), space.forced))
+    if forced:
+        limits.append(f"{listed(forced, len(forced))} always in")
+    sentence = f"The search covered every subset of {counted(len(space.names), 'term')}"
+    if limits:
+        sentence += f", with {listed(limits)}"
+    return f"{sentence}."
+
+
+def _kept(search: Search, presentation: Presentation) -> str:
+    """Say how many models were kept, and how many of them are shown."""
+    count = len(search.values)
+    sentence = f"It kept {counted(count, 'model')}"
+    if math.isfinite(search.within):
+        label = METRICS[search.key].label
+        sentence += presentation.numbers.format(
+            " within {:g} of the lowest {}", search.within, label
+        )
+    if count > MOST_SHOWN:
+        sentence += f", of which the best {MOST_SHOWN} are shown"
+    return f"{sentence}."
 
 
 def _notes(search: Search, presentation: Presentation) -> Iterator[str]:
-    space, label, numbers = search.space, METRICS[search.key].label, presentation.numbers
-    limits = [f"at most {space.max_terms} terms"] * (space.max_terms < len(space.names))
-    if forced := [
-        name for name, kept in zip(_names(search, presentation), space.forced, strict=True) if kept
-    ]:
-        limits.append(f"{listed(forced, len(forced))} always in")
-    yield (
-        "The search covered every subset of "
-        f"{counted(len(space.names), 'term')}{', with ' * bool(limits)}{listed(limits)}."
-    )
-    if space.needs.any():
+    """Yield the notes under the table of the best subsets."""
+    label = METRICS[search.key].label
+    yield _scope(search, presentation)
+    if search.space.needs.any():
         yield "An interaction or a power enters only with its lower-order terms."
-    count = len(search.values)
-    window = numbers.format(" within {:g} of the lowest {}", search.within, label)
-    shown = f", of which the best {MOST_SHOWN} are shown" * (count > MOST_SHOWN)
-    yield f"It kept {counted(count, 'model')}{window * (search.within < float('inf'))}{shown}."
+    yield _kept(search, presentation)
     if search.doubt:
         yield f"{label} is not turned into weights, because {statement(Note(search.doubt))}."
     else:
         yield "Weights add up to 1 over the models kept."
     yield f"K is the number of parameters that {label} counts."
     if search.key in QUASI:
-        dispersion = max(dispersion_of(search.full), 1)
-        yield numbers.format("The dispersion, {:.3g}, is that of the full model.", dispersion)
+        dispersion = max(dispersion_of(search.full), 1)  # as QAIC takes it
+        yield presentation.numbers.format(
+            "The dispersion, {:.3g}, is that of the full model.", dispersion
+        )
         if ignored_dispersion(search.full) and not search.doubt:
             yield "The averages' standard errors allow for it."
 
 
-def _candidates(search: Search, presentation: Presentation) -> TablePart:
-    fits = {str(n): search.fit(subset) for n, subset in enumerate(search.subsets[:MOST_SHOWN])}
-    standings = dict(
-        zip(
-            fits,
-            map(Standing, search.values, search.deltas, search.weights, strict=False),
-            strict=False,
-        )
-    )
+def _best_subsets_table(search: Search, presentation: Presentation) -> TablePart:
+    fits = {}
+    standings = {}
+    deltas = search.deltas
+    for rank, subset in enumerate(search.subsets[:MOST_SHOWN]):
+        fits[str(rank)] = search.fit(subset)
+        standings[str(rank)] = Standing(search.values[rank], deltas[rank], search.weights[rank])
+
     columns = list(candidate_columns(fits, search.key, standings, presentation))
-    for metric in map(METRICS.__getitem__, SHOWN):
-        if has_value(values := [metric.compute(fit)[0] for fit in fits.values()]):
-            cells = dict(zip(fits, presentation.numbers.cells(values, metric.form), strict=True))
-            columns.append((presentation.metric(metric, fits.values()).text, cells))
-    rows = [
-        Row([terms_cell(fit, presentation), *(own[n] for _, own in columns)])
-        for n, fit in fits.items()
-    ]
-    header = presentation.words("Terms", *(title for title, _ in columns))
+    for key in SHOWN:
+        metric = METRICS[key]
+        values = {name: metric.compute(fit)[0] for name, fit in fits.items()}
+        if has_value(values.values()):
+            title = presentation.metric(metric, fits.values()).text
+            columns.append(CellsByModel(title, presentation.cells_by_model(values, metric.form)))
+
+    rows = []
+    for name, fit in fits.items():
+        cells = [column.cells[name] for column in columns]
+        rows.append(Row([terms_cell(fit, presentation), *cells]))
+    header = presentation.words("Terms", *(column.title for column in columns))
     caption = f"The best subsets by {METRICS[search.key].label}"
     return TablePart([header], [rows], caption, list(_notes(search, presentation)))
 
 
-def _reading(search: Search, presentation: Presentation) -> str:
-    numbers, label = presentation.numbers, METRICS[search.key].label
-    names = [
-        name
-        for name, kept in zip(_names(search, presentation), search.subsets[0], strict=True)
-        if kept
-    ]
-    text = f"The lowest {label} is that of the model with {listed(names, len(names)) or 'no terms'}"
+def _conclusion(search: Search, presentation: Presentation) -> str:
+    """Say which model is best and how firmly, and warn against quoting its p-values."""
+    best_terms = list(compress(_term_labels(search, presentation), search.subsets[0]))
+    terms = listed(best_terms, len(best_terms)) or "no terms"
+    text = f"The lowest {METRICS[search.key].label} is that of the model with {terms}"
     if search.doubt:
         text += f", but that is not graded as evidence, because {statement(Note(search.doubt))}."
     elif len(search.values) == 1:
         text += ", and no other is within the window."
+    elif search.weights[0] > 0.99:
+        text += ", which has over 99% of the weight."
     else:
-        share = (
-            "over 99%"
-            if search.weights[0] > 0.99
-            else numbers.format("{:.2g}%", 100 * search.weights[0])
+        percent = 100 * search.weights[0]
+        text += presentation.numbers.format(", which has {:.2g}% of the weight.", percent)
+    if best_terms:
+        text += (
+            " Its own standard errors and p-values ignore the search, so they overstate the "
+            "evidence for its terms."
         )
-        text += f", which has {share} of the weight."
-    if not names:
-        return text
-    return (
-        f"{text} Its own standard errors and p-values ignore the search, so they overstate the "
-        "evidence for its terms."
-    )
+    return text
 
 
 def selection_parts(search: Search, presentation: Presentation) -> list[Part]:
-    parts: list[Part] = [_candidates(search, presentation)]
+    """Return the best subsets, their averages if they have weights, and the conclusion."""
+    parts: list[Part] = [_best_subsets_table(search, presentation)]
     if not search.doubt:
         inclusion = dict(zip(search.space.names, search.inclusion.tolist(), strict=True))
         parts.append(averages_table(search.averaged, search.space.columns, inclusion, presentation))
-    return [*parts, Paragraph(_reading(search, presentation))]
+    parts.append(Paragraph(_conclusion(search, presentation)))
+    return parts
 
 
 def selection_figure(search: Search, presentation: Presentation) -> Figure:
+    """Return the map of which terms are in each of the best models."""
     count = min(len(search.values), MOST_MAPPED)
     caption = f"The terms of the best {counted(count, 'model')}, from the left."
-    weights = None if search.doubt else (search.weights[:count], search.inclusion)
-    if weights:
+    weights = None
+    if not search.doubt:
+        weights = (search.weights[:count], search.inclusion)
         caption += (
             " Widths are their weights, and the bars are each term's inclusion over all the "
             "models kept."
         )
-    draw = partial(
-        summaries.term_map, _names(search, presentation), search.subsets[:count], weights
-    )
+    terms = _term_labels(search, presentation)
+    draw = partial(summaries.term_map, terms, search.subsets[:count], weights)
     return Figure(draw, caption, "A map of which terms are in each of the best models.")

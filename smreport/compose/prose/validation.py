@@ -1,0 +1,99 @@
+"""How models were validated, and how well they predict unseen rows, in sentences."""
+
+import math
+from collections.abc import Iterator
+
+from smreport.compose.prose.fit import Narrator, in_sentence
+from smreport.compose.wording.names import model_names
+from smreport.compose.wording.presentation import Presentation
+from smreport.errors import counted, listed
+from smreport.metrics import Metric
+from smreport.validation.accuracy import Accuracy, Lead
+from smreport.validation.splits import Plan
+
+
+def plan_name(plan: Plan) -> str:
+    """Name a kind of cross-validation, such as "stratified 10-fold cross-validation"."""
+    if plan.splitter is not None:
+        source = f" from {plan.splitter}" if plan.splitter else ""
+        return f"cross-validation on {counted(len(plan.splits or ()), 'split')}{source}"
+    if plan.folds is None:
+        if plan.splits:
+            return "leave-one-group-out cross-validation"
+        return "leave-one-out cross-validation"
+    if plan.seed is None:
+        return f"cross-validation on {plan.folds} consecutive periods"
+    name = f"{plan.folds}-fold cross-validation"
+    if plan.stratified and not plan.leaks:
+        name = f"stratified {name}"
+    if plan.dependence.clusters:
+        preposition = "within" if plan.leaks else "over"
+        counts = " × ".join(f"{codes.max() + 1:,}" for codes in plan.dependence.ways)
+        name += f" {preposition} {counts} groups"
+    if plan.repeats > 1:
+        name += f", repeated {plan.repeats} times"
+    return name
+
+
+def method_notes(accuracy: Accuracy, plan: Plan) -> list[str]:
+    """Say how cross-validated metrics and their standard errors were made."""
+    seed = "" if plan.seed is None else f" (seed {plan.seed})"
+    notes = [f"Metrics are of the pooled predictions from {plan_name(plan)}{seed}."]
+    within_folds = [metric.label for metric in accuracy.metrics if metric.within_folds]
+    if within_folds and plan.splits:
+        notes.append(f"For {listed(within_folds)}, rows are compared only within a fold.")
+    unit = "group" if plan.leaks or len(plan.dependence.blocks) > 1 else "fold"
+    notes.append(
+        f"Standard errors are from leaving out each {unit}'s predictions in turn; they omit the "
+        "variation between training samples."
+    )
+    if plan.leaks:
+        notes.append(
+            "Rows that depend on each other are on both sides of a split, which favours "
+            "larger models."
+        )
+    return notes
+
+
+def _score(accuracy: Accuracy, name: str, metric: Metric, presentation: Presentation) -> str:
+    """Write a model's metric out of sample, with its standard error and its value in sample."""
+    se = accuracy.se(name, metric)
+    values = [accuracy.value(name, metric), se, accuracy.in_sample(name, metric)]
+    text, se_text, in_sample_text = presentation.numbers.row(values, metric.form)
+    if not math.isnan(se):
+        text += f" (SE {se_text})"
+    text += f", against {in_sample_text} in sample"
+    if accuracy.is_optimistic(name, metric):
+        text += ", which flatters it"
+    return text
+
+
+def _lead_sentence(lead: Lead, metric: Metric, presentation: Presentation) -> str:
+    """Say how far the best model is ahead of its closest rival, and whether that may be noise."""
+    gap, se = presentation.numbers.row([lead.gap, lead.se], metric.form)
+    opening = f"Its lead over {model_names([lead.rival])} is {gap}"
+    if not math.isnan(lead.se):
+        opening += f" (SE {se})"
+    if lead.is_real is None:
+        return f"{opening}; these data cannot say whether that is more than noise."
+    if lead.is_real:
+        return f"{opening}, which is more than noise could give."
+    return f"{opening}, which is within what noise could give."
+
+
+def accuracy_sentences(accuracy: Accuracy, opening: str, narrator: Narrator) -> Iterator[str]:
+    """Yield the sentences on the model that predicts best. `opening` says on which rows."""
+    metric = accuracy.deciding
+    best = accuracy.best
+    if metric is None or best is None:
+        return
+    label = in_sentence(metric.label)
+    score = _score(accuracy, best, metric, narrator.presentation)
+    if len(accuracy.fits) > 1:
+        extreme = "highest" if metric.better == "higher" else "lowest"
+        yield f"{opening}, {model_names([best])} has the {extreme} {label}, {score}."
+        if accuracy.lead is not None:
+            yield _lead_sentence(accuracy.lead, metric, narrator.presentation)
+    else:
+        yield f"{opening}, the model's {label} is {score}."
+    yield from narrator.out_of_sample(accuracy.fits[best], accuracy.measured[best].values)
