@@ -1,1 +1,1 @@
-"""CheckResults in sentences."""
+"""Findings in sentences."""

@@ -1,7 +1,5 @@
 """A check's finding in words: what it found, for the reader, and what to do, for the author."""
 
-from typing import Any
-
 from smreport.compose.wording.presentation import Presentation
 from smreport.diagnostics.check import Cause, CheckResult, Verdict
 from smreport.errors import listed
@@ -9,6 +7,7 @@ from smreport.likelihoods.glm import Glm
 from smreport.model.fit import Fit
 
 _CAUSES = {
+    # These say why a check was not run.
     Cause.EXACT_FIT: "The model fits every row exactly.",
     Cause.TOO_FEW_ROWS: "There are too few rows.",
     Cause.TOO_FEW_EVENTS: "There are too few events.",
@@ -33,7 +32,8 @@ _CAUSES = {
     Cause.RESISTED: ". The robust fit gives such rows little weight.",
     Cause.BY_DESIGN: ", as is to be expected with such values of the predictors.",
 }
-_FOUND = {
+# The templates below are by check. Their fields are a result's `values`, `effect` and `rows`.
+_DEPARTURES = {
     "weak_instruments": "The instruments say too little about {names}, which biases the "
     "estimates and makes their intervals too narrow",
     "overidentification": "The instruments imply different estimates, so at least one is "
@@ -47,8 +47,7 @@ _FOUND = {
     "ljung_box": "The residuals correlate at {effect:.2f} at lag {lag}",
     "normality": "The residuals have skewness {effect:.2f} and excess kurtosis {kurtosis:.2f}",
     "random_effects": "The random effects of {terms} have skewness {effect:.2f} and excess "
-    "kurtosis "
-    "{kurtosis:.2f}",
+    "kurtosis {kurtosis:.2f}",
     "proportional_hazards": "The hazard ratio of {terms} changes over time",
     "proportional_odds": "The effect of {terms} differs between the thresholds",
     "overdispersion": "The variance is {effect:.2f} times what the model assumes",
@@ -58,7 +57,7 @@ _FOUND = {
     "separation": "Some outcomes are predicted perfectly, so {names} cannot be estimated",
     "collinearity": "The coefficients of {terms} are hard to tell from those of other terms",
 }
-_SOUND = {
+_PASSED = {
     "weak_instruments": "The first stage is strong enough, by the rule of thumb.",
     "separation": "Every estimate is finite.",
     "collinearity": "The predictors are distinct enough.",
@@ -86,71 +85,94 @@ _ADVICE = {
     "outliers": "Check {rows}, and report the fit with and without.",
     "influence": "Check {rows}, and say how far the conclusions depend on so few rows.",
 }
-
-
 # For a model that offers no choice of standard errors.
-_OTHER_ADVICE = {
+_ADVICE_WITHOUT_ROBUST_ERRORS = {
     "breusch_pagan": "Try a log response, or a model with robust standard errors.",
     "durbin_watson": "Add a trend, or use a model whose errors are clustered by unit.",
 }
 
 
-def _template(key: str, finding: CheckResult) -> str:
-    count = finding.values.get("count", 0)
-    if key == "outliers" and count == 1:
+def _outliers_template(result: CheckResult) -> str:
+    count = result.values["count"]
+    if count == 1:
         return "One outlier, {rows}, holds {effect:.1%} of the residual variance"
+    if count > len(result.rows):
+        outliers = "There are {count:,} outliers, led by {rows}"
+    else:
+        outliers = "There are {count:,} outliers, namely {rows}"
+    return outliers + ", with {effect:.1%} of the residual variance"
+
+
+def _influence_template(result: CheckResult) -> str:
+    count = result.values["count"]
+    rows = "{rows}"
+    if count > len(result.rows):
+        rows += f", among {count:,} such rows,"
+    if result.values["is_alone"]:
+        if count > 1:
+            rows = f"each of {rows}"
+        return f"A coefficient rests entirely on {rows} (leverage 1)"
+    if count > 1:
+        rows = f"any of {rows}"
+    return f"Leaving out {rows} would move the estimates noticeably"
+
+
+def _departure_template(key: str, result: CheckResult) -> str:
+    """Return the template that says how the data depart from the model, with no full stop."""
     if key == "outliers":
-        led = "led by" if count > len(finding.rows) else "namely"
-        return (
-            f"There are {{count:,}} outliers, {led} {{rows}}, with {{effect:.1%}} of the residual "
-            "variance"
-        )
+        return _outliers_template(result)
     if key == "influence":
-        rows = "{rows}" + f", among {count:,} such rows," * (count > len(finding.rows))
-        if finding.values["is_alone"]:
-            return f"A coefficient rests entirely on {'each of ' * (count > 1)}{rows} (leverage 1)"
-        return f"Leaving out {'any of ' * (count > 1)}{rows} would move the estimates noticeably"
-    return _FOUND[key]
+        return _influence_template(result)
+    return _DEPARTURES[key]
 
 
-def _filled(template: str, finding: CheckResult, fit: Fit, presentation: Presentation) -> str:
-    values: dict[str, Any] = dict(finding.values)
-    terms = (
-        " × ".join(map(presentation.labels.variable, term)) for term in values.get("terms", ())
-    )
-    rows = (fit.used.name(row) for row in finding.rows)
-    values |= {
-        "terms": listed(terms),
-        "names": listed(
-            presentation.labels.columns(fit, values["names"]) if "names" in values else ()
-        ),
-        "rows": listed(rows),
-    }
-    return presentation.numbers.format(template, effect=finding.effect, **values)
+def _filled(template: str, result: CheckResult, fit: Fit, presentation: Presentation) -> str:
+    """Fill a template with a result's numbers, and the names of its terms, columns and rows."""
+    labels = presentation.labels
+    values = dict(result.values)
+    values["terms"] = listed(map(labels.interaction, values.get("terms", ())))
+    if "names" in values:
+        values["names"] = listed(labels.columns(fit, values["names"]))
+    values["rows"] = listed(fit.used.name(row) for row in result.rows)
+    return presentation.numbers.format(template, effect=result.effect, **values)
 
 
-def found(key: str, finding: CheckResult, fit: Fit, presentation: Presentation) -> str:
-    if finding.verdict is Verdict.OK:
-        return _filled(_SOUND.get(key, "No clear sign of it."), finding, fit, presentation)
-    ending = _CAUSES[finding.cause] if finding.cause else "."
-    if finding.verdict is Verdict.NOT_RUN:
-        return ending
-    if finding.verdict is Verdict.HANDLED and not finding.cause:
+def found(key: str, result: CheckResult, fit: Fit, presentation: Presentation) -> str:
+    """Say what the check with this key found, or why it was not run."""
+    if result.verdict is Verdict.OK:
+        return _filled(_PASSED.get(key, "No clear sign of it."), result, fit, presentation)
+    if result.cause:
+        ending = _CAUSES[result.cause]
+    elif result.verdict is Verdict.HANDLED:
         ending = ". The fit's standard errors allow for this."
-    return _filled(_template(key, finding), finding, fit, presentation) + ending
+    else:
+        ending = "."
+    if result.verdict is Verdict.NOT_RUN:
+        return ending
+    return _filled(_departure_template(key, result), result, fit, presentation) + ending
 
 
-def remedy(key: str, finding: CheckResult, fit: Fit, presentation: Presentation) -> str:
-    if finding.verdict is not Verdict.PROBLEM:
-        return ""
-    if key != "overdispersion":
-        advice = _ADVICE if fit.find(Glm) else _ADVICE | _OTHER_ADVICE
-        return _filled(advice[key], finding, fit, presentation)
-    if not (finding.values["is_glm"] or finding.values["has_alpha"]):
-        law = "negative binomial" if finding.effect > 1 else "generalised Poisson"
-        return f'Give the counts a {law} distribution, or use cov_type="HC0".'
-    if finding.effect < 1 and finding.values["is_glm"]:
+def _dispersion_remedy(result: CheckResult, fit: Fit) -> str:
+    is_glm = result.values["is_glm"]
+    dispersion = result.effect
+    if is_glm and dispersion < 1:
         return 'The standard errors are too large. Estimate the dispersion, as scale="X2" does.'
-    if finding.values["has_alpha"]:
+    if result.values["has_alpha"]:
         return "Estimate α if it is fixed, or look for outliers or a missing predictor."
-    return 'Use scale="X2"' + ", or fit a negative binomial" * (fit.outcome == "count") + "."
+    if not is_glm:
+        distribution = "negative binomial" if dispersion > 1 else "generalised Poisson"
+        return f'Give the counts a {distribution} distribution, or use cov_type="HC0".'
+    if fit.outcome == "count":
+        return 'Use scale="X2", or fit a negative binomial.'
+    return 'Use scale="X2".'
+
+
+def remedy(key: str, result: CheckResult, fit: Fit, presentation: Presentation) -> str:
+    """Say what the author can do about a problem. It is empty for any other verdict."""
+    if result.verdict is not Verdict.PROBLEM:
+        return ""
+    if key == "overdispersion":
+        return _dispersion_remedy(result, fit)
+    if key in _ADVICE_WITHOUT_ROBUST_ERRORS and not fit.find(Glm):
+        return _ADVICE_WITHOUT_ROBUST_ERRORS[key]
+    return _filled(_ADVICE[key], result, fit, presentation)

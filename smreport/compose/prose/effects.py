@@ -3,116 +3,170 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.presentation import Presentation
 from smreport.errors import listed
 from smreport.findings.effects import Effect, Quantity, Step, Unit
 
-MOST_LISTED = 4
+MOST_LISTED = 4  # of one model's estimates; more are given as a range
+
+
+class _ModelEstimates(NamedTuple):
+    """Holds one model's estimates of one quantity, in words."""
+
+    text: str
+    has_several: bool
 
 
 def _subject(quantity: Quantity, presentation: Presentation) -> str:
-    labels, event = presentation.labels, quantity.event
-    response = labels.variable(quantity.response)
-    outcome = (
-        response if event is None else f"{response} = {labels.level(quantity.response, event)}"
-    )
-    if quantity.ratio and quantity.is_survival:
-        return quantity.ratio.lower()
+    """Name what is estimated, such as "odds ratio for y" or "average difference in y"."""
+    labels = presentation.labels
+    outcome = labels.variable(quantity.response)
+    if quantity.event is not None:
+        outcome = f"{outcome} = {labels.level(quantity.response, quantity.event)}"
+
     if quantity.ratio:
-        return f"{quantity.ratio.lower()} for {'a higher ' * quantity.has_categories}{outcome}"
+        ratio = quantity.ratio.lower()
+        if quantity.is_survival:
+            return ratio
+        if quantity.has_categories:
+            return f"{ratio} for a higher {outcome}"
+        return f"{ratio} for {outcome}"
+
     if quantity.has_categories:
         outcome = "probability"
     elif quantity.unit is Unit.POINTS:
-        outcome = f"the probability of {outcome}{' = 1' * (quantity.event is None)}"
+        outcome = f"the probability of {outcome}"
+        if quantity.event is None:
+            outcome += " = 1"
+    elif quantity.quantile == 0.5:
+        outcome = f"the median of {outcome}"
     elif quantity.quantile:
-        which = (
-            "median"
-            if quantity.quantile == 0.5
-            else presentation.numbers.format("{:g} quantile", quantity.quantile)
-        )
-        outcome = f"the {which} of {outcome}"
-    return f"{'average ' * quantity.averaged}difference in {outcome}"
+        outcome = presentation.numbers.format("the {:g} quantile of {}", quantity.quantile, outcome)
+    difference = "average difference" if quantity.averaged else "difference"
+    return f"{difference} in {outcome}"
 
 
-def _step(quantity: Quantity, level: str | None, presentation: Presentation) -> str:
-    labels, variable = presentation.labels, quantity.variable
-    name, reference = labels.variable(variable), variable.reference
-    if quantity.step is Step.SWITCH:
-        level, reference = "1", "0"
-    level, reference = (text and labels.level(variable, text) for text in (level, reference))
-    return {
-        Step.UNIT: f"per unit of {name}",
-        Step.TEN_PERCENT: f"for a 10% higher {name}",
-        Step.SWITCH: f"with {name} = {level} rather than {reference}",
-        Step.LEVEL: f"with {name} = {level} rather than {reference}"
-        if level
-        else f"against {name} = {reference}",
-    }[quantity.step]
+def _has_several_levels(effects: Sequence[Effect]) -> bool:
+    return len({effect.level for effect in effects}) > 1
 
 
-def _value(effect: Effect, level: float, presentation: Presentation) -> str:
-    numbers, unit = presentation.numbers, effect.quantity.unit
+def _change(effects: Sequence[Effect], presentation: Presentation) -> str:
+    """Name the change in a variable that these effects are of, such as "per unit of x"."""
+    labels = presentation.labels
+    step = effects[0].quantity.step
+    variable = effects[0].quantity.variable
+    name = labels.variable(variable)
+    if step is Step.UNIT:
+        return f"per unit of {name}"
+    if step is Step.TEN_PERCENT:
+        return f"for a 10% higher {name}"
+    if step is Step.SWITCH:
+        present = labels.level(variable, "1")
+        absent = labels.level(variable, "0")
+        return f"with {name} = {present} rather than {absent}"
+    assert variable.reference is not None
+    reference = labels.level(variable, variable.reference)
+    level = effects[0].level
+    if not level or _has_several_levels(effects):
+        return f"against {name} = {reference}"
+    return f"with {name} = {labels.level(variable, level)} rather than {reference}"
+
+
+def _estimate(effect: Effect, confidence: float, presentation: Presentation) -> str:
+    """Write one estimate, with its unit and its confidence interval."""
     if math.isnan(effect.estimate):
         return "not estimable"
-    is_percentage, null = unit in (Unit.PERCENT, Unit.POINTS), float(unit is Unit.RATIO)
+    numbers = presentation.numbers
+    unit = effect.quantity.unit
     limits = (effect.lower, effect.upper) if effect.upper > effect.lower else None
-    decimals = (replace(numbers, digits=1) if is_percentage else numbers).for_estimate(
-        effect.estimate, limits=limits, null=null
-    )
+    rounding = replace(numbers, digits=1) if unit in (Unit.PERCENT, Unit.POINTS) else numbers
+    no_effect = 1.0 if unit is Unit.RATIO else 0.0
+    decimals = rounding.for_estimate(effect.estimate, limits=limits, null=no_effect)
+    suffix = "%" if unit is Unit.PERCENT else ""
 
     def text(value: float) -> str:
-        return numbers.text(value, decimals) + "%" * (unit is Unit.PERCENT)
+        return numbers.text(value, decimals) + suffix
 
-    estimate = text(effect.estimate) + " percentage points" * (unit is Unit.POINTS)
+    estimate = text(effect.estimate)
+    if unit is Unit.POINTS:
+        estimate += " percentage points"
     if limits is None:
         return estimate
-    interval = numbers.format("{:g}% CI {} to {}", 100 * level, *map(text, limits))
+    interval = numbers.format(
+        "{:g}% CI {} to {}", 100 * confidence, text(effect.lower), text(effect.upper)
+    )
     if effect.widened:
-        interval += ", or {} to {} allowing for overdispersion".format(*map(text, effect.widened))
+        lower, upper = effect.widened
+        interval += f", or {text(lower)} to {text(upper)} allowing for overdispersion"
     return f"{estimate} ({interval})"
 
 
-def _values(effects: Sequence[Effect], level: float, presentation: Presentation) -> str:
-    """One model's. Many are cut to their range."""
-    quantity, labels = effects[0].quantity, presentation.labels
-    has_levels = len({effect.level for effect in effects}) > 1
+def _estimates(effects: Sequence[Effect], confidence: float, presentation: Presentation) -> str:
+    """Write one model's estimates of one quantity, or only their range if there are many."""
+    labels = presentation.labels
+    variable = effects[0].quantity.variable
+    response = effects[0].quantity.response
+    names_levels = _has_several_levels(effects)
 
     def text(effect: Effect) -> str:
-        pairs = (
-            (quantity.variable, has_levels and effect.level),
-            (quantity.response, effect.outcome),
-        )
-        which = [f"{labels.variable(f)} = {labels.level(f, value)}" for f, value in pairs if value]
-        return _value(effect, level, presentation) + f" for {listed(which)}" * bool(which)
+        cases = []
+        if names_levels and effect.level:
+            cases.append(f"{labels.variable(variable)} = {labels.level(variable, effect.level)}")
+        if effect.outcome:
+            cases.append(f"{labels.variable(response)} = {labels.level(response, effect.outcome)}")
+        estimate = _estimate(effect, confidence, presentation)
+        return f"{estimate} for {listed(cases)}" if cases else estimate
 
-    finite = sorted((e for e in effects if not math.isnan(e.estimate)), key=lambda e: e.estimate)
-    if len(effects) > MOST_LISTED and len(finite) > 1:
-        return f"from {text(finite[0])} to {text(finite[-1])}"
+    estimable = [effect for effect in effects if not math.isnan(effect.estimate)]
+    if len(effects) > MOST_LISTED and len(estimable) > 1:
+        estimable.sort(key=lambda effect: effect.estimate)
+        return f"from {text(estimable[0])} to {text(estimable[-1])}"
     return listed(map(text, effects))
 
 
+def _by_quantity(effects: Sequence[Effect]) -> list[list[Effect]]:
+    groups: dict[Quantity, list[Effect]] = {}
+    for effect in effects:
+        groups.setdefault(effect.quantity, []).append(effect)
+    return list(groups.values())
+
+
+def _joined(models: Sequence[_ModelEstimates]) -> str:
+    """List several models' estimates, with semicolons if any of them is itself a list."""
+    texts = [model.text for model in models]
+    if any(model.has_several for model in models):
+        return "; ".join(texts)
+    return listed(texts)
+
+
 def effect_sentences(
-    found: Mapping[str | None, Sequence[Effect]], level: float, presentation: Presentation
+    effects_by_model: Mapping[str | None, Sequence[Effect]],
+    confidence: float,
+    presentation: Presentation,
 ) -> Iterator[str]:
-    """One for each change in a variable, however many models estimate it."""
-    alike: dict[str, dict[str, list[tuple[str, int]]]] = {}
-    for name, effects in found.items():
-        for quantity in dict.fromkeys(effect.quantity for effect in effects):
-            own = [effect for effect in effects if effect.quantity == quantity]
-            levels = {effect.level for effect in own}
-            step = _step(quantity, own[0].level if len(levels) == 1 else None, presentation)
-            place = f"{',' * (len(own) > 1)} in {model_names([name])}" if name else ""
-            values = alike.setdefault(step, {}).setdefault(_subject(quantity, presentation), [])
-            values.append((_values(own, level, presentation) + place, len(own)))
-    for step, subjects in alike.items():
-        clauses = (
-            f"the estimated {subject} is {_joined(own)}" for subject, own in subjects.items()
-        )
-        yield f"{step[0].upper()}{step[1:]}, {'; '.join(clauses)}."
+    """Yield a sentence for each change in a variable, however many models estimate it.
 
+    A model whose key is None is not named.
+    """
+    # These are by the change in the variable, and then by what is estimated.
+    estimates: dict[str, dict[str, list[_ModelEstimates]]] = {}
+    for name, model_effects in effects_by_model.items():
+        for effects in _by_quantity(model_effects):
+            has_several = len(effects) > 1
+            text = _estimates(effects, confidence, presentation)
+            if name:
+                comma = "," if has_several else ""
+                text += f"{comma} in {model_names([name])}"
+            by_subject = estimates.setdefault(_change(effects, presentation), {})
+            subject = _subject(effects[0].quantity, presentation)
+            by_subject.setdefault(subject, []).append(_ModelEstimates(text, has_several))
 
-def _joined(values: Sequence[tuple[str, int]]) -> str:
-    texts, counts = zip(*values, strict=True)
-    return "; ".join(texts) if max(counts) > 1 else listed(texts)
+    for change, by_subject in estimates.items():
+        clauses = [
+            f"the estimated {subject} is {_joined(models)}"
+            for subject, models in by_subject.items()
+        ]
+        yield f"{change[0].upper()}{change[1:]}, {'; '.join(clauses)}."

@@ -21,85 +21,119 @@ from smreport.model import thresholds
 from smreport.model.fit import Fit
 
 
-def _columns(fit: Fit) -> list[Column]:
-    slopes = (term for term in fit.terms.columns if term.factors)
-    return sorted(slopes, key=lambda term: term.position)
+def _slopes(fit: Fit) -> list[Column]:
+    """Return a model's columns without the intercept, in the formula's order."""
+    slopes = [column for column in fit.terms.columns if column.factors]
+    return sorted(slopes, key=lambda column: column.position)
+
+
+def _factor_codes(fit: Fit, names: Sequence[str]) -> list[str]:
+    """Return the codes of the factors that these names of variables or terms stand for."""
+    variables = fit.terms.variables
+    codes = []
+    for name in names:
+        for column in _slopes(fit):
+            in_column = [factor.code for factor in column.factors]
+            from_variable = [code for code in in_column if name in variables[code]]
+            if from_variable:
+                codes += from_variable
+            elif name in term_names(column):
+                codes += in_column
+    return list(dict.fromkeys(codes))
+
+
+def _variables_of(fit: Fit, column: Column) -> list[str]:
+    """Return the variables in a column. A factor that uses none is named by its code."""
+    names: list[str] = []
+    for factor in column.factors:
+        names += fit.terms.variables[factor.code] or [factor.code]
+    return names
+
+
+def _few_clusters_warning(fits: Sequence[Fit]) -> list[str]:
+    """Warn if cluster-robust intervals rest on too few clusters."""
+    clusters = min(fit.dependence.units for fit in fits)
+    is_clustered = any(fit.dependence.clusters and fit.errors.robust_to for fit in fits)
+    if is_clustered and clusters < thresholds.FEW_CLUSTERS:
+        return [f"With only {clusters:.0f} clusters, such intervals tend to be too narrow."]
+    return []
 
 
 @dataclass(frozen=True)
 class SummaryWriter:
-    """`declared` are what the user calls fixed effects."""
+    """Writes the paragraphs of a summary on the effects in focus and on a model's fit."""
 
     fits: Mapping[str, Fit]
     narrator: Narrator
-    focus: Sequence[str] | None
-    declared: Sequence[Pattern]
-    level: float
-
-    def _named(self, fit: Fit, wanted: Sequence[str]) -> list[str]:
-        """The codes of the factors that these variables or terms stand for."""
-        codes, variables = [], fit.terms.variables
-        for name in wanted:
-            for term in _columns(fit):
-                own = [f.code for f in term.factors if name in variables[f.code]]
-                codes += own or [f.code for f in term.factors if name in term_names(term)]
-        return list(dict.fromkeys(codes))
-
-    def _absorbed(self, fit: Fit) -> list[str]:
-        declared = {
-            term.term_name
-            for term in _columns(fit)
-            if any(matches(term, pattern) for pattern in self.declared) and is_indicator(fit, term)
-        }
-        return fixed_effects(fit, declared, self._named(fit, self.focus or ()))
-
-    @cached_property
-    def _wanted(self) -> Sequence[str]:
-        """By default, the variables of an instrumented term, or else of the first term."""
-        fits = self.fits.values()
-        if self.focus is not None:
-            for name in self.focus:
-                if not any(self._named(fit, [name]) for fit in fits):
-                    known = {n for fit in fits for term in _columns(fit) for n in term_names(term)}
-                    raise unknown("focus term", name, sorted(known))
-            return self.focus
-        for fit in sorted(fits, key=lambda fit: not fit.find(Instruments)):
-            absorbed, stage = self._absorbed(fit), fit.find(Instruments)
-            terms = compress(stage.terms, stage.endogenous) if stage else _columns(fit)
-            if first := next((t for t in terms if t.factors and t.term_name not in absorbed), None):
-                variables = fit.terms.variables
-                return [name for f in first.factors for name in variables[f.code] or [f.code]]
-        return ()
-
-    def _name(self, name: str) -> str | None:
-        return name if len(self.fits) > 1 else None
+    focus: Sequence[str] | None  # the variables or terms whose effects the user wants stated
+    declared: Sequence[Pattern]  # the terms that the user calls fixed effects
+    level: float  # of the confidence intervals
 
     def effects(self, names: Sequence[str]) -> list[str]:
-        found: dict[str | None, list[Effect]] = {}
+        """Return a paragraph on these models' effects, and advice on any that cannot be stated."""
+        effects_by_model: dict[str | None, list[Effect]] = {}
         advice = []
         for name in names:
             fit = self.fits[name]
-            if (codes := self._named(fit, self._wanted)) and fit.flaws.converged:
-                try:
-                    found[self._name(name)] = effects_of(fit, codes, self.level)
-                except SmreportError as error:
-                    advice.append(Advice(f"No effect is stated for {model_names([name])}. {error}"))
-        sentences = list(effect_sentences(found, self.level, self.narrator.presentation))
-        units = min(self.fits[name].dependence.units for name in names)
-        if (
-            sentences
-            and units < thresholds.FEW_CLUSTERS
-            and any(
-                self.fits[n].dependence.clusters and self.fits[n].errors.robust_to for n in names
-            )
-        ):
-            sentences.append(
-                f"With only {units:.0f} clusters, such intervals tend to be too narrow."
-            )
+            codes = _factor_codes(fit, self._in_focus)
+            if not codes or not fit.flaws.converged:
+                continue
+            try:
+                effects_by_model[self._shown_name(name)] = effects_of(fit, codes, self.level)
+            except SmreportError as error:
+                advice.append(Advice(f"No effect is stated for {model_names([name])}. {error}"))
+        sentences = list(effect_sentences(effects_by_model, self.level, self.narrator.presentation))
+        if sentences:
+            sentences += _few_clusters_warning([self.fits[name] for name in names])
         return [" ".join(sentences), *advice]
 
     def fit(self, name: str) -> str:
+        """Return a paragraph on how well one model fits."""
         fit = self.fits[name]
-        return " ".join(
-            self.narrator.in_sample(fit, summarise(fit, self._absorbed(fit)), self._name(name))
-        )
+        summary = summarise(fit, self._fixed_effects(fit))
+        return " ".join(self.narrator.in_sample(fit, summary, self._shown_name(name)))
+
+    def _shown_name(self, name: str) -> str | None:
+        """Return a model's name, or None if it is the only model and so needs none."""
+        return name if len(self.fits) > 1 else None
+
+    def _fixed_effects(self, fit: Fit) -> list[str]:
+        """Return the formula terms that count as fixed effects. No term in focus does."""
+        declared_terms = set()
+        for column in _slopes(fit):
+            is_declared = any(matches(column, pattern) for pattern in self.declared)
+            if is_declared and is_indicator(fit, column):
+                declared_terms.add(column.term_name)
+        return fixed_effects(fit, declared_terms, _factor_codes(fit, self.focus or ()))
+
+    @cached_property
+    def _in_focus(self) -> Sequence[str]:
+        """Return the variables or terms whose effects are stated. An unknown one is an error."""
+        if self.focus is None:
+            return self._default_focus()
+        for name in self.focus:
+            if not any(_factor_codes(fit, [name]) for fit in self.fits.values()):
+                raise unknown("focus term", name, self._term_names())
+        return self.focus
+
+    def _term_names(self) -> list[str]:
+        """Return every name by which a term of any of the models can be asked for."""
+        names = set[str]()
+        for fit in self.fits.values():
+            for column in _slopes(fit):
+                names.update(term_names(column))
+        return sorted(names)
+
+    def _default_focus(self) -> list[str]:
+        """Return the variables of the first instrumented term, or else of the first term."""
+        instrumented_first = sorted(self.fits.values(), key=lambda fit: not fit.find(Instruments))
+        for fit in instrumented_first:
+            if instruments := fit.find(Instruments):
+                columns = list(compress(instruments.terms, instruments.endogenous))
+            else:
+                columns = _slopes(fit)
+            absorbed = self._fixed_effects(fit)
+            for column in columns:
+                if column.factors and column.term_name not in absorbed:
+                    return _variables_of(fit, column)
+        return []
