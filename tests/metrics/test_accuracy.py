@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 from sklearn import metrics as sk
-from zoo import (
-    anes,
-    load,
-    ols,
-)
+from zoo import anes, crime, fitted, load, ols
 
 import smreport as smr
+from smreport.model.predictions import Predictions
 
 
 def test_errors_and_correlations_agree_with_scipy_and_scikit_learn(check):
@@ -53,3 +51,32 @@ def test_no_intercept_shows_both_r2():
     assert evaluation["r2_uncentered"] == pytest.approx(result.rsquared)
     assert "f_statistic" not in evaluation
     assert "about zero" in " ".join(evaluation.notes)
+
+
+def test_frequencies_count_as_repeated_rows():
+    y = np.array([1.0, 2.0, 4.0, 9.0])
+    predicted = np.array([1.5, 3.0, 2.0, 5.0])
+    copies = np.array([3, 1, 2, 2])  # exactly half lie on either side of the median error
+    p = Predictions(y, predicted, frequency=copies.astype(float))
+    rows = y.repeat(copies), predicted.repeat(copies)
+    expected = {
+        "median_ae": sk.median_absolute_error(*rows),
+        "nrmse": sk.root_mean_squared_error(*rows) / np.std(rows[0]),
+        "bias": np.mean(rows[1] - rows[0]),
+    }
+    assert {key: smr.METRICS[key].function(p) for key in expected} == pytest.approx(expected)
+
+
+def test_least_squares_has_a_bias_of_plain_zero():
+    assert str(smr.evaluate(fitted("ols"), "bias")["bias"]) == "0.0"
+
+
+def test_uncentred_r2_is_weighted(check):
+    result = smf.wls("murder ~ 0 + poverty", crime, weights=1 / crime.poverty).fit()
+    check(result, {"r2_uncentered": result.rsquared})
+
+
+def test_pinball_loss_agrees_with_scikit_learn(check):
+    result = fitted("quantile")
+    loss = sk.mean_pinball_loss(result.model.endog, result.fittedvalues, alpha=0.75)
+    check(result, {"pinball_loss": loss})

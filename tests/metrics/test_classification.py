@@ -54,3 +54,8 @@ def test_grouping_trials_changes_no_per_trial_metric(check):
     expected = dict(smr.evaluate(single, keys.split()))
     check(glm("hits + I(trials - hits) ~ g + f", cells, F.Binomial()), expected)
     check(glm("I(hits / trials) ~ g + f", cells, F.Binomial(), var_weights=cells.trials), expected)
+
+
+def test_two_categories_have_the_binary_brier_score(check):
+    result = smf.mnlogit("vote ~ selfLR", anes).fit(disp=0)
+    check(result, {"brier": sk.brier_score_loss(anes.vote, result.predict()[:, 1])})

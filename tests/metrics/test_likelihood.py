@@ -1,11 +1,14 @@
 """Likelihoods and information criteria, against R, SciPy and plain refits."""
 
+import math
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import optimize, stats
 from zoo import (
+    COUNT,
     LINEAR,
     F,
     L,
@@ -14,10 +17,12 @@ from zoo import (
     fitted,
     glm,
     load,
+    ols,
     quiet,
     schools,
     simulated,
     spector,
+    visits,
 )
 
 import smreport as smr
@@ -162,3 +167,20 @@ def test_a_confident_miss_keeps_its_exact_likelihood(check):
         result,
         {"log_likelihood": stats.logistic.logcdf((2 * d.hit - 1) * result.fittedvalues).sum()},
     )
+
+
+def test_qaicc_counts_the_dispersion(check):
+    result = glm(COUNT, visits.head(40), F.Poisson())
+    dispersion = result.pearson_chi2 / result.df_resid
+    k = 3 + 1  # Burnham and Anderson (2002), section 2.5
+    check(result, {"qaicc": -2 * result.llf / dispersion + 2 * k * 40 / (40 - k - 1)})
+
+
+def test_counting_the_scale_leaves_the_comparison_with_the_null_alone(check):
+    result = fitted("ols")
+    check(result, {"bic_prime": result.bic - ols("murder ~ 1").bic}, count_scale=True)
+
+
+def test_least_squares_aic_is_statsmodels_less_its_constant(check):
+    result = fitted("ols")
+    check(result, {"aic_rss": result.aic - 51 * (1 + math.log(2 * math.pi))})
