@@ -1,17 +1,10 @@
 """Which likelihoods may be ranked against each other."""
 
+import numpy as np
 import pytest
 import statsmodels.formula.api as smf
 from reading import soup, words
-from zoo import (
-    COUNT,
-    crime,
-    firms,
-    fitted,
-    ols,
-    quiet,
-    visits,
-)
+from zoo import COUNT, F, crime, firms, fitted, glm, ols, quiet, simulated, visits
 
 import smreport as smr
 
@@ -36,3 +29,16 @@ def test_reml_is_ranked_only_with_the_same_fixed_effects(unranked):
     assert smr.compare([fitted("reml"), same]).best
     apart = smr.compare([same, other])
     assert unranked(apart) and "reml=False" in repr(apart) and apart.tests.empty
+
+
+def test_reml_is_not_ranked_after_a_predictor_is_rescaled(unranked):
+    models = [quiet(smf.mixedlm(f, firms, groups="firm").fit) for f in ("y ~ x", "y ~ I(x * 10)")]
+    assert models[0].llf - models[1].llf == pytest.approx(np.log(10), rel=1e-3)  # the same model
+    assert unranked(smr.compare(models))
+
+
+def test_weights_must_match_exactly_where_there_is_no_scale(unranked):
+    d = simulated()
+    models = [glm("count ~ x", d, F.Poisson(), var_weights=d.f * factor) for factor in (1, 2)]
+    comparison = smr.compare(models)
+    assert unranked(comparison) and "weights" in words(comparison)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from reading import cells, words
+from reading import cells, soup, words
 from zoo import (
     COUNT,
     LINEAR,
@@ -16,6 +16,7 @@ from zoo import (
     glm,
     ols,
     quiet,
+    schools,
     simulated,
     visits,
 )
@@ -101,3 +102,28 @@ def test_exact_fits_do_not_win():
     exact = ols("murder ~ I(murder / 2)")
     comparison = smr.compare([fitted("ols"), exact])
     assert comparison.best is None and math.isnan(comparison.to_frame().aic.iloc[1])
+
+
+def test_the_best_value_of_each_metric_is_marked():
+    page = soup(
+        smr.compare([ols(formula) for formula in CHAIN[:2]], metrics=["r2", "rmse"]).to_html()
+    )
+    rows = {row.th.text: row for row in page.select("tbody tr") if row.th}
+    for label in ("R²", "RMSE"):
+        assert [bool(cell.b) for cell in rows[label].select("td")] == [False, True]
+
+
+def test_single_trials_have_no_qaic():
+    models = [glm(formula, simulated(), F.Binomial()) for formula in ("hit ~ x", "hit ~ x + z")]
+    with pytest.raises(smr.SmreportError, match="ranks none of these models"):
+        smr.compare(models, criterion="qaic")
+
+
+def test_grouped_trials_have_qaic_at_the_largest_models_dispersion():
+    small, large = (
+        glm(f"NABOVE + NBELOW ~ {terms}", schools, F.Binomial())
+        for terms in ("LOWINC", "LOWINC + PERASIAN")
+    )
+    dispersion = large.pearson_chi2 / large.df_resid
+    expected = [-2 * small.llf / dispersion + 2 * 3, -2 * large.llf / dispersion + 2 * 4]
+    assert smr.compare([small, large]).to_frame().qaic.tolist() == pytest.approx(expected)

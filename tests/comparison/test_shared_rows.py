@@ -5,14 +5,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from reading import cells, words
-from zoo import (
-    LINEAR,
-    F,
-    crime,
-    ols,
-    quiet,
-    simulated,
-)
+from zoo import LINEAR, F, crime, ols, quiet, simulated
 
 import smreport as smr
 
@@ -59,3 +52,10 @@ def test_common_sample_keeps_weights_offsets_and_clusters(index):
     refitted = smr.report([fit(d, ["x"]), fit(d, ["x", "z"])], common_sample=True, **options)
     plain = smr.report([fit(d.dropna(), ["x"]), fit(d.dropna(), ["x", "z"])], **options)
     assert cells(refitted) == cells(plain)
+
+
+def test_rows_renumbered_by_reset_index_are_refused():
+    d = simulated()
+    renumbered = d.iloc[20:].reset_index(drop=True)
+    with pytest.raises(smr.SmreportError, match="reset_index"):
+        smr.compare([ols("y ~ x", d), ols("y ~ x + z", renumbered)], common_sample=True)

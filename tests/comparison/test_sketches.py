@@ -1,14 +1,7 @@
 """Which designs are found to contain which."""
 
 import pytest
-from zoo import (
-    LINEAR,
-    F,
-    crime,
-    glm,
-    ols,
-    simulated,
-)
+from zoo import LINEAR, F, crime, glm, ols, simulated
 
 import smreport as smr
 
@@ -34,3 +27,12 @@ def test_an_offset_is_nested_in_its_own_coefficient():
     assert smr.compare([fixed, robust]).tests.statistic[0] == pytest.approx(
         ((robust.params.z - 1) / robust.bse.z) ** 2
     )
+
+
+def test_a_shared_offset_is_recognised_in_another_row_order():
+    d = simulated()
+    shuffled = d.sample(frac=1, random_state=0)
+    small = glm("hit ~ x", d, F.Binomial(), offset=d.z)
+    large = glm("hit ~ x + w", shuffled, F.Binomial(), offset=shuffled.z)
+    tests = smr.compare([small, large]).tests
+    assert tests.statistic.tolist() == pytest.approx([2 * (large.llf - small.llf)])

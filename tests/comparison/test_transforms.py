@@ -3,14 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from reading import words
 from scipy import special
-from zoo import (
-    LINEAR,
-    crime,
-    fitted,
-    ols,
-)
+from sklearn import metrics as sk
+from zoo import LINEAR, F, crime, firms, fitted, glm, ols, quiet, simulated
 
 import smreport as smr
 
@@ -58,3 +55,31 @@ def test_smearing_many_rows_agrees_with_the_whole_average():
     smeared = (np.add.outer(root.predict(), root.resid.to_numpy()) ** 2).mean(axis=1)
     frame = smr.compare({"plain": ols("y ~ x", many), "root": root}).to_frame()
     assert frame.rmse["root"] == pytest.approx(np.sqrt(np.mean((many.y - smeared) ** 2)), rel=1e-6)
+
+
+def test_a_model_in_other_units_has_the_metrics_of_a_plain_refit():
+    keys = ["log_likelihood", "null_log_likelihood", "residual_se"]
+    rescaled = ols("I(murder * 10) ~ poverty")
+    frame = smr.compare([fitted("ols"), rescaled], metrics=keys).to_frame()
+    plain = ols("murder ~ poverty")
+    expected = [plain.llf, ols("murder ~ 1").llf, np.sqrt(plain.scale)]
+    assert frame.loc["(2)", keys].tolist() == pytest.approx(expected)
+
+
+def test_a_restricted_likelihood_in_other_units_is_that_of_a_plain_refit():
+    plain, rescaled = (
+        quiet(smf.mixedlm(f"{response} ~ x + t", firms, groups="firm").fit)
+        for response in ("y", "I(y * 10)")
+    )
+    frame = smr.compare([plain, rescaled]).to_frame()
+    assert frame.log_likelihood["(2)"] == pytest.approx(plain.llf, rel=1e-4)
+
+
+def test_smearing_counts_frequencies_as_repeated_rows():
+    d = simulated()
+    models = [glm(f, d, F.Gaussian(), freq_weights=d.f) for f in ("y ~ x", "np.sqrt(y) ~ x")]
+    repeated = d.loc[d.index.repeat(d.f)]
+    root = ols("np.sqrt(y) ~ x", repeated)
+    smeared = (np.add.outer(root.predict(), root.resid.to_numpy()) ** 2).mean(axis=1)
+    expected = sk.root_mean_squared_error(repeated.y, smeared)
+    assert smr.compare(models).to_frame().rmse["(2)"] == pytest.approx(expected, rel=1e-9)
