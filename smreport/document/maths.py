@@ -1,6 +1,7 @@
 """Sets a formula that is written in plain characters as maths."""
 
 import re
+from typing import NamedTuple
 
 from smreport.document.text import Markup
 
@@ -22,25 +23,35 @@ _SYMBOLS = {
     "ln": (r"\ln ", "ln"),
     "exp": (r"\exp ", "exp"),
 }
+# A token is ln, a word such as "RSS" or "residual df", a number, or any single character.
+_TOKEN = re.compile(r"ln\b|[A-Za-z]{3,}(?: df)?|[\d.]+|\S|\s")
 
 
-def _token(token: str) -> tuple[str, str, str]:
+class _Token(NamedTuple):
+    latex: str
+    typst: str
+    html: str
+
+
+def _typeset(token: str) -> _Token:
+    """Write one token in each language. A single letter is italic, and a word is upright."""
+    if token == " ":
+        return _Token(latex="", typst="", html=" ")
     if token in _SYMBOLS:
-        return *_SYMBOLS[token], token
+        latex, typst = _SYMBOLS[token]
+        return _Token(latex, typst, token)
     if not token.isalpha() and " " not in token:
-        return token, token, token
+        return _Token(token, token, token)
     if len(token) == 1:
-        return token, token, f"<i>{token}</i>"
-    return r"\mathrm{" + token.replace(" ", r"\ ") + "}", f'"{token}"', token
+        return _Token(token, token, f"<i>{token}</i>")
+    return _Token(r"\mathrm{" + token.replace(" ", r"\ ") + "}", f'"{token}"', token)
 
 
 def maths(formula: str) -> Markup:
-    tokens = re.findall(r"ln\b|[A-Za-z]{3,}(?: df)?|[\d.]+|\S|\s", formula)
-    latex, typst, html = zip(
-        *(("", "", " ") if t == " " else _token(t) for t in tokens), strict=True
-    )
-    in_latex = f"${''.join(latex).strip()}$"
-    in_typst = re.sub(r" +(?=[_^])", "", " ".join(filter(None, typst)))
-    return Markup(
-        formula, html="".join(html), markdown=in_latex, latex=in_latex, typst=f"${in_typst}$"
-    )
+    """Return a formula such as "−2ℓ + k ln n" with its markup for every format."""
+    tokens = [_typeset(token) for token in _TOKEN.findall(formula)]
+    html = "".join(token.html for token in tokens)
+    latex = "".join(token.latex for token in tokens).strip()
+    typst = " ".join(token.typst for token in tokens if token.typst)
+    typst = re.sub(r" +(?=[_^])", "", typst)  # a script must touch its base
+    return Markup(formula, html=html, markdown=f"${latex}$", latex=f"${latex}$", typst=f"${typst}$")

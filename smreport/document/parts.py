@@ -8,6 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 
 class Cell(NamedTuple):
+    """One cell of a table, which may span several columns."""
+
     text: str = ""
     number: float | None = None  # unrounded, for spreadsheets
     point: int | None = None  # where in `text` a number lines up with the others
@@ -21,7 +23,9 @@ DASH = Cell("—")
 
 
 class Row(NamedTuple):
-    cells: Sequence[Cell]  # the first is the stub
+    """One row of a table. Its first cell, the stub, names it."""
+
+    cells: Sequence[Cell]
     indent: bool = False
     heading: bool = False  # a title for the rows beneath, with only a stub
     continues: bool = False  # belongs with the row above, as a standard error does
@@ -29,6 +33,8 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class TablePart:
+    """A table, with its caption and notes."""
+
     kind: ClassVar[str] = "table"
     header: Sequence[Row]  # the first names the columns
     bodies: Sequence[Sequence[Row]]  # with a rule between each two
@@ -44,14 +50,18 @@ class TablePart:
 
     @property
     def rows(self) -> list[Row]:
+        """Every row, from the top."""
         return [*self.spanners, *self.header, *(row for body in self.bodies for row in body)]
 
     @property
     def head(self) -> list[tuple[Row, bool]]:
         """The rows above the body, and whether each one's cells have a rule beneath."""
-        last_merged = len(self.header) - 2 if self.unit > 1 else None
-        ruled = [(row, number == last_merged) for number, row in enumerate(self.header)]
-        return [*((row, True) for row in self.spanners), *ruled]
+        rows = [(row, True) for row in self.spanners]
+        for number, row in enumerate(self.header):
+            # Where each model has several columns, the last row but one spans them.
+            spans_units = self.unit > 1 and number == len(self.header) - 2
+            rows.append((row, spans_units))
+        return rows
 
     @property
     def body_starts(self) -> list[int]:
@@ -60,7 +70,12 @@ class TablePart:
 
     @cached_property
     def width(self) -> int:
+        """The number of columns."""
         return sum(cell.span for cell in self.header[0].cells)
+
+    def is_prose(self, column: int) -> bool:
+        """Say whether a column holds left-aligned text."""
+        return column == 0 or column in self.prose
 
 
 @dataclass(frozen=True)
@@ -71,12 +86,16 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Definitions:
+    """A list of terms, each with its meaning."""
+
     kind: ClassVar[str] = "definitions"
     entries: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A figure, which is drawn only when a format needs it."""
+
     kind: ClassVar[str] = "figure"
     draw: Callable[[], Any]  # gives a matplotlib Figure
     caption: str
@@ -95,6 +114,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """Everything that one call prints or saves."""
+
     sections: Sequence[Section]
     title: str = ""
     italic_captions: bool = False
@@ -113,6 +134,10 @@ class Document:
         return [part for part in self.parts if isinstance(part, Figure)]
 
     def map(self, change: Callable[[Part], Part | None]) -> Document:
-        """With each part changed or left out, and no section left empty."""
-        changed = [(s.title, [new for p in s.parts if (new := change(p))]) for s in self.sections]
-        return replace(self, sections=[Section(title, parts) for title, parts in changed if parts])
+        """Return a copy with each part changed, or dropped for None, and no section left empty."""
+        sections = []
+        for section in self.sections:
+            parts = [part for part in map(change, section.parts) if part is not None]
+            if parts:
+                sections.append(Section(section.title, parts))
+        return replace(self, sections=sections)

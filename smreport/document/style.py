@@ -10,6 +10,8 @@ from smreport.document.text import Italic, spans
 
 @dataclass(frozen=True)
 class Style:
+    """A field's conventions for tables: what they show, and how it is printed."""
+
     digits: int = 3
     statistic: tuple[str, ...] = ("std_error",)
     layout: Literal["beneath", "beside"] = "beneath"
@@ -17,7 +19,7 @@ class Style:
     exponentiate: bool = False
     stars: tuple[float, ...] = (0.05, 0.01, 0.001)  # when they are asked for
     no_leading_zero: tuple[str, ...] = ()  # "p", "unitless"
-    short_p: bool = False
+    short_p: bool = False  # two decimals from 0.01 up
     reference_rows: bool = False
     intercept_last: bool = False
     hides_intercept: Literal["never", "as a ratio", "under fixed effects"] = "never"
@@ -29,24 +31,29 @@ class Style:
     words: Mapping[str, str] = field(default_factory=dict)  # for headings and metric labels
 
     def word(self, usual: str) -> str:
+        """Return this style's word for one of the usual headings or labels."""
         return self.words.get(usual, usual)
 
     def numbers(self, digits: int | None, decimal: str) -> Numbers:
-        chosen = self.digits if digits is None else digits
-        flexible = digits is None and chosen >= 3
+        """Return the rules for printing numbers, with the user's `digits` if they gave any."""
         return Numbers(
-            chosen, flexible, decimal, self.no_leading_zero, self.short_p, digits is not None
+            digits=self.digits if digits is None else digits,
+            flexible=digits is None and self.digits >= 3,
+            decimal=decimal,
+            bare=self.no_leading_zero,
+            short_p=self.short_p,
+            is_fixed=digits is not None,
         )
 
 
-_OTHER_R2 = "r2_mcfadden", "r2_marginal", "r2_conditional", "r1"
-_PARTICULAR = "imputations", "first_stage_f", "concordance"
+_OTHER_R2 = ("r2_mcfadden", "r2_marginal", "r2_conditional", "r1")
+_MODEL_SPECIFIC = ("imputations", "first_stage_f", "concordance")
 STYLES = {
     "default": Style(),
     "apa": Style(
         digits=2,
         statistic=("std_error", "beta", "interval", "p_value"),
-        usual_metrics=("n", "n_groups", "r2", "adj_r2", *_OTHER_R2, "icc", *_PARTICULAR),
+        usual_metrics=("n", "n_groups", "r2", "adj_r2", *_OTHER_R2, "icc", *_MODEL_SPECIFIC),
         layout="beside",
         no_leading_zero=("p", "unitless"),
         italic_captions=True,
@@ -68,7 +75,7 @@ STYLES = {
         stars=(0.1, 0.05, 0.01),
         intercept_last=True,
         hides_intercept="under fixed effects",
-        usual_metrics=("n", "n_groups", "r2", "r2_within", *_OTHER_R2, *_PARTICULAR),
+        usual_metrics=("n", "n_groups", "r2", "r2_within", *_OTHER_R2, *_MODEL_SPECIFIC),
         words={
             "Mean of response": "Mean of dependent variable",
             "Intercept": "Constant",

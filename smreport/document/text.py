@@ -28,7 +28,7 @@ class Markup(str):
 
 
 class Italic(str):
-    pass
+    """Text that is set in italics, where the format has them."""
 
 
 class Advice(str):
@@ -36,6 +36,8 @@ class Advice(str):
 
 
 class Spans(str):
+    """Text made of pieces of different kinds. `spans` builds it."""
+
     parts: tuple[str, ...] = ()
 
 
@@ -43,11 +45,11 @@ class Keyed(Spans):
     """A note that opens with its mark, such as †, and so keeps a line of its own."""
 
     def __init__(self, text: str) -> None:
-        self.parts = text.parts if isinstance(text, Spans) else (text,)
+        self.parts = pieces(text)
 
 
 def spans(*parts: str) -> str:
-    """Concatenation that keeps each part's kind."""
+    """Concatenate texts, keeping the kind of each."""
     if all(type(part) is str for part in parts):
         return "".join(parts)
     if len(parts) == 1:
@@ -58,12 +60,20 @@ def spans(*parts: str) -> str:
 
 
 def join(separator: str, parts: Iterable[str]) -> str:
-    return spans(*[piece for part in parts for piece in (separator, part)][1:])
+    """Join texts as str.join does, keeping the kind of each."""
+    separated: list[str] = []
+    for part in parts:
+        if separated:
+            separated.append(separator)
+        separated.append(part)
+    return spans(*separated)
 
 
 def pieces(text: str) -> tuple[str, ...]:
+    """Split text into pieces that are each of one kind."""
     return text.parts if isinstance(text, Spans) else (text,)
 
 
 def as_text(value: object) -> str:
+    """Convert a user's value to text, keeping any markup that it has."""
     return value if isinstance(value, Markup | Italic | Spans) else str(value)
