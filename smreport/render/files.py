@@ -25,12 +25,13 @@ _LANGUAGES = {
     ".typ": "typ",
 }
 SUFFIXES = (*_LANGUAGES, ".pdf", ".docx", ".xlsx", ".csv", ".txt")
-_PICTURES = {"md": "png", "tex": "pdf", "typ": "svg"}
+_FIGURE_KINDS = {"md": "png", "tex": "pdf", "typ": "svg"}
 _EXTRAS = {"office": "python-docx XlsxWriter", "pdf": "typst"}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def _needs(extra: str, module: str) -> ModuleType:
+def _import_extra(extra: str, module: str) -> ModuleType:
+    """Import a module that needs an optional dependency, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -40,28 +41,36 @@ def _needs(extra: str, module: str) -> ModuleType:
         ) from error
 
 
-def _with_figures(
-    document: Document, path: Path, language: str, templates: Folder, **context: bool
-) -> dict[Path, bytes]:
-    files = {}
-    stem, kind = re.sub(r"[^\w-]", "_", path.stem), _PICTURES[language]
+def _figure_address(path: Path, figure: Figure, kind: str) -> str:
+    """Return where a figure goes, relative to the folder of the document at `path`."""
+    stem = re.sub(r"[^\w-]", "_", path.stem)
     # app.md and app.typ share a folder, as do "a b.md" and a_b.md, but must not share figures.
     is_usual = path.name in (f"{stem}.md", f"{stem}.tex")
     tag = "" if is_usual else f"-{zlib.crc32(path.name.encode()):08x}"
+    return f"{stem}_files/figure-{figure.number}{tag}.{kind}"
 
-    def beside(figure: Figure) -> str:
-        name = f"{stem}_files/figure-{figure.number}{tag}.{kind}"
-        files[path.parent / name] = picture(figure, kind)
-        return name
 
-    text = render(document, language, templates, beside, **context)
+def _with_figures(
+    document: Document, path: Path, language: str, templates: Folder, **context: bool
+) -> dict[Path, bytes]:
+    """Return the contents of each figure's file, and last of the document that refers to them."""
+    files = {}
+    kind = _FIGURE_KINDS[language]
+
+    def add_figure(figure: Figure) -> str:
+        address = _figure_address(path, figure, kind)
+        files[path.parent / address] = picture(figure, kind)
+        return address
+
+    text = render(document, language, templates, add_figure, **context)
     if language == "md":
         text = for_any_font(text) if path.suffix.lower() == ".qmd" else with_symbols_declared(text)
     return {**files, path: text.encode()}
 
 
 def _pdf(document: Document, templates: Folder) -> bytes:
-    typst = _needs("pdf", "typst")
+    """Typeset a document with Typst, in a temporary folder."""
+    typst = _import_extra("pdf", "typst")
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "report.typ")
         _write(_with_figures(document, source, "typ", templates, standalone=True))
@@ -76,6 +85,7 @@ def _pdf(document: Document, templates: Folder) -> bytes:
 def _contents(
     document: Document, path: Path, templates: Folder, **context: bool
 ) -> dict[Path, bytes]:
+    """Return the contents of every file that saving to `path` writes, with that one last."""
     suffix = path.suffix.lower()
     match _LANGUAGES.get(suffix, suffix):
         case "html":
@@ -85,9 +95,9 @@ def _contents(
         case ".pdf":
             return {path: _pdf(document, templates)}
         case ".docx":
-            return {path: _needs("office", "smreport.render.word").to_word(document)}
+            return {path: _import_extra("office", "smreport.render.word").to_word(document)}
         case ".xlsx":
-            return {path: _needs("office", "smreport.render.excel").to_excel(document)}
+            return {path: _import_extra("office", "smreport.render.excel").to_excel(document)}
         case ".csv":
             return {path: plain.to_csv(document).encode("utf-8-sig")}  # Excel needs the mark
         case ".txt":
@@ -96,17 +106,18 @@ def _contents(
 
 
 def _write(files: dict[Path, bytes]) -> None:
-    """Everything is written in a scratch folder first, and then moved into place."""
-    targets = {path.resolve(): content for path, content in files.items()}
-    with tempfile.TemporaryDirectory(dir=list(targets)[-1].parent, prefix=".smreport-") as scratch:
-        staged = {Path(scratch, str(number)): path for number, path in enumerate(targets)}
-        for draft, path in staged.items():
-            draft.write_bytes(targets[path])
+    """Write every file in a scratch folder beside the last, and only then move them into place."""
+    contents = {path.resolve(): content for path, content in files.items()}
+    folder = list(contents)[-1].parent
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".smreport-") as scratch:
+        drafts = {path: Path(scratch, str(number)) for number, path in enumerate(contents)}
+        for path, draft in drafts.items():
+            draft.write_bytes(contents[path])
             path.parent.mkdir(exist_ok=True)
             if path.exists():
                 path.open("ab").close()  # a read-only file, or a folder, is not to be replaced
                 shutil.copymode(path, draft)
-        for draft, path in staged.items():
+        for path, draft in drafts.items():
             os.replace(draft, path)
 
 
@@ -127,7 +138,7 @@ def _remedy(error: OSError, path: Path) -> str:
 
 
 def save(document: Document, path: Path, templates: Folder, **context: bool) -> None:
-    """`context` is for the templates."""
+    """Save a document in the format of the path's suffix. `context` is for the templates."""
     if "\0" in str(path):
         raise SaveError(f"Could not save {str(path)!r}: remove the null character from its name.")
     try:

@@ -3,279 +3,229 @@
 Widths are in ems of a Times-like face, whose digits are half an em wide.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from math import ceil
-from unicodedata import combining, east_asian_width
+from typing import NamedTuple
 
 from smreport.document.parts import Cell, Row, TablePart
-from smreport.document.text import spans
+from smreport.render.alignment import Alignment, Placed
+from smreport.render.measures import DIGIT, MARK, text_width
+from smreport.render.reshape import columns_between
 
-PAGE, TURNED_PAGE = 52.0, 72.0  # 6.5 and 9 inches at 9 points
-NARROWEST = 32.0  # so that notes have room
-GAP = 1.1
+GAP = 1.1  # between columns
 INDENT = 1.0
-_WIDTHS = {
-    **dict.fromkeys(" .,:;'′|\u202f", 0.25),
-    **dict.fromkeys("ijlft/", 0.3),
-    **dict.fromkeys("()[]rI-⁻⁰¹²³⁴⁵⁶⁷⁸⁹", 0.33),
-    **dict.fromkeys("−<>×=+", 0.56),
-    **dict.fromkeys("ABCDEFGHKLNOPQRSTUVXYZwΔ_&", 0.72),
-    **dict.fromkeys("mMW—%@", 0.9),
-}
-_MARK = 0.35
-_SHAPE = bytes.maketrans(b"123456789", b"000000000")
+_PAGE = 52.0  # 6.5 inches at 9 points
+_LANDSCAPE_PAGE = 72.0  # 9 inches
+_OVERHANG = 2  # a table may exceed the page by this much before it is split
+_NARROWEST_TABLE = 32.0  # so that notes have room
+_NUMBER_PADDING = 0.3
+_SLACK = 1.06  # for a face that is wider than the estimate
+_LONGEST_WORD = 16  # a longer one does not widen its column
+_STUB = 11  # the first column is not wrapped to less than this
+_MOST_COLUMNS_UNSCALED = 8
 
-Sides = tuple[int, int]  # a number's width before and after its point, in hundredths
-Group = tuple[int, int, bool]  # column, span, and whether there is a decimal point
-Placed = tuple[Cell, int, float | None]
-
-
-def columns_of(text: str) -> int:
-    """Its width in a fixed-width face."""
-    if text.isascii():
-        return len(text)
-    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+# What LaTeX needs.
+_TEX_DECIMAL_EXTRA = 0.6  # maths-mode minus signs and stars are wider than the estimate
+_TEX_SLACK = 1.05
+_TEX_NARROWEST_GAP = 0.4
+_TEX_NARROWEST_STUB = 7
 
 
-@lru_cache(4096)
-def text_width(text: str) -> float:
-    lines = text.split("\n")
-    return max(sum(_WIDTHS.get(c, 1.0 if c > "\u2e80" else 0.5) for c in line) for line in lines)
+class _Needs(NamedTuple):
+    """Each column's width with no wrapping, and with as much wrapping as its words allow."""
+
+    unwrapped: list[float]
+    wrapped: list[float]
 
 
-@lru_cache(4096)
-def _sides(shape: bytes, point: int, mark: str) -> tuple[int, int, bool]:
-    text = shape.decode()
-    right = text_width(text[point:]) + _MARK * len(mark)
-    return (
-        round(100 * text_width(text[:point])),
-        round(100 * right),
-        text[point:].startswith((".", ",")),
-    )
+def _text_needs(cell: Cell, indent: float) -> tuple[float, float]:
+    """Return what a cell of text needs from each column that it spans, unwrapped and wrapped."""
+    extra = indent + MARK * len(cell.mark)
+    unwrapped = (_SLACK * text_width(cell.text) + extra + GAP) / cell.span - GAP
+    is_numeric = cell.number is not None or cell.text.endswith("]")
+    if is_numeric:  # an interval is not to be broken
+        wrapped = unwrapped
+    else:
+        longest_word = max(map(text_width, cell.text.split()), default=0)
+        wrapped = (_SLACK * longest_word + extra) / cell.span
+    return unwrapped, min(wrapped, _LONGEST_WORD)
+
+
+def _with_gaps(widths: list[float]) -> float:
+    return sum(widths) + GAP * (len(widths) - 1)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The widths of a table's columns, and the place of each cell. Templates see this object."""
+
     table: TablePart
     is_part: bool = False  # of a table that was too wide for the page
-    continued: bool = False
+    continued: bool = False  # a part after the first
 
     @property
     def page(self) -> float:
-        return TURNED_PAGE if self.table.landscape else PAGE
+        """The width that the table may take."""
+        return _LANDSCAPE_PAGE if self.table.landscape else _PAGE
+
+    # Cells
 
     @cached_property
-    def _measured(self) -> tuple[dict[int, list[Placed]], dict[Group, Sides]]:
-        """Each row's cells in place, and the widest sides in each group of aligned numbers.
-
-        Whole numbers are a group of their own, or a long N would push the estimates off centre.
-        """
-        rows, found = self.table.rows, []
-        sides: dict[Group, set[Sides]] = defaultdict(set)
-        for row in rows:
-            column = 0
-            cells: list[tuple[Cell, int, Group | None, int]] = []
-            for cell in row.cells:
-                text, _, point, mark, _, span = cell
-                if point is None:
-                    cells.append((cell, column, None, 0))
-                else:
-                    left, right, has_point = _sides(text.encode().translate(_SHAPE), point, mark)
-                    sides[column, span, has_point].add((left, right))
-                    cells.append((cell, column, (column, span, has_point), right - left))
-                column += span
-            found.append(cells)
-        widest = {
-            key: (max(s[0] for s in own), max(s[1] for s in own)) for key, own in sides.items()
-        }
-        lean = {key: right - left for key, (left, right) in widest.items()}
-        placed = {
-            id(row): [
-                (cell, column, None if group is None else (own - lean[group]) / 50)
-                for cell, column, group, own in cells
-            ]
-            for row, cells in zip(rows, found, strict=True)
-        }
-        return placed, widest
-
-    def _extent(self, column: int, has_point: bool = True) -> tuple[float, float]:
-        left, right = self._measured[1].get((column, 1, has_point), (0, 0))
-        return left / 100, right / 100
+    def _alignment(self) -> Alignment:
+        return Alignment(self.table.rows)
 
     def place(self, row: Row) -> list[Placed]:
-        """Each cell, its column, and for a number how many digits of space go before it.
+        """Return each cell, its column, and for a number how many digits of space go before it.
 
         That space, or as much after it if negative, lines up centred numbers on their points.
         """
-        return self._measured[0][id(row)]
+        return self._alignment.place(row)
 
     def place_all(self, rows: Iterable[Row]) -> list[tuple[Row, list[Placed]]]:
-        return [(row, self._measured[0][id(row)]) for row in rows]
+        """Pair each row with its placed cells."""
+        return [(row, self._alignment.place(row)) for row in rows]
+
+    def room(self, cell: Cell, column: int) -> float:
+        """Return the width of the columns that a cell spans."""
+        return round(_with_gaps(self.widths[column : column + cell.span]), 2)
+
+    def wraps(self, cell: Cell, column: int) -> bool:
+        """Say whether a cell takes more than one line."""
+        return "\n" in cell.text or _SLACK * text_width(cell.text) > self.room(cell, column) + 0.01
+
+    def is_prose(self, column: int) -> bool:
+        """Say whether a column holds left-aligned text."""
+        return self.table.is_prose(column)
+
+    # Widths
+
+    def _number_width(self, column: int) -> float:
+        decimals = sum(self._alignment.extent(column))
+        whole_numbers = sum(self._alignment.extent(column, has_point=False))
+        return max(decimals, whole_numbers) + _NUMBER_PADDING
 
     @cached_property
-    def _needs(self) -> tuple[list[float], list[float]]:
-        """Each column's width with no wrapping, and with as much as its words allow."""
-        loose = [
-            max(sum(self._extent(c)), sum(self._extent(c, False))) + 0.3
-            for c in range(self.table.width)
-        ]
-        tight = loose.copy()
+    def _needs(self) -> _Needs:
+        unwrapped = [self._number_width(column) for column in range(self.table.width)]
+        wrapped = unwrapped.copy()
         for row in self.table.rows:
+            if row.heading and len(row.cells) == 1:  # it runs across the whole table
+                continue
             for cell, column, shift in self.place(row):
-                if shift is None and cell.text and not (row.heading and len(row.cells) == 1):
-                    extra = INDENT * (row.indent and not column) + _MARK * len(cell.mark)
-                    whole = (1.06 * text_width(cell.text) + extra + GAP) / cell.span - GAP
-                    word = 1.06 * max(map(text_width, cell.text.split() or [""])) + extra
-                    unbroken = (
-                        whole
-                        if cell.number is not None or cell.text[-1] == "]"
-                        else word / cell.span
-                    )
-                    for covered in range(column, column + cell.span):
-                        loose[covered] = max(loose[covered], whole)
-                        tight[covered] = max(tight[covered], min(unbroken, 16))
-        tight[0] = max(tight[0], min(loose[0], 11))
-        return loose, [min(pair) for pair in zip(loose, tight, strict=True)]
+                if shift is not None or not cell.text:
+                    continue
+                indent = INDENT if row.indent and column == 0 else 0
+                most, least = _text_needs(cell, indent)
+                for spanned in range(column, column + cell.span):
+                    unwrapped[spanned] = max(unwrapped[spanned], most)
+                    wrapped[spanned] = max(wrapped[spanned], least)
+        wrapped[0] = max(wrapped[0], _STUB)
+        return _Needs(unwrapped, [min(pair) for pair in zip(unwrapped, wrapped, strict=True)])
 
     @cached_property
     def widths(self) -> list[float]:
-        """The widest columns wrap first; a narrow table is spread out."""
-        loose, tight = self._needs
-        gaps = GAP * (len(loose) - 1)
+        """Each column's width. The widest columns wrap first, and a narrow table is spread out."""
+        needs = list(zip(self._needs.unwrapped, self._needs.wrapped, strict=True))
         for cap in range(int(self.page), 0, -1):
-            widths = [max(least, min(most, cap)) for most, least in zip(loose, tight, strict=True)]
-            if sum(widths) + gaps <= self.page:
+            widths = [max(least, min(most, cap)) for most, least in needs]
+            if _with_gaps(widths) <= self.page:
                 break
-        spare = max(NARROWEST - sum(widths) - gaps, 0) / len(widths)
+        gaps = GAP * (len(widths) - 1)
+        spare = max(_NARROWEST_TABLE - sum(widths) - gaps, 0) / len(widths)
         return [round(width + spare, 2) for width in widths]
 
     @property
     def total(self) -> float:
-        return round(sum(self.widths) + GAP * (len(self.widths) - 1), 2)
+        """The table's width."""
+        return round(_with_gaps(self.widths), 2)
 
     @property
     def natural(self) -> float:
         """The width with nothing wrapped or spread out."""
-        return sum(self._needs[0]) + GAP * (self.table.width - 1)
+        return _with_gaps(self._needs.unwrapped)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether an HTML table must shrink to fit a printed page."""
+        has_many_columns = self.table.width > _MOST_COLUMNS_UNSCALED
+        return has_many_columns and _with_gaps(self._needs.wrapped) > _PAGE
+
+    # Splitting a wide table
+
+    def _column_ranges(self) -> list[tuple[int, int]]:
+        """Divide the columns after the stubs into the fewest even parts that each fit the page."""
+        stubs, unit = self.table.stubs, self.table.unit
+        stub_width = _with_gaps(self._needs.wrapped[:stubs])
+        column_edges = accumulate(
+            (width + GAP for width in self._needs.wrapped[stubs:]), initial=0.0
+        )
+        unit_edges = list(column_edges)[::unit]
+        units = (self.table.width - stubs) // unit
+        parts: list[tuple[int, int]] = []
+        for count in range(1, units + 1):
+            step = ceil(units / count)
+            parts = [(start, min(start + step, units)) for start in range(0, units, step)]
+            widest = max(stub_width + unit_edges[stop] - unit_edges[start] for start, stop in parts)
+            if widest <= self.page + _OVERHANG:
+                break
+        return [(stubs + start * unit, stubs + stop * unit) for start, stop in parts]
+
+    def panels(self) -> list[Layout]:
+        """Return the table itself if it fits a page, or else its columns in parts that do."""
+        ranges = self._column_ranges()
+        if len(ranges) < 2:
+            return [self]
+        return [
+            Layout(columns_between(self.table, start, stop), is_part=True, continued=place > 0)
+            for place, (start, stop) in enumerate(ranges)
+        ]
+
+    # For LaTeX, where dcolumn aligns the decimals
+
+    @cached_property
+    def decimal(self) -> str:
+        """The decimal mark that the table's numbers use."""
+        for row in self.table.rows:
+            for cell in row.cells:
+                if cell.point is not None and cell.text[cell.point :].startswith(","):
+                    return ","
+        return "."
+
+    def _digit_counts(self, column: int) -> tuple[int, ...]:
+        """Return the digits' worth of room before and after the point, if there are decimals."""
+        left, right = self._alignment.extent(column)
+        if left + right == 0:
+            return ()
+        return ceil(2 * left + 0.5), ceil(2.1 * right - 0.3)
+
+    def digits(self, column: int) -> str:
+        """Return a column's room as dcolumn takes it, such as "3.4", or "" with no decimals."""
+        return ".".join(map(str, self._digit_counts(column)))
 
     @property
     def tex_width(self) -> float:
-        """Maths-mode minus signs and stars are wider than the layout reckons."""
-        return round(self.total + 0.6 * self.decimal_columns, 1)
+        """The table's width in LaTeX."""
+        decimal_columns = [column for column in range(self.table.width) if self.digits(column)]
+        return round(self.total + _TEX_DECIMAL_EXTRA * len(decimal_columns), 1)
 
     @property
     def tex_squeeze(self) -> float:
         """The least share of its width that holds it, by wrapping text and closing the gaps."""
-        loose, tight = self._needs
-        prose = [c for c in range(self.table.width) if self.is_prose(c)]
-        rigid = (
-            max(
-                1.05 * min(loose[c], width),
-                sum(map(int, (self.digits(c) or "0").split("."))) / 2 + 0.3,
-            )
-            for c, width in enumerate(self.widths)
-            if c not in prose
-        )
-        needed = sum(rigid) + 0.4 * (self.table.width - 1)
-        shares = [needed / (self.tex_width - sum(self.widths[c] for c in prose))]
-        shares += [min(tight[c], 7 if c == 0 else 16) / self.widths[c] for c in prose]
+        shares = []
+        prose_widths = []
+        number_widths = []
+        for column, width in enumerate(self.widths):
+            if self.is_prose(column):
+                narrowest = _TEX_NARROWEST_STUB if column == 0 else _LONGEST_WORD
+                shares.append(min(self._needs.wrapped[column], narrowest) / width)
+                prose_widths.append(width)
+            else:
+                for_text = _TEX_SLACK * min(self._needs.unwrapped[column], width)
+                for_digits = DIGIT * sum(self._digit_counts(column)) + _NUMBER_PADDING
+                number_widths.append(max(for_text, for_digits))
+        rigid = sum(number_widths) + _TEX_NARROWEST_GAP * (self.table.width - 1)
+        shares.append(rigid / (self.tex_width - sum(prose_widths)))
         return round(min(max(shares), 1), 3)
-
-    def room(self, cell: Cell, column: int) -> float:
-        return round(sum(self.widths[column : column + cell.span]) + GAP * (cell.span - 1), 2)
-
-    def wraps(self, cell: Cell, column: int) -> bool:
-        return "\n" in cell.text or 1.06 * text_width(cell.text) > self.room(cell, column) + 0.01
-
-    def digits(self, column: int) -> str:
-        """The digits' worth of room on each side of the point, as dcolumn takes it."""
-        left, right = self._extent(column)
-        return f"{ceil(2 * left + 0.5)}.{ceil(2.1 * right - 0.3)}" if left + right else ""
-
-    @property
-    def decimal_columns(self) -> int:
-        return sum(bool(self.digits(column)) for column in range(self.table.width))
-
-    @cached_property
-    def decimal(self) -> str:
-        cells = (cell for row in self.table.rows for cell in row.cells if cell.point is not None)
-        return "," if any(cell.text[cell.point :].startswith(",") for cell in cells) else "."
-
-    def is_prose(self, column: int) -> bool:
-        return column == 0 or column in self.table.prose
-
-    @property
-    def is_wide(self) -> bool:
-        return self.table.width > 8 and sum(self._needs[1]) + GAP * (self.table.width - 1) > PAGE
-
-    def panels(self) -> list[Layout]:
-        """The table itself if it fits a page, or else its columns in even parts that do."""
-        table, tight = self.table, self._needs[1]
-        first, stub = table.stubs, sum(tight[: table.stubs]) + GAP * (table.stubs - 1)
-        units = (table.width - first) // table.unit
-        edges = [0.0, *accumulate(width + GAP for width in tight[first:])][:: table.unit]
-        for count in range(1, units + 1):
-            step = ceil(units / count)
-            ranges = [(start, min(start + step, units)) for start in range(0, units, step)]
-            if all(stub + edges[stop] - edges[start] <= self.page + 2 for start, stop in ranges):
-                break
-        if units < 2 or len(ranges) == 1:
-            return [self]
-        return [
-            Layout(
-                _columns(table, first + start * table.unit, first + stop * table.unit),
-                True,
-                start > 0,
-            )
-            for start, stop in ranges
-        ]
-
-
-def _columns(table: TablePart, start: int, stop: int) -> TablePart:
-    def cut(row: Row) -> Row:
-        cells, column = list(row.cells[: table.stubs]), table.stubs
-        for cell in row.cells[table.stubs :]:
-            if (span := min(column + cell.span, stop) - max(column, start)) > 0:
-                cells.append(cell._replace(span=span))
-            column += cell.span
-        return row._replace(cells=cells)
-
-    return replace(
-        table,
-        spanners=[cut(row) for row in table.spanners],
-        header=[cut(row) for row in table.header],
-        bodies=[[cut(row) for row in body] for body in table.bodies],
-        prose=tuple(
-            column - start + table.stubs for column in table.prose if start <= column < stop
-        ),
-        notes=table.notes if stop == table.width else (),
-        label=table.label if start == table.stubs else None,
-    )
-
-
-def unmerged(table: TablePart) -> list[Row]:
-    """For formats with one header row and no merged cells: the names come first."""
-
-    def spread(row: Row, repeat: bool) -> Row:
-        cells = [
-            cell._replace(span=1) if repeat or not copy else Cell()
-            for cell in row.cells
-            for copy in range(cell.span)
-        ]
-        return row._replace(cells=cells + [Cell()] * (table.width - len(cells)))
-
-    def in_stub(row: Row) -> Row:
-        """What spans every column is said once, and under no column's name."""
-        stub, last = row.cells[0].text, row.cells[-1]
-        if last.span == 1 or last.span < table.width - table.stubs:
-            return row
-        return Row([Cell(spans(stub, ": ", last.text) if stub else last.text)])
-
-    head = [table.header[0], *map(in_stub, [*table.spanners, *table.header[1:]])]
-    return [spread(row, True) for row in head] + [
-        spread(row, False) for body in table.bodies for row in body
-    ]

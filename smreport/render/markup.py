@@ -12,14 +12,17 @@ from typing import Any
 
 import jinja2
 
-from smreport.document.parts import Document, Figure, Row, TablePart
+from smreport.document.parts import Document, Figure
 from smreport.errors import OptionError, unknown
-from smreport.render import escaping
-from smreport.render.layout import GAP, Layout, columns_of, unmerged
+from smreport.render import escaping, latex
+from smreport.render.layout import GAP, Layout
+from smreport.render.pipe_table import pipe_grid
 
 Folder = str | PathLike[str] | None
 _BUILT_IN = jinja2.PackageLoader("smreport")
+# Without these, a figure would not give the same bytes twice.
 _UNDATED = {"pdf": {"CreationDate": None}, "png": {"Software": None}, "svg": {"Date": None}}
+# Jinja's braces would clash with LaTeX's.
 _TEX_DELIMITERS: dict[str, Any] = {
     "block_start_string": "((*",
     "block_end_string": "*))",
@@ -31,55 +34,25 @@ _TEX_DELIMITERS: dict[str, Any] = {
 
 
 def picture(figure: Figure, kind: str, dpi: int = 300, **options: Any) -> bytes:
+    """Draw a figure as a file of this kind: "png", "pdf" or "svg"."""
     from matplotlib import rc_context
 
     buffer = io.BytesIO()
-    undated = _UNDATED[kind]
     with rc_context({"svg.hashsalt": "smreport", "svg.fonttype": "path"}):  # or its ids are random
         figure.draw().savefig(
-            buffer, format=kind, dpi=dpi, metadata=undated, facecolor="white", **options
+            buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind], facecolor="white", **options
         )
     return buffer.getvalue()
 
 
 def embedded(figure: Figure) -> str:
+    """Return a figure as a data URL, so that a page needs no other file."""
     png = picture(figure, "png", 150, pil_kwargs={"compress_level": 3})
     return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
-def _pipe_grid(table: TablePart) -> tuple[list[list[str]], list[str]]:
-    """Markdown cells padded to line up in the source, and the rule that goes under the header."""
-    escape = escaping.escaper("md")
-
-    def texts(row: Row) -> list[str]:
-        cells = []
-        for cell in row.cells:
-            text = escape(cell.text).strip()
-            if cell.strong:
-                text = f"**{text}**"
-            elif row.heading and text and "*" not in text:
-                text = f"*{text}*"
-            cells.append(text + escape(cell.mark))
-        return ["&emsp;" * row.indent + cells[0], *cells[1:]]
-
-    grid = [texts(row) for row in unmerged(table)]
-    widths = [max(4, *map(columns_of, column)) for column in zip(*grid, strict=True)]
-    left = [Layout(table).is_prose(column) for column in range(table.width)]
-    padded = [
-        [
-            text + pad if is_left else pad + text
-            for text, width, is_left in zip(row, widths, left, strict=True)
-            for pad in [" " * (width - columns_of(text))]
-        ]
-        for row in grid
-    ]
-    dashes = ["-" * (width - 1) for width in widths]
-    return padded, [
-        f":{rule}" if is_left else f"{rule}:" for rule, is_left in zip(dashes, left, strict=True)
-    ]
-
-
 def _environment(language: str, loader: jinja2.BaseLoader) -> jinja2.Environment:
+    """Set up Jinja with the filters and functions that the templates use."""
     environment = jinja2.Environment(
         loader=loader,
         autoescape=language == "html",
@@ -94,30 +67,32 @@ def _environment(language: str, loader: jinja2.BaseLoader) -> jinja2.Environment
         text=escaping.escaper(language),
         block=escaping.markdown_block,
         number=lambda text: text.replace("<", "&lt;"),
-        maths=escaping.latex_number,
+        maths=latex.number,
         literal=lambda text: json.dumps(str(text), ensure_ascii=False),
         code_point=lambda character: f"{ord(character):04X}",
         beyond_ascii=lambda text: sorted(set(re.findall(r"[^\x00-\x7f]", text))),
     )
-    environment.globals.update(Layout=Layout, pipe_grid=_pipe_grid, GAP=GAP)
+    environment.globals.update(Layout=Layout, pipe_grid=pipe_grid, GAP=GAP)
     return environment
 
 
 @cache
-def _standard(language: str) -> jinja2.Environment:
+def _built_in_environment(language: str) -> jinja2.Environment:
     return _environment(language, _BUILT_IN)
 
 
 def check_templates(folder: Folder) -> None:
+    """Raise unless this is None, or a folder with a file that replaces a built-in template."""
     if folder is None:
         return
     if not Path(folder).is_dir():
         raise OptionError(
             f"templates={str(folder)!r} is not a folder. Pass the folder that holds them."
         )
-    found, known = sorted(path.name for path in Path(folder).iterdir()), _BUILT_IN.list_templates()
-    if not set(found) & set(known):
-        raise unknown("template", found[0] if found else "(the folder is empty)", known)
+    names = sorted(path.name for path in Path(folder).iterdir())
+    built_in = _BUILT_IN.list_templates()
+    if set(names).isdisjoint(built_in):
+        raise unknown("template", names[0] if names else "(the folder is empty)", built_in)
 
 
 def render(
@@ -127,18 +102,25 @@ def render(
     figure_source: Callable[[Figure], str] | None = None,
     **context: Any,
 ) -> str:
-    """Figures are left out unless `figure_source` gives each one an address."""
+    """Return a document in a language: "html", "md", "tex" or "typ".
+
+    Figures are left out unless `figure_source` gives each one an address. `context` has the
+    templates' flags: `standalone` for a whole file, and for LaTeX, `portable` to do without dcolumn
+    and `bare` for a tabular alone.
+    """
     if figure_source is None and document.figures:
         document = document.map(lambda part: None if isinstance(part, Figure) else part)
     context = {"standalone": False, "portable": False, "bare": False, **context}
     context |= {"document": document, "figure_source": figure_source}
     if templates is None:
-        return _standard(language).get_template(f"document.{language}.j2").render(context)
+        return (
+            _built_in_environment(language).get_template(f"document.{language}.j2").render(context)
+        )
     check_templates(templates)
     loaders = [
         jinja2.FileSystemLoader(templates),
         _BUILT_IN,
-        jinja2.PrefixLoader({"smreport": _BUILT_IN}),
+        jinja2.PrefixLoader({"smreport": _BUILT_IN}),  # for a template that extends a built-in one
     ]
     try:
         environment = _environment(language, jinja2.ChoiceLoader(loaders))
