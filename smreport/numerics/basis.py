@@ -20,38 +20,58 @@ from smreport.numerics.arrays import (
 
 # On unit-norm columns exact aliasing leaves about 1e-15, and NIST's Filip has 2e-10.
 RANK_TOLERANCE = 1e-12
+NULL_SPACE_TOLERANCE = 1e-7  # a smaller part of a unit vector in the null space is rounding error
+SPAN_TOLERANCE = 1e-14  # the share of a sum of squares that rounding error can leave unexplained
+CHOLESKY_MARGIN = 1e-5  # with no smaller eigenvalue, forming X'X still keeps 11 digits
 
 
 def clearly_definite(symmetric: Array, margin: float) -> bool:
-    """Whether every eigenvalue exceeds `margin` once the diagonal is scaled to one."""
+    """Say whether every eigenvalue exceeds `margin` once the diagonal is scaled to one.
+
+    That holds just when the matrix still has a Cholesky factor with its diagonal shrunk by that
+    share, which is quicker to find than the eigenvalues.
+    """
+    if not symmetric.size:
+        return False
     shrunk = symmetric.copy()
-    shrunk.ravel()[:: len(shrunk) + 1] *= 1 - margin
+    np.fill_diagonal(shrunk, symmetric.diagonal() * (1 - margin))
     factor, failed = lapack.dpotrf(shrunk.T, overwrite_a=True, clean=False)
-    return bool(shrunk.size and not failed and factor[-1, -1] < np.inf)  # a NaN reaches the end
+    return bool(not failed and np.isfinite(factor[-1, -1]))  # a NaN anywhere reaches the end
 
 
 class Basis:
-    """Q = √w · X · transform has orthonormal columns and is never held whole."""
+    """An orthonormal basis Q = √w X `transform` of a weighted design. Q is never held whole.
+
+    It comes from the SVD of the design's triangular factor, with columns scaled to unit norm so
+    that the rank does not depend on their units.
+    """
 
     def __init__(self, matrix: Matrix, weights: Array | None = None) -> None:
-        self.matrix, self.weights = matrix, weights
+        self.matrix = matrix
+        self.weights = weights
         triangle = self._triangle()
         norms = np.linalg.norm(triangle, axis=0)
         self.norms = np.where(norms > 0, norms, 1.0)
         _, singular, directions = np.linalg.svd(triangle / self.norms)
-        self.rank = rank = int((singular > RANK_TOLERANCE * singular.max(initial=0)).sum())
-        self.transform: Array = (directions[:rank] / self.norms).T / singular[:rank]
-        self.coordinates: Array = singular[:rank, None] * directions[:rank] * self.norms  # Q'√w X
-        self.null_space: Array = directions[rank:].T  # in terms of unit-norm columns
+        self.rank = int((singular > RANK_TOLERANCE * singular.max(initial=0)).sum())
+        nonzero = singular[: self.rank]
+        row_space = directions[: self.rank]
+        self.transform: Array = (row_space / self.norms).T / nonzero
+        self.coordinates: Array = nonzero[:, None] * row_space * self.norms  # Q'√w X
+        self.null_space: Array = directions[self.rank :].T  # in terms of unit-norm columns
 
     def scaled_blocks(self) -> Iterator[Array]:
+        """Yield √w X, a block of rows at a time."""
         for rows, block in row_blocks(self.matrix):
-            yield block if self.weights is None else block * np.sqrt(self.weights[rows])[:, None]
+            if self.weights is None:
+                yield block
+            else:
+                yield block * np.sqrt(self.weights[rows])[:, None]
 
     def _triangle(self) -> Array:
-        """R of the QR factorisation; from X'X where that loses nothing, as it is far quicker."""
+        """Return R of the QR factorisation, by the far quicker Cholesky where that is accurate."""
         gram = floats(sum(block.T @ block for block in self.scaled_blocks()))
-        if clearly_definite(gram, 1e-5):
+        if clearly_definite(gram, CHOLESKY_MARGIN):
             return floats(np.linalg.cholesky(gram).T)
         triangle: Array = np.empty((0, len(gram)))
         for block in self.scaled_blocks():
@@ -60,42 +80,45 @@ class Basis:
 
     @cached_property
     def aliased(self) -> Mask:
-        """FrameColumns whose coefficient the data do not identify."""
-        return np.asarray(np.linalg.norm(self.null_space, axis=1) > 1e-7)
+        """Mark the columns whose coefficients the data do not identify."""
+        return np.asarray(np.linalg.norm(self.null_space, axis=1) > NULL_SPACE_TOLERANCE)
 
     @cached_property
     def leverage(self) -> Array:
-        rotated = (block @ self.transform for block in self.scaled_blocks())
-        return np.concatenate([np.einsum("ij,ij->i", block, block) for block in rotated])
+        """Return the diagonal of the hat matrix QQ'."""
+        blocks_of_q = (block @ self.transform for block in self.scaled_blocks())
+        return np.concatenate([np.einsum("ij,ij->i", block, block) for block in blocks_of_q])
 
     def effects(self, values: Array) -> Array:
-        """Q'√w v, whose squared length is the sum of squares that the design explains."""
+        """Return Q'√w v, whose squared length is the sum of squares that the design explains."""
         return floats(cross(self.matrix, weighted(values, self.weights)) @ self.transform)
 
+    def solve(self, values: Array) -> Array:
+        """Return the weighted least-squares coefficients of `values` on the design."""
+        return floats(self.transform @ self.effects(values))
+
     def residuals(self, values: Array) -> Array:
-        """What weighted least squares leaves of `values`."""
+        """Return the weighted least-squares residuals of `values` on the design."""
         return values - product(self.matrix, self.solve(values))
 
     def spans(self, values: Array) -> bool:
-        left = self.residuals(self.residuals(values))  # the second pass removes rounding error
-        size = weighted(values, self.weights) @ values
-        return bool(weighted(left, self.weights) @ left <= 1e-14 * size)
-
-    def solve(self, values: Array) -> Array:
-        """Least-squares coefficients."""
-        return floats(self.transform @ self.effects(values))
+        """Say whether `values` is a linear combination of the columns."""
+        residuals = self.residuals(self.residuals(values))  # the second pass removes rounding error
+        unexplained = weighted(residuals, self.weights) @ residuals
+        total = weighted(values, self.weights) @ values
+        return bool(unexplained <= SPAN_TOLERANCE * total)
 
     @property
     def independent(self) -> Index:
-        """As many columns as the rank, that span the rest."""
-        pivots = qr(self.coordinates / self.norms, pivoting=True)[-1]
+        """Return as many columns as the rank that span the rest, chosen by pivoted QR."""
+        *_, pivots = qr(self.coordinates / self.norms, pivoting=True)
         return np.asarray(np.sort(pivots[: self.rank]), dtype=np.intp)
 
-    def estimable(self, rows: Matrix, tolerance: float = 1e-7) -> Mask:
-        """Which new rows have a prediction that does not depend on the aliased coefficients."""
+    def estimable(self, rows: Matrix, tolerance: float = NULL_SPACE_TOLERANCE) -> Mask:
+        """Mark the new rows whose predictions do not depend on the aliased coefficients."""
         scaled = floats(rows) / self.norms
-        stray = np.linalg.norm(scaled @ self.null_space, axis=1)
-        return np.asarray(stray <= tolerance * np.linalg.norm(scaled, axis=1))
+        in_null_space = np.linalg.norm(scaled @ self.null_space, axis=1)
+        return np.asarray(in_null_space <= tolerance * np.linalg.norm(scaled, axis=1))
 
 
 def wald(estimate: Array, covariance: Array, allowed: Array) -> float:
