@@ -7,9 +7,9 @@ from functools import lru_cache
 
 @lru_cache(4096)
 def parse(code: str) -> ast.expr | None:
-    """None for a name that is not Python. formulaic's `a b` is read as Q("a b")."""
+    """Parse a factor's code, or return None if it is not Python. `a b` is read as Q("a b")."""
     pieces = code.split("`")
-    pieces[1::2] = [f"Q({name!r})" for name in pieces[1::2]]
+    pieces[1::2] = [f"Q({name!r})" for name in pieces[1::2]]  # those between backticks
     try:
         return ast.parse("".join(pieces), mode="eval").body
     except SyntaxError:
@@ -17,6 +17,7 @@ def parse(code: str) -> ast.expr | None:
 
 
 def variable_name(node: ast.AST | None) -> str | None:
+    """Return the name if the node is a bare variable, as x and Q("x") are."""
     match node:
         case (
             ast.Name(id=name)
@@ -27,7 +28,7 @@ def variable_name(node: ast.AST | None) -> str | None:
 
 
 def as_power(node: ast.expr) -> tuple[ast.expr, int] | None:
-    """The base and the whole exponent, however the power is spelt."""
+    """Return the base and exponent if the node is a whole power, however that is spelt."""
     match node:
         case (
             ast.BinOp(left=base, op=ast.Pow(), right=ast.Constant(value=exponent))
@@ -44,31 +45,46 @@ def as_power(node: ast.expr) -> tuple[ast.expr, int] | None:
 
 
 def variables_in(code: str, known: Container[str]) -> tuple[str, ...]:
-    """The `known` names that the code uses; with none, those from the caller's own scope."""
+    """Return the `known` names that the code uses.
+
+    If it uses none, its variables came from the caller's scope, so return every name that is not
+    a function or a function's module.
+    """
     tree = parse(code)
-    nodes = [] if tree is None else list(ast.walk(tree))
+    if tree is None:
+        return ()
+    nodes = list(ast.walk(tree))
     functions = [node.func for node in nodes if isinstance(node, ast.Call)]
-    named = {
-        node: name for node in nodes if node not in functions and (name := variable_name(node))
-    }
     modules = [function.value for function in functions if isinstance(function, ast.Attribute)]
-    found = [name for name in named.values() if name in known]
-    return tuple(dict.fromkeys(found or (n for node, n in named.items() if node not in modules)))
+    in_data = []
+    in_scope = []
+    for node in nodes:
+        name = variable_name(node)
+        if not name or node in functions:
+            continue
+        if name in known:
+            in_data.append(name)
+        elif node not in modules:
+            in_scope.append(name)
+    return tuple(dict.fromkeys(in_data or in_scope))
 
 
 def monomial(node: ast.expr) -> tuple[float, list[ast.expr]]:
-    """A number, and the expressions that it multiplies: x**2 / 100 is 0.01 times x and x."""
-    if (power := as_power(node)) and power[1] > 0:
-        number, bases = monomial(power[0])
-        return number ** power[1], bases * power[1]
+    """Split a product into a number and its other factors: x**2 / 100 is 0.01 times x and x."""
+    if power := as_power(node):
+        base, exponent = power
+        if exponent > 0:
+            number, bases = monomial(base)
+            return number**exponent, bases * exponent
     match node:
         case ast.Call(func=ast.Name(id="I"), args=[inner]):
             return monomial(inner)
         case ast.Constant(value=int(number) | float(number)):
             return number, []
         case ast.BinOp(left=left, op=ast.Mult(), right=right):
-            (first, some), (second, others) = monomial(left), monomial(right)
-            return first * second, some + others
+            left_number, left_bases = monomial(left)
+            right_number, right_bases = monomial(right)
+            return left_number * right_number, left_bases + right_bases
         case ast.BinOp(left=left, op=ast.Div(), right=ast.Constant(value=int(by) | float(by))):
             number, bases = monomial(left)
             return number / by, bases
@@ -76,6 +92,7 @@ def monomial(node: ast.expr) -> tuple[float, list[ast.expr]]:
 
 
 def _without_c(node: ast.expr) -> str:
+    """Return the node's code without any C(...) around it."""
     match node:
         case ast.Call(func=ast.Name(id="C"), args=[inner, *_]):
             return _without_c(inner)

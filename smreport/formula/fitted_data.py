@@ -13,18 +13,22 @@ from smreport.formula.rows import Rows
 from smreport.formula.terms import Data, Expression, Factor, Parts, Terms, multiply
 from smreport.numerics.arrays import Index, Matrix, floats
 
+DESIGN_TOLERANCE = 1e-6  # relative; it allows for a design kept in single precision
 
-class _Summaries(ast.NodeTransformer):
+
+class _SummaryFreezer(ast.NodeTransformer):
     """Replaces each call that gives one number, such as x.mean(), with that number."""
 
     def __init__(self, expression: Expression, data: Data) -> None:
-        self.expression, self.data, self.found = expression, data, False
+        self.expression = expression
+        self.data = data
+        self.has_replaced = False
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         value = self.expression.run(ast.unparse(node), self.data)
         if not isinstance(value, Real):
             return self.generic_visit(node)
-        self.found = True
+        self.has_replaced = True
         return ast.parse(f"({float(value)!r})", mode="eval").body
 
     def visit_Lambda(self, node: ast.AST) -> ast.AST:
@@ -34,27 +38,34 @@ class _Summaries(ast.NodeTransformer):
 
 
 class FittedData:
-    """Values come from the design itself where they can, as the user's frame may have changed."""
+    """The variables and factors behind a design.
+
+    Values come from the design itself where they can, as the user's frame may have changed.
+    """
 
     def __init__(self, terms: Terms, matrix: Matrix, data: Data, rows: Rows) -> None:
-        self.terms, self.matrix, self.rows = terms, floats(matrix), rows
-        self._data, self._parts, self._frozen = data, dict[str, Parts](), dict[str, Any]()
+        self.terms = terms
+        self.matrix = floats(matrix)
+        self.rows = rows
+        self.columns = terms.places_of_factor
         self.factors: dict[str, dict[str, Factor]] = {}  # by code and then by part
-        self.columns: dict[str, list[int]] = {}  # those that each factor enters
-        for place, term in enumerate(self.terms.columns):
-            for factor in term.factors:
+        for column in terms.columns:
+            for factor in column.factors:
                 self.factors.setdefault(factor.code, {}).setdefault(factor.part, factor)
-                self.columns.setdefault(factor.code, []).append(place)
+        self._data = data
+        self._parts: dict[str, Parts] = {}
+        self._python: dict[str, str | None] = {}
 
     @property
     def positions(self) -> Index:
         return self.rows.positions
 
     def first(self, code: str) -> Factor:
+        """Return a factor's first part, for what all its parts have in common."""
         return next(iter(self.factors[code].values()))
 
     def variable(self, name: str) -> Any:
-        """On every row that the user passed."""
+        """Return a variable on every row that the user passed."""
         if name not in self._data or np.shape(self._data[name])[:1] != (self.rows.total,):
             raise DataError(
                 f"This needs the values of {name!r}, and the model's data frame has no such column "
@@ -63,42 +74,61 @@ class FittedData:
         return self._data[name]
 
     def data(self, code: str) -> Data:
+        """Return the variables that a factor is computed from."""
         return {name: self.variable(name) for name in self.terms.variables[code]}
 
     def parts(self, code: str) -> Parts:
+        """Return a factor's columns on the fitted rows."""
         if code not in self._parts:
-            terms = ((place, self.terms.columns[place]) for place in self.columns[code])
-            alone = {
-                t.factors[0].part: self.matrix[:, at] for at, t in terms if len(t.factors) == 1
-            }
-            self._parts[code] = alone
-            if alone.keys() != self.factors[code].keys():
+            self._parts[code] = self._main_effects(code)
+            if self._parts[code].keys() != self.factors[code].keys():
                 self._evaluate(code)
         return self._parts[code]
 
+    def _main_effects(self, code: str) -> Parts:
+        """Return those parts of a factor that are columns of the design on their own."""
+        parts = {}
+        for place in self.columns[code]:
+            factors = self.terms.columns[place].factors
+            if len(factors) == 1:
+                parts[factors[0].part] = self.matrix[:, place]
+        return parts
+
     def _evaluate(self, code: str) -> None:
-        """From the data, which must still give the design."""
+        """Compute a factor from the data, and check that they still give the design."""
         self._parts[code] = self.terms.evaluate(code, self.data(code), self.positions)
         for place in self.columns[code]:
-            term, fitted = self.terms.columns[place], self.matrix[:, place]
-            if not np.abs(multiply(term, self.parts) - fitted).max() <= 1e-6 * np.abs(fitted).max():
+            column = self.terms.columns[place]
+            fitted = self.matrix[:, place]
+            gap = np.abs(multiply(column, self.parts) - fitted).max()
+            if not gap <= DESIGN_TOLERANCE * np.abs(fitted).max():  # NaN fails too
                 raise DataError(
-                    f"The data frame no longer gives the model's column {term.name!r}, so it was "
+                    f"The data frame no longer gives the model's column {column.name!r}, so it was "
                     "changed after fitting. Fit the model again."
                 )
 
     def python(self, code: str) -> str | None:
-        """The factor's code, with any summary of the sample fixed at its fitted value."""
-        if code not in self._frozen:
+        """Return a factor's code, with any summary of the sample fixed at its fitted value.
+
+        It also checks that the data still give the factor.
+        """
+        if code not in self._python:
             self._evaluate(code)
-            expression, self._frozen[code] = self.terms.expressions.get(code), None
-            if expression and (tree := parse(expression.python)):
-                summaries = _Summaries(expression, self.data(code))
-                frozen = ast.unparse(summaries.visit(deepcopy(tree)))
-                self._frozen[code] = frozen if summaries.found else expression.python
-        return self._frozen[code]  # type: ignore[no-any-return]
+            self._python[code] = self._with_summaries_frozen(code)
+        return self._python[code]
+
+    def _with_summaries_frozen(self, code: str) -> str | None:
+        expression = self.terms.expressions.get(code)
+        if expression is None:
+            return None
+        tree = parse(expression.python)
+        if tree is None:
+            return None
+        freezer = _SummaryFreezer(expression, self.data(code))
+        frozen = freezer.visit(deepcopy(tree))  # `parse` caches its trees
+        return ast.unparse(frozen) if freezer.has_replaced else expression.python
 
     def changed(self, code: str, name: str, values: Any) -> Parts:
-        """A factor with other values for one of its variables."""
+        """Return a factor's columns with other values for one of its variables."""
         data = {**self.data(code), name: values}
         return self.terms.evaluate(code, data, self.positions, self.python(code))

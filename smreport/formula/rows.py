@@ -15,6 +15,8 @@ from smreport.numerics.arrays import Array, Index, Mask
 
 
 class Dropped(StrEnum):
+    """Why rows were left out, in words that follow "12 rows"."""
+
     MISSING = "with missing values"
     WEIGHTLESS = "of weight zero"
     TRUNCATED = "at or below the truncation point"
@@ -25,7 +27,7 @@ class Dropped(StrEnum):
 
 
 def column_names(frame: Any) -> Collection[Any]:
-    """Of a formula's data: a pandas or polars frame, a dict, or None."""
+    """Return the names in a formula's data: a pandas or polars frame, a dict, or None."""
     return () if frame is None else getattr(frame, "columns", frame)
 
 
@@ -38,7 +40,8 @@ class FrameColumns(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         if name not in column_names(self.frame):
             raise KeyError(name)
-        return pd.Series(self.frame[name]) if np.ndim(self.frame[name]) == 1 else self.frame[name]
+        column = self.frame[name]
+        return pd.Series(column) if np.ndim(column) == 1 else column
 
     def __iter__(self) -> Iterator[str]:
         return iter(column_names(self.frame))
@@ -49,6 +52,8 @@ class FrameColumns(Mapping[str, Any]):
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """The rows that a model used, among those that the user passed."""
+
     total: int  # in the data that the user passed
     used: Index | None = None  # positions in those data; None for all
     labels: Any = None  # the pandas index of the rows used
@@ -57,44 +62,47 @@ class Rows:
 
     @cached_property
     def positions(self) -> Index:
+        """Return each used row's position in the user's data."""
         return np.arange(self.total) if self.used is None else self.used
 
     @cached_property
     def index(self) -> Any:
+        """Return the used rows' labels, or their positions if they have none."""
         if self.labels is not None:
             return self.labels
         return pd.RangeIndex(self.total) if self.used is None else pd.Index(self.used)
 
     @property
     def is_renumbered(self) -> bool:
-        """Labels 0, 1, 2, … say nothing about where the rows came from."""
+        """Say whether the labels are just 0, 1, 2, …, which hide where the rows came from."""
         return self.used is None and self.index.equals(pd.RangeIndex(self.total))
 
     def name(self, row: int) -> str:
-        """The user's label, in a sentence or a figure. A bare number is called a row."""
+        """Return a row's label for a sentence or a figure. A bare number becomes "row 7"."""
         (label,) = self.index[row : row + 1].tolist()
         if isinstance(label, tuple):
             return f"({', '.join(map(level_label, label))})"
         return f"row {label}" if isinstance(label, int) else level_label(label)
 
     def keep(self, rows: Index | Mask, why: Dropped) -> Rows:
+        """Keep some of the used rows, and record why the others were dropped."""
         used = self.positions[rows]
+        labels = None if self.labels is None else self.labels[rows]
+        dropped = self.dropped
         lost = len(self.positions) - len(used)
-        return replace(
-            self,
-            used=used,
-            labels=None if self.labels is None else self.labels[rows],
-            dropped=(*self.dropped, (lost, why)) if lost else self.dropped,
-        )
+        if lost:
+            dropped = (*dropped, (lost, why))
+        return replace(self, used=used, labels=labels, dropped=dropped)
 
     def column(self, given: Any, what: str) -> Any:
-        """A column name, Series or array, as an array with one value for each row used."""
+        """Turn a column name, Series or array into an array with a value for each row used.
+
+        `what` names the option in an error message.
+        """
         if isinstance(given, str):
             given = self._named(given, what)
-        if isinstance(given, pd.Series) and self.labels is not None:
-            in_step = len(given) == self.total and given.index[self.positions].equals(self.labels)
-            if not in_step and given.index.is_unique and self.labels.isin(given.index).all():
-                return given.loc[self.labels].to_numpy()
+        if isinstance(given, pd.Series) and self._aligns_by_label(given):
+            return given.loc[self.labels].to_numpy()
         values = np.asarray(given)
         if values.shape == (self.total,):
             return values[self.positions]
@@ -114,7 +122,16 @@ class Rows:
                     return str(name)
         return None
 
+    def _aligns_by_label(self, series: Any) -> bool:
+        """Say whether a Series is in another order than the data, but has every used label."""
+        if self.labels is None:
+            return False
+        if len(series) == self.total and series.index[self.positions].equals(self.labels):
+            return False
+        return bool(series.index.is_unique and self.labels.isin(series.index).all())
+
     def _named(self, name: str, what: str) -> Any:
+        """Return the column of the formula's data that an option names."""
         if self.frame is None:
             raise DataError(
                 f"{what}={name!r} names a column, but the model was not fitted from a formula "

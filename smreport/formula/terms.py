@@ -19,6 +19,8 @@ from smreport.numerics.arrays import Array, Index, Mask
 Data = Mapping[str, Any]  # a column for each variable
 Parts = Mapping[str, Any]  # a factor's columns by `Factor.part`; a number stands for every row
 
+INTERCEPT_NAMES = ("const", "Intercept")
+
 
 class Factor(NamedTuple):
     """One of the things that are multiplied to make a column.
@@ -51,12 +53,16 @@ class Column(NamedTuple):
 
     @classmethod
     def plain(cls, name: object) -> Column:
-        return cls(str(name), ()) if name in ("const", "Intercept") else cls.of_variable(str(name))
+        """Return a column that no formula made: the intercept, or a variable of that name."""
+        if name in INTERCEPT_NAMES:
+            return cls(str(name), ())
+        return cls.of_variable(str(name))
 
     @property
     def term_name(self) -> str:
-        """The formula term, which all the dummies of a factor share."""
-        return ":".join(self.written or (factor.code for factor in self.factors)) or self.name
+        """Return the name of the formula's term, which all the dummies of a factor share."""
+        codes = self.written or [factor.code for factor in self.factors]
+        return ":".join(codes) or self.name
 
 
 class Term(NamedTuple):
@@ -84,7 +90,7 @@ class Expression(NamedTuple):
 
 
 def level_label(level: object) -> str:
-    """The same text for 1 and 1.0, and a date without its midnight."""
+    """Write a level as text: the same for 1 and 1.0, and a date without its midnight."""
     if isinstance(level, float) and level.is_integer():
         return str(int(level))
     if isinstance(level, datetime) and level.time() == time():
@@ -93,28 +99,35 @@ def level_label(level: object) -> str:
 
 
 def as_numbers(values: Any, name: str) -> Array:
+    """Convert a variable that was numeric in the fit to floats, with NaN where it is missing."""
     column = pd.Series(values)
+    if column.dtype.kind in "mM":
+        raise DataError(
+            f"{name} holds dates, but it held numbers in the fit. Code it the same way."
+        )
     try:
-        if column.dtype.kind not in "mM":
-            return np.asarray(column.to_numpy(float, na_value=np.nan))
+        return np.asarray(column.to_numpy(float, na_value=np.nan))
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must be numeric, as it was in the fit: {error}.") from error
-    raise DataError(f"{name} holds dates, but it held numbers in the fit. Code it the same way.")
 
 
 def level_codes(values: Any, levels: Sequence[Any], name: str) -> Index:
-    """Each value's place among the levels, or −1 where it is missing."""
-    codes, found = pd.factorize(pd.Series(values))
-    places = {level: place for place, level in enumerate(levels)}
-    if unseen := [repr(value) for value in found.tolist() if value not in places]:
+    """Return each value's place among the levels, or −1 where it is missing."""
+    codes, distinct = pd.factorize(pd.Series(values))
+    present = distinct.tolist()
+    place_of = {level: place for place, level in enumerate(levels)}
+    unseen = [repr(value) for value in present if value not in place_of]
+    if unseen:
         raise DataError(
             f"{name} has the level {listed(unseen)}, which the model has not seen and so cannot "
             f"predict. Drop those rows, or recode them as {listed(map(repr, levels))}."
         )
-    return np.asarray(np.array([*(places[value] for value in found.tolist()), -1])[codes])
+    places = [place_of[value] for value in present]
+    return np.asarray(np.array([*places, -1])[codes])  # pandas codes a missing value as −1
 
 
 def multiply(term: Column, parts: Callable[[str], Parts]) -> Any:
+    """Compute a column as the product of its factors. `parts` gives a factor from its code."""
     return prod(parts(factor.code)[factor.part] for factor in term.factors)
 
 
@@ -128,20 +141,23 @@ class Terms:
 
     @cached_property
     def variables(self) -> dict[str, tuple[str, ...]]:
-        """For each factor's code, the variables that it is computed from."""
-        codes = dict.fromkeys(factor.code for term in self.columns for factor in term.factors)
-        known = {*self.known, *codes}
-        return {
-            code: variables_in(code, known) if code in self._computed else (code,) for code in codes
-        }
+        """Map each factor's code to the variables that it is computed from."""
+        factors = [factor for column in self.columns for factor in column.factors]
+        computed = {factor.code for factor in factors if factor.is_expression}
+        known = {*self.known, *self.places_of_factor}
+        variables = {}
+        for code in self.places_of_factor:
+            variables[code] = variables_in(code, known) if code in computed else (code,)
+        return variables
 
     @cached_property
     def all_variables(self) -> list[str]:
-        return list(dict.fromkeys(name for names in self.variables.values() for name in names))
+        """List the variables in the order in which the columns first use them."""
+        return list(self.factors_of_variable)
 
     @cached_property
     def by_name(self) -> dict[str, Term]:
-        """The formula's terms, without the intercept, in the order in which they were written."""
+        """Return the formula's terms, without the intercept, in the order written."""
         terms: dict[str, Term] = {}
         for place, column in sorted(enumerate(self.columns), key=lambda pair: pair[1].position):
             if not column.factors:
@@ -153,6 +169,7 @@ class Terms:
         return terms
 
     def _powers(self, column: Column) -> Counter[str]:
+        """Count how often each variable or expression is multiplied into a column's term."""
         computed = {factor.code for factor in column.factors if factor.is_expression}
         computed.update(column.written)
         powers = Counter[str]()
@@ -165,7 +182,7 @@ class Terms:
 
     @cached_property
     def places_of_factor(self) -> dict[str, list[int]]:
-        """For each factor's code, the columns that it enters, alone or in a product."""
+        """Map each factor's code to the columns that it enters, alone or in a product."""
         places: dict[str, list[int]] = {}
         for place, column in enumerate(self.columns):
             for factor in column.factors:
@@ -174,7 +191,7 @@ class Terms:
 
     @cached_property
     def factors_of_variable(self) -> dict[str, list[str]]:
-        """For each variable, the codes of the factors that are computed from it."""
+        """Map each variable to the codes of the factors that are computed from it."""
         codes: dict[str, list[str]] = {}
         for code, names in self.variables.items():
             for name in names:
@@ -187,32 +204,35 @@ class Terms:
         return sorted({place for code in codes for place in self.places_of_factor[code]})
 
     def only(self, kept: Mask) -> Terms:
+        """Keep some of the columns."""
         return replace(self, columns=list(compress(self.columns, kept)))
 
-    @cached_property
-    def _computed(self) -> set[str]:
-        return {f.code for term in self.columns for f in term.factors if f.is_expression}
-
     def evaluate(self, code: str, data: Data, rows: Index, python: str | None = None) -> Parts:
-        """A factor on some rows. Its code sees every row, as it did in the fit."""
+        """Compute a factor on some rows. Its code sees every row, as it did in the fit.
+
+        `python` replaces the factor's own code.
+        """
         expression = self.expressions.get(code)
         if expression is None:
             return {"": as_numbers(data[code], repr(code))[rows]}
         value = expression.run(python or expression.python, data)
         if expression.levels is not None and expression.coding is not None:
             codes = level_codes(pd.Series(value).iloc[rows], expression.levels, code)
-            return {part: np.append(at, np.nan)[codes] for part, at in expression.coding.items()}
+            return {
+                part: np.append(by_level, np.nan)[codes]  # a missing value's −1 picks the NaN
+                for part, by_level in expression.coding.items()
+            }
         if not isinstance(value, Mapping):
             table = pd.DataFrame(value)
             if table.shape[1] == 1:
                 return {"": as_numbers(table.iloc[:, 0], code)[rows]}
-            value = dict(enumerate(column for _, column in table.items()))
+            value = {place: table.iloc[:, place] for place in range(table.shape[1])}
         return {f"[{key}]": as_numbers(column, code)[rows] for key, column in value.items()}
 
     def encode(self, data: Data, rows: Index) -> Array:
-        """The design for some rows of new data, with NaN where a value is missing."""
+        """Build the design for some rows of new data, with NaN where a value is missing."""
         parts = {code: self.evaluate(code, data, rows) for code in self.variables}
         matrix = np.empty((len(rows), len(self.columns)), order="F")
-        for place, term in enumerate(self.columns):
-            matrix[:, place] = multiply(term, parts.__getitem__)
+        for place, column in enumerate(self.columns):
+            matrix[:, place] = multiply(column, parts.__getitem__)
         return matrix
