@@ -12,14 +12,20 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 
 from smreport.formula.terms import Column, Factor
+from smreport.model.dependence import is_nested
 from smreport.numerics.arrays import Array, Index, Matrix, floats
 
 MOST_RANKED = 2500  # levels beyond the largest factor's, whose cross-products are held whole
+ZERO_EIGENVALUE = 1e-7  # of cross-products of dummies, which are on the scale of counts
+SWEEP_TOLERANCE = 1e-12  # relative to the levels' totals of absolute values
 
 
 @dataclass(frozen=True, eq=False)
 class Absorption:
-    """`codes` number each factor's levels from zero. `response` is a linear fit's, once swept."""
+    """The absorbed factors of a fit.
+
+    `codes` number each factor's levels from zero. `response` is a linear fit's, once swept.
+    """
 
     terms: Sequence[Column]
     codes: Sequence[Index]
@@ -27,60 +33,87 @@ class Absorption:
 
     @classmethod
     def of(cls, levels: Mapping[str, Any]) -> Absorption:
-        """From each factor's values, by its name. "a:b" is the cells of a and b."""
+        """Build it from each factor's values, by name. "a:b" names the cells of a and b."""
         terms = [Column(name, tuple(map(Factor, name.split(":")))) for name in levels]
-        return cls(terms, [pd.factorize(np.asarray(own))[0] for own in levels.values()])
+        codes = [pd.factorize(np.asarray(values))[0] for values in levels.values()]
+        return cls(terms, codes)
 
     @cached_property
-    def _ordered(self) -> list[Index]:
-        """From the factor with the most levels."""
+    def _largest_first(self) -> list[Index]:
         return sorted(self.codes, key=np.max, reverse=True)
 
     @cached_property
     def _dummies(self) -> list[Any]:
-        rows = len(self.codes[0])
-        ones, starts = np.ones(rows), np.arange(rows + 1)
-        return [sparse.csr_array((ones, codes, starts)) for codes in self._ordered]
+        """Return each factor's sparse matrix of dummies, largest first."""
+        n = len(self.codes[0])
+        ones = np.ones(n)
+        row_starts = np.arange(n + 1)
+        return [sparse.csr_array((ones, codes, row_starts)) for codes in self._largest_first]
 
     @cached_property
     def rank(self) -> int:
-        """Of the dummies. With three vast factors it may be too high, as in reghdfe."""
-        levels = [int(codes.max()) + 1 for codes in self._ordered]
-        if len(levels) > 2 and sum(levels[1:]) <= MOST_RANKED:
-            largest, rest = self._dummies[0], sparse.hstack(self._dummies[1:])
-            cells = largest.T @ rest
-            left = rest.T @ rest - cells.T @ cells.multiply(1 / largest.sum(axis=0)[:, None])
-            return levels[0] + int(np.sum(np.linalg.eigvalsh(left.toarray()) > 1e-7))
-        return sum(levels) - sum(
-            max((_parts(larger, codes) for larger in self._ordered[:place]), default=0)
-            for place, codes in enumerate(self._ordered)
-        )
+        """Return the rank of all the dummies together.
+
+        A factor loses one level for each connected component that it forms with a larger one
+        (Abowd, Creecy and Kramarz, 2002). That is exact for two factors. With more it may be too
+        high, as in reghdfe, so it is used only where they are too vast for eigenvalues.
+        """
+        factors = self._largest_first
+        levels = [int(codes.max()) + 1 for codes in factors]
+        if len(factors) > 2 and sum(levels[1:]) <= MOST_RANKED:
+            return levels[0] + self._rank_beyond_largest()
+        rank = sum(levels)
+        for place in range(1, len(factors)):
+            rank -= max(_count_components(larger, factors[place]) for larger in factors[:place])
+        return rank
+
+    def _rank_beyond_largest(self) -> int:
+        """Return the rank of the other factors' dummies, with the largest factor partialled out."""
+        largest = self._dummies[0]
+        others = sparse.hstack(self._dummies[1:])
+        counts = largest.T @ others
+        shares = counts.multiply(1 / largest.sum(axis=0)[:, None])
+        partialled = others.T @ others - counts.T @ shares
+        return int(np.sum(np.linalg.eigvalsh(partialled.toarray()) > ZERO_EIGENVALUE))
 
     def nested_in(self, clusters: Sequence[Index]) -> int:
-        """How many of the effects lie within clusters, whose errors already allow for them."""
+        """Count the effects that lie within clusters, whose errors already allow for them.
 
-        def is_nested(codes: Index, way: Index) -> bool:
-            return bool(len(np.unique(codes * (way.max() + 1) + way)) == codes.max() + 1)
-
-        return sum(int(c.max()) for c in self.codes if any(is_nested(c, way) for way in clusters))
+        A factor has one effect fewer than its levels.
+        """
+        effects = 0
+        for codes in self.codes:
+            if any(is_nested(codes, way) for way in clusters):
+                effects += int(codes.max())
+        return effects
 
     def sweep(self, columns: Matrix, weights: Array | None = None) -> Array:
-        """What weighted least squares on the dummies leaves of each column."""
+        """Return each column's residuals from weighted least squares on the dummies.
+
+        The normal equations are solved by conjugate gradients with Jacobi's preconditioner.
+        """
         dummies = sparse.hstack(self._dummies, format="csr")
         scaled = dummies if weights is None else dummies.multiply(weights[:, None]).tocsr()
-        gram, left = (scaled.T @ dummies).tocsr(), floats(columns) - np.mean(columns, axis=0)
-        by_size = sparse.diags(1 / gram.diagonal())
-        for column in left.T:
-            totals, floor = scaled.T @ column, 1e-12 * np.linalg.norm(scaled.T @ np.abs(column))
-            column -= dummies @ cg(gram, totals, rtol=0, atol=floor, M=by_size)[0]
-        return floats(left)
+        gram = (scaled.T @ dummies).tocsr()
+        preconditioner = sparse.diags(1 / gram.diagonal())
+        residuals = floats(columns) - np.mean(columns, axis=0)
+        for column in residuals.T:
+            tolerance = SWEEP_TOLERANCE * np.linalg.norm(scaled.T @ np.abs(column))
+            effects, _ = cg(gram, scaled.T @ column, rtol=0, atol=tolerance, M=preconditioner)
+            column -= dummies @ effects
+        return floats(residuals)
 
 
-def _parts(first: Index, second: Index) -> int:
-    """Into how many sets of levels, with no row in common, two factors fall."""
-    partner = np.empty(first.max() + 1, np.intp)
-    partner[first] = second  # any will do: the rest of that level's are joined to it
+def _count_components(first: Index, second: Index) -> int:
+    """Count the connected components of two factors' levels, where a shared row is an edge.
+
+    The graph needs only the second factor's levels. All those that meet one level of the first
+    are joined to any one of them.
+    """
+    representative = np.empty(first.max() + 1, np.intp)
+    representative[first] = second
     size = int(second.max()) + 1
-    pairs = np.divmod(pd.unique(partner[first] * size + second), size)
-    links = sparse.coo_array((np.ones(len(pairs[0])), pairs), (size, size))
-    return int(connected_components(links, directed=False)[0])
+    starts, ends = np.divmod(pd.unique(representative[first] * size + second), size)
+    edges = sparse.coo_array((np.ones(len(starts)), (starts, ends)), (size, size))
+    count, _ = connected_components(edges, directed=False)
+    return int(count)

@@ -12,8 +12,11 @@ from smreport.formula.rows import FrameColumns, Rows
 from smreport.numerics.arrays import Array, Index, floats
 from smreport.numerics.ranks import Ties
 
+FIRST_ROWS = 100  # most columns differ from a grouping within so many rows
+
 
 def group_codes(values: Any) -> Index:
+    """Number the user's groups from zero, and check that they can be used."""
     codes: Index = pd.factorize(values)[0]
     if codes.min() < 0:
         raise DataError("groups has missing values. Give every row a group.")
@@ -22,13 +25,19 @@ def group_codes(values: Any) -> Index:
     return codes
 
 
-def _totals(codes: Index, values: Array) -> Array:
+def is_nested(inner: Index, outer: Index) -> bool:
+    """Say whether each group of `inner` lies within one of `outer`. Both are codes from zero."""
+    cells = np.unique(inner * (outer.max() + 1) + outer)
+    return bool(len(cells) == inner.max() + 1)
+
+
+def _group_totals(codes: Index, values: Array) -> Array:
     return Ties(codes, int(codes.max()) + 1).totals(values)
 
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """By default, independence.
+    """How a fit's rows depend on each other. By default they are independent, and it is false.
 
     `clusters` has the user's labels for each way of grouping the rows. `time` numbers each row's
     period from zero, and errors may be correlated up to `lags` periods apart. `in_model` says that
@@ -47,56 +56,86 @@ class Dependence:
 
     @cached_property
     def ways(self) -> list[Index]:
-        """Codes for each way, fewest clusters first, without one that is nested in another."""
-        first, *others = sorted((pd.factorize(labels)[0] for labels in self.clusters), key=np.max)
-        crossed = (c for c in others if len(np.unique(c * len(c) + first)) > c.max() + 1)
-        return [first, *crossed]
+        """Return codes for each way of clustering: the coarsest, then those not nested in it."""
+        every_way = [pd.factorize(labels)[0] for labels in self.clusters]
+        coarsest, *finer = sorted(every_way, key=np.max)
+        crossed = [codes for codes in finer if not is_nested(codes, coarsest)]
+        return [coarsest, *crossed]
 
     @cached_property
     def blocks(self) -> list[Index]:
-        """As `ways`, where a series is cut into stretches long enough to be nearly independent."""
+        """Return codes for nearly independent blocks of rows: clusters, or stretches of a series.
+
+        A stretch covers the lags on both sides of a period, and is no shorter than the cube root
+        of the series' length, the usual rate for a block bootstrap.
+        """
         if self.time is None:
             return self.ways if self.clusters else []
         periods = int(self.time.max()) + 1
         length = max(2 * self.lags + 1, round(periods ** (1 / 3)))
-        return [self.time * max(periods // length, 2) // periods]
+        stretches = max(periods // length, 2)
+        return [self.time * stretches // periods]
 
     @property
     def units(self) -> float:
-        """How many nearly independent pieces the rows make."""
-        return float(self.blocks[0].max() + 1) if self else 0 if self.is_unknown else np.inf
+        """Count the blocks: infinity for independent rows, and 0 if the clusters are unknown."""
+        if self:
+            return float(self.blocks[0].max() + 1)
+        return 0 if self.is_unknown else np.inf
 
     def variance(self, scores: Array) -> Array:
-        """Of the sum of the rows' scores, allowing for heteroscedasticity too."""
-        if self.time is None:
-            sums = [_totals(codes, scores) for codes in self.blocks] or [scores]
-            return floats(sum(own.T @ own for own in sums))
-        sums_by_period = _totals(self.time, scores)
-        variance = sums_by_period.T @ sums_by_period
-        for lag in range(1, self.lags + 1):
-            lagged = sums_by_period[lag:].T @ sums_by_period[:-lag]
-            variance += (1 - lag / (self.lags + 1)) * (lagged + lagged.T)
-        return floats(variance)
+        """Return the variance of the scores' sum: a sandwich's meat, with no df correction.
+
+        It is White's for independent rows and Newey and West's for a series. With clusters it is
+        Liang and Zeger's, added over the ways with nothing subtracted for their overlap.
+        """
+        if self.time is not None:
+            return _newey_west(_group_totals(self.time, scores), self.lags)
+        if not self.clusters:
+            return floats(scores.T @ scores)
+        totals_by_way = [_group_totals(codes, scores) for codes in self.ways]
+        return floats(sum(totals.T @ totals for totals in totals_by_way))
 
     def on(self, order: Index | slice) -> Dependence:
-        """For the same rows in another order, or for some of them."""
+        """Return the dependence of some of the rows, or of all of them in another order."""
         if isinstance(order, slice):
             return self
-        time = None if self.time is None else np.unique(self.time[order], return_inverse=True)[1]
+        time = None
+        if self.time is not None:
+            _, time = np.unique(self.time[order], return_inverse=True)
         clusters = tuple(np.asarray(labels)[order] for labels in self.clusters)
         return replace(self, clusters=clusters, time=time)
 
     def names(self, rows: Rows) -> list[str | None]:
-        """For each way, the column of the formula's data that groups the rows just as it does."""
-        return [*self.called] or [_column_like(labels, rows) for labels in self.clusters]
+        """Name the variable behind each way of clustering, or give None where there is none."""
+        if self.called:
+            return list(self.called)
+        return [_column_like(labels, rows) for labels in self.clusters]
+
+
+def _newey_west(scores: Array, lags: int) -> Array:
+    """Return the long-run variance of the sum of a series of scores, with Bartlett's weights."""
+    variance = scores.T @ scores
+    for lag in range(1, lags + 1):
+        autocovariance = scores[lag:].T @ scores[:-lag]
+        variance += (1 - lag / (lags + 1)) * (autocovariance + autocovariance.T)
+    return floats(variance)
 
 
 def _column_like(labels: Any, rows: Rows) -> str | None:
-    codes, found = pd.factorize(labels)[0], []
+    """Name a column of the data that groups the rows as `labels` do, preferring an equal one."""
+    codes, _ = pd.factorize(labels)
+    alike = []
     for name, column in FrameColumns(rows.frame).items():
-        if np.shape(column) == (rows.total,):
-            values = column.iloc[rows.positions]
-            head = pd.factorize(values.iloc[:100])[0]  # most columns differ at once
-            if (head == codes[:100]).all() and (pd.factorize(values)[0] == codes).all():
-                found.append((not np.array_equal(values, labels), str(name)))
-    return min(found, key=lambda match: match[0])[1] if found else None
+        if np.shape(column) != (rows.total,):
+            continue
+        values = column.iloc[rows.positions]
+        if _has_codes(values.iloc[:FIRST_ROWS], codes[:FIRST_ROWS]) and _has_codes(values, codes):
+            if np.array_equal(values, labels):
+                return str(name)
+            alike.append(str(name))
+    return alike[0] if alike else None
+
+
+def _has_codes(values: Any, codes: Index) -> bool:
+    return np.array_equal(pd.factorize(values)[0], codes)

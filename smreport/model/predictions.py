@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,7 +12,13 @@ from smreport.numerics.arrays import Array, Index, Mask, floats, is_binary, time
 from smreport.numerics.ranks import Sorted, Ties, arrange, rounding_error
 
 Outcome = Literal["continuous", "count", "binary", "categorical"]
-_UNWEIGHTED = {"errors", "centred", "ranges", "flat", "_by_observed", "_by_predicted", "_kept"}
+
+THREADED_ROWS = 50_000  # from here, sorting two arrays at once repays starting the threads
+ROUNDING_OF_SST = 1e-20
+ROUNDING_OF_SQUARES = 1e-27  # of the uncentred sum of squares, for a response far from zero
+
+# The cached properties that do not depend on the frequencies, and so hold for every resample.
+_UNWEIGHTED = {"errors", "centred", "ranges", "flat", "_by_observed", "_by_predicted", "_shared"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,66 +48,84 @@ class Predictions:
         object.__setattr__(self, "predicted", floats(self.predicted))
 
     def take(self, rows: Index | Mask) -> Predictions:
-        own = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        taken: dict[str, Any] = {n: v[rows] for n, v in own.items() if isinstance(v, np.ndarray)}
+        """Return the sample on some of its rows."""
+        taken: dict[str, Any] = {}
+        for field in fields(self):
+            values = getattr(self, field.name)
+            if isinstance(values, np.ndarray):
+                taken[field.name] = values[rows]
         return replace(self, **taken)
 
     def predicting(self, predicted: Array) -> Predictions:
-        """The same sample with other predictions: means, or a matrix of probabilities."""
-        probabilities = predicted if predicted.ndim > 1 else None
-        values = predicted if probabilities is None else floats(predicted.argmax(axis=1))
-        weights = self.frequency, self.precision, self.trials
+        """Return the same sample with other predictions: means, or a matrix of probabilities."""
+        probabilities = None
+        if predicted.ndim > 1:
+            probabilities = predicted
+            predicted = floats(probabilities.argmax(axis=1))
         return Predictions(
-            self.observed, values, self.outcome, *weights, probabilities, self.quantile
+            self.observed,
+            predicted,
+            self.outcome,
+            frequency=self.frequency,
+            precision=self.precision,
+            trials=self.trials,
+            probabilities=probabilities,
+            quantile=self.quantile,
         )
 
     def predicting_level(self) -> Predictions:
-        """The same sample with its mean for every prediction, so that its SSE is this one's SST."""
+        """Return the same sample with its mean as the one prediction for every row."""
         other = self.predicting(floats([self.level]))
         if self.outcome == "continuous":
-            vars(other)["sse"] = self.sst
+            vars(other)["sse"] = self.sst  # fills the cache, as its SSE is this sample's SST
         return other
 
     def resampled(self, frequency: Array) -> Predictions:
-        """The same rows under other frequencies, keeping the work that does not depend on them."""
+        """Return the same rows under other frequencies, keeping the work that ignores them."""
         other = replace(self, frequency=frequency)
-        vars(other).update({name: vars(self)[name] for name in _UNWEIGHTED & vars(self).keys()})
+        for name in _UNWEIGHTED & vars(self).keys():
+            vars(other)[name] = vars(self)[name]
         return other
 
     @cached_property
-    def _kept(self) -> dict[object, Any]:
+    def _shared(self) -> dict[object, Any]:
         return {}
 
     def once[T](self, compute: Callable[[Predictions], T]) -> T:
-        """Work on the sample itself that its resamples share."""
-        if compute not in self._kept:
-            self._kept[compute] = compute(self)
-        return self._kept[compute]  # type: ignore[no-any-return]
+        """Return `compute(self)`, computed only once for the sample and all its resamples."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        return self._shared[compute]  # type: ignore[no-any-return]
 
     def sum(self, values: Array, other: Array | None = None) -> Any:
-        """Σ frequency · values · other."""
-        if self.frequency is None:
-            return np.add.reduce(values) if other is None else values.dot(other)
-        return weighted(values, other) @ self.frequency
+        """Return Σ frequency · values · other, with an entry for each resample if there are any."""
+        if self.frequency is not None:
+            return weighted(values, other) @ self.frequency
+        if other is None:
+            return np.add.reduce(values)
+        return values.dot(other)
 
     def mean(self, values: Array, other: Array | None = None) -> Any:
         return self.sum(values, other) / self.count
 
     @cached_property
     def count(self) -> Any:
-        """Of the rows, with their copies."""
+        """Count the rows, each as often as its frequency."""
         return len(self.observed) if self.frequency is None else self.frequency.sum(axis=0)
 
     @cached_property
     def n(self) -> Any:
+        """Count the observations, of which each binomial trial is one."""
         return self.count if self.trials is None else self.sum(self.trials)
 
     @cached_property
     def total_weight(self) -> Any:
+        """Return Σ frequency · precision."""
         return self.count if self.precision is None else self.sum(self.precision)
 
     @property
     def weights(self) -> Array | None:
+        """Return each row's frequency times its precision."""
         return times(self.frequency, self.precision)
 
     @cached_property
@@ -110,43 +134,45 @@ class Predictions:
 
     @cached_property
     def centred(self) -> Array:
-        """The response, shifted near zero so that sums of squares keep their precision."""
+        """Return the response shifted near zero, so that sums of squares keep their precision."""
         return self.observed - float(np.add.reduce(self.observed)) / len(self.observed)
 
     @cached_property
     def level(self) -> Any:
-        """The response's mean under all the weights."""
+        """Return the response's mean under all the weights."""
         return self.sum(self.observed, self.precision) / self.total_weight
 
     @cached_property
     def sse(self) -> Any:
+        """Return the weighted sum of squared errors."""
         return self.sum(weighted(self.errors, self.precision), self.errors)
 
     @cached_property
     def sst(self) -> Any:
-        spread = weighted(self.centred, self.precision)
-        return self.sum(spread, self.centred) - self.sum(spread) ** 2 / self.total_weight
+        """Return the weighted sum of squares of the response about its weighted mean."""
+        deviations = weighted(self.centred, self.precision)
+        return self.sum(deviations, self.centred) - self.sum(deviations) ** 2 / self.total_weight
 
     @cached_property
     def rounding_floor(self) -> float:
-        """A sum of squares below this is rounding error."""
+        """Return the size below which a sum of squares is only rounding error."""
         squares = self.sum(weighted(self.observed, self.precision), self.observed)
-        return float(1e-20 * self.sst + 1e-27 * squares)
+        return float(ROUNDING_OF_SST * self.sst + ROUNDING_OF_SQUARES * squares)
 
     def is_exact(self, df_resid: float) -> bool:
-        return self.outcome == "continuous" and bool(
-            self.sse <= self.rounding_floor or df_resid <= 0
-        )
+        """Say whether a continuous response is fitted without any error."""
+        if self.outcome != "continuous":
+            return False
+        return bool(self.sse <= self.rounding_floor or df_resid <= 0)
 
     @cached_property
     def ranges(self) -> list[tuple[float, float]]:
-        return [
-            (float(v[v.argmin()]), float(v[v.argmax()])) for v in (self.observed, self.predicted)
-        ]
+        """Return the lowest and highest of the observed values, and then of the predicted."""
+        return [_extremes(self.observed), _extremes(self.predicted)]
 
     @cached_property
     def flat(self) -> str | None:
-        """Which of the two does not vary, if either."""
+        """Name whichever of "response" and "prediction" does not vary, if either."""
         for name, (low, high) in zip(("response", "prediction"), self.ranges, strict=True):
             if high - low <= rounding_error(low, high):
                 return name
@@ -169,31 +195,39 @@ class Predictions:
         return self._by_predicted.ties
 
     def ranks(self) -> list[tuple[Array, Any]]:
-        """`Ties.ranks` of the observed and the predicted values."""
+        """Return centred ranks and their sum of squares, for the observed and the predicted."""
 
-        def rank(name: str) -> tuple[Array, Any]:
-            arranged: Sorted | Ties = getattr(self, name)
-            return arranged.ranks(self.frequency)
+        def of_observed() -> tuple[Array, Any]:
+            return self._by_observed.ranks(self.frequency)
 
-        names = ("_by_observed", "_by_predicted")
-        if len(self.observed) < 50_000:
-            return [rank(name) for name in names]
+        def of_predicted() -> tuple[Array, Any]:
+            return self._by_predicted.ranks(self.frequency)
+
+        if len(self.observed) < THREADED_ROWS:
+            return [of_observed(), of_predicted()]
         with ThreadPoolExecutor(2) as pool:  # NumPy sorts without the interpreter lock
-            return list(pool.map(rank, names))
+            jobs = [pool.submit(of_observed), pool.submit(of_predicted)]
+        return [job.result() for job in jobs]
 
     @cached_property
     def is_binary(self) -> bool:
-        """Also of a linear or Poisson model of zeros and ones."""
+        """Say whether the response is binary, even if a linear or Poisson model was fitted."""
         if self.outcome in ("binary", "categorical"):
             return self.outcome == "binary"
-        has_values = self.quantile is None and len(self.observed) > 0
-        return has_values and is_binary(self.observed) and self.ranges[0] == (0, 1)
+        if self.quantile is not None or len(self.observed) == 0:
+            return False
+        return is_binary(self.observed) and self.ranges[0] == (0, 1)
 
     @cached_property
     def failure(self) -> Array:
-        """One minus a binary prediction, exact where the adapter supplied it."""
+        """Return one minus a binary prediction, exact where the adapter supplied it."""
         return 1 - self.predicted if self.probabilities is None else self.probabilities[:, 0]
 
     @property
     def events(self) -> float:
+        """Count the successes of a binary response."""
         return float(np.round(self.sum(self.observed, self.trials), 6))
+
+
+def _extremes(values: Array) -> tuple[float, float]:
+    return float(values[values.argmin()]), float(values[values.argmax()])  # quicker than min, max
