@@ -14,9 +14,10 @@ from smreport.numerics.arrays import Array, floats
 
 @dataclass(frozen=True, eq=False)
 class CountLaw:
-    """Above `limit` the chances are in proportion to those of `counts`, and `mean` sets how.
+    """The distribution of a zero-inflated, hurdle or truncated count.
 
-    That is true of zero-inflated, hurdle and truncated models alike.
+    In all three, the probabilities above `limit` are proportional to those of the plain
+    distribution `counts`, and the model's `mean` fixes the constant of proportion.
     """
 
     counts: Counts
@@ -24,41 +25,45 @@ class CountLaw:
     predictors: Sequence[Array]  # the log of the plain mean, and any α
     mean: Array
 
-    def _chance(self, y: float, rows: Any = slice(None)) -> Array:
-        predictors = [own[rows] for own in self.predictors]
-        return np.exp(self.counts.log_density(np.full(len(predictors[0]), y), *predictors))
+    def _plain_probability(self, count: float, rows: Any = slice(None)) -> Array:
+        """Return P(Y = count) under the plain distribution."""
+        predictors = [predictor[rows] for predictor in self.predictors]
+        y = np.full(len(predictors[0]), count)
+        return np.exp(self.counts.log_density(y, *predictors))
 
     @cached_property
-    def _moments(self) -> Array:
-        """Σ yᵏ P(y) of the plain law over the counts above the limit, for k of 0, 1 and 2."""
-        plain, power = np.exp(self.predictors[0]), self.counts.power
-        extra = self.predictors[1] * plain ** (power - 1) if power else 0
-        variance = plain * (1 + extra) ** (1 + self.counts.generalised)
-        moments = np.array([np.ones_like(plain), plain, variance + plain**2])
-        for y in range(self.limit + 1):
-            moments -= np.outer([1, y, y * y], self._chance(y))
+    def _partial_moments(self) -> Array:
+        """Return Σ yᵏ P(y) of the plain distribution over y above the limit, for k of 0, 1, 2."""
+        mean = np.exp(self.predictors[0])
+        variance = self.counts.variance(*self.predictors)
+        moments = np.array([np.ones_like(mean), mean, variance + mean**2])
+        for count in range(self.limit + 1):
+            moments -= np.outer([1, count, count**2], self._plain_probability(count))
         return moments
 
     def _plain_tail(self, y: Array, rows: slice) -> Array:
-        """P(count > y)."""
-        plain, power = np.exp(self.predictors[0][rows]), self.counts.power
-        if not power:
-            return floats(special.pdtrc(y, plain))
+        """Return P(Y > y) under the plain distribution."""
+        mean = np.exp(self.predictors[0][rows])
+        if not self.counts.power:
+            return floats(special.pdtrc(y, mean))
         if not self.counts.generalised:
-            size = plain ** (2 - power) / self.predictors[1][rows]
-            return floats(special.betainc(y + 1, size, plain / (size + plain)))
-        tail, places = np.ones(len(y)), np.arange(len(self.mean))[rows]
-        for count in range(int(y.max()) + 1):  # there is no closed form
-            (reached,) = np.nonzero(y >= count)
-            tail[reached] -= np.nan_to_num(self._chance(count, places[reached]))
+            size = mean ** (2 - self.counts.power) / self.predictors[1][rows]
+            return floats(special.betainc(y + 1, size, mean / (size + mean)))
+        tail = np.ones(len(y))  # the generalised Poisson has no closed form
+        positions = np.arange(len(self.mean))[rows]
+        for count in range(int(y.max()) + 1):
+            reached = np.flatnonzero(y >= count)
+            tail[reached] -= np.nan_to_num(self._plain_probability(count, positions[reached]))
         return tail
 
     def cdf(self, y: Array, rows: slice) -> Array:
-        factor = self.mean[rows] / self._moments[1, rows]
-        above = factor * self._plain_tail(np.maximum(y, 0), rows)
-        return np.where(y < max(self.limit, 0), 0, 1 - above)
+        """Return P(Y ≤ y) on the given rows."""
+        proportion = self.mean[rows] / self._partial_moments[1, rows]
+        tail = proportion * self._plain_tail(np.maximum(y, 0), rows)
+        return np.where(y < max(self.limit, 0), 0, 1 - tail)
 
     def pearson(self, y: Array) -> Array:
-        """Of the counts above the limit, given that they are."""
-        mean, square = self._moments[1:] / self._moments[0]
-        return floats((y - mean) / np.sqrt(square - mean**2))[y > self.limit]
+        """Return Pearson residuals of the counts above the limit, conditional on being so."""
+        mean, mean_square = self._partial_moments[1:] / self._partial_moments[0]
+        residuals = (y - mean) / np.sqrt(mean_square - mean**2)
+        return floats(residuals[y > self.limit])

@@ -14,79 +14,87 @@ TINY = np.finfo(float).tiny
 
 
 def log_factorial(counts: Array) -> Array:
-    """For whole numbers. A table is several times quicker than the gamma function."""
-    top = counts.max()
-    if top > len(counts):
+    """Return log(n!) of whole numbers, from a table where that is quicker than log-gamma."""
+    highest = counts.max()
+    if highest > len(counts):
         return floats(special.gammaln(counts + 1))
-    return floats(special.gammaln(np.arange(1, top + 3))[np.rint(counts).astype(np.intp)])
+    table = special.gammaln(np.arange(highest + 2) + 1)
+    return floats(table[np.rint(counts).astype(np.intp)])
 
 
 @dataclass(frozen=True)
 class Family:
+    """A GLM's distribution. Its methods take a sample `p`, and allow for the sample's weights."""
+
     name: ClassVar[str]
     outcome: ClassVar[Outcome] = "continuous"
     has_scale: ClassVar[bool] = True
     has_positive_mean: ClassVar[bool] = True
 
     def variance(self, mean: Array) -> Array:
+        """Return the variance function V(μ)."""
         raise NotImplementedError
 
     def unit_deviance(self, y: Array, mean: Array) -> Array:
+        """Return each row's deviance, before any weight."""
         raise NotImplementedError
 
     def kernel(self, p: Predictions) -> float:
-        """The log-likelihood less `constant`, maximised over the dispersion.
+        """Return the log-likelihood less `constant`, maximised over the dispersion.
 
         `p.predicted` may be one value for all rows.
         """
         raise NotImplementedError
 
     def constant(self, p: Predictions) -> float:
-        """The part of the log-likelihood that a model shares with its null."""
+        """Return the part of the log-likelihood that a model shares with its null."""
         return 0.0
 
     def log_likelihood(self, p: Predictions) -> float:
         return self.kernel(p) + self.constant(p)
 
     def at_dispersion(self, p: Predictions, dispersion: float) -> float:
-        """The log-likelihood of a family with a scale, where that is given and not estimated."""
+        """Return the log-likelihood at a given dispersion, for a family that has one."""
         raise NotImplementedError
 
     def log_density(self, p: Predictions, dispersion: float) -> Array | None:
-        """Of each row, where the family has one in closed form."""
+        """Return each row's log density, or None if the family does not give one."""
         return None
 
     def distribution(self, p: Predictions) -> Any:
-        """Each row's fitted scipy distribution of counts, for discrete families."""
+        """Return each row's fitted SciPy distribution of counts, for a discrete family."""
         raise NotImplementedError
 
     def score(self, y: Array, mean: Array) -> Array:
-        """The log-likelihood's slope in the mean, times the variance."""
+        """Return the log-likelihood's derivative in the mean, times the variance function."""
         return y - mean
 
     def bound(self, y: Array) -> Array | None:
-        """−1 or +1 where a response is at the lowest or highest value that the mean can near."""
+        """Return −1 where y is at the mean's lower limit, +1 at its upper, and 0 elsewhere."""
         return None
 
     def deviance(self, p: Predictions) -> float:
         return float(p.sum(self.unit_deviance(p.observed, p.predicted), p.precision))
 
     def pearson(self, p: Predictions) -> float:
+        """Return Pearson's χ²."""
         return float(p.sum(p.errors**2 / self.variance(p.predicted), p.precision))
 
 
 def _normal(p: Predictions, deviance: float, variance: float) -> float:
+    """Return a Gaussian log-likelihood from its weighted sum of squared errors."""
     log_weights = 0.0 if p.precision is None else p.sum(np.log(p.precision))
     return float(log_weights - p.count * np.log(math.tau * variance) - deviance / variance) / 2
 
 
-def _shape(p: Predictions, dispersion: float) -> Array:
-    return weighted(np.full(len(p.observed), 1 / dispersion), p.precision)
-
-
 def _profiled(p: Predictions, deviance: float) -> float:
-    """A Gaussian log-likelihood at its best variance."""
-    return _normal(p, deviance, np.float64(deviance) / p.count)
+    """Return a Gaussian log-likelihood at its maximum-likelihood variance."""
+    return _normal(p, deviance, np.float64(deviance) / p.count)  # NumPy's 0 / 0 does not raise
+
+
+def _shape(p: Predictions, dispersion: float) -> Array:
+    """Return each row's precision weight over the dispersion."""
+    return weighted(np.full(len(p.observed), 1 / dispersion), p.precision)
 
 
 class Gaussian(Family):
@@ -146,17 +154,24 @@ class Gamma(Family):
 
     @staticmethod
     def _loss(log_shape: float, p: Predictions, half_deviance: float) -> float:
-        shape = np.exp(log_shape) * (np.ones(1) if p.precision is None else p.precision)
-        each = shape * (np.log(shape) - 1) - special.gammaln(shape)
-        total = each[0] * p.count if p.precision is None else p.sum(each)
-        return float(np.exp(log_shape) * half_deviance - total)
+        """Return minus the log-likelihood at this shape, without its term in Σ log y."""
+
+        def normaliser(shape: Any) -> Array:
+            return floats(shape * (np.log(shape) - 1) - special.gammaln(shape))
+
+        shape = np.exp(log_shape)
+        if p.precision is None:
+            total = normaliser(shape) * p.count
+        else:
+            total = p.sum(normaliser(shape * p.precision))
+        return float(shape * half_deviance - total)
 
     def kernel(self, p: Predictions) -> float:
         half_deviance = self.deviance(p) / 2
-        guess = np.log(p.count / (2 * half_deviance))  # the best shape is 1 to 2 times this
+        log_guess = np.log(p.count / (2 * half_deviance))  # the best shape is 1 to 2 times this
         best = optimize.minimize_scalar(
             self._loss,
-            bounds=(guess - 1, guess + 2),
+            bounds=(log_guess - 1, log_guess + 2),
             args=(p, half_deviance),
             options={"xatol": 1e-9},
         )
@@ -173,6 +188,8 @@ class Gamma(Family):
 
 @dataclass(frozen=True)
 class Tweedie(Family):
+    """A Tweedie distribution, of variance μ^power. Its density has no closed form."""
+
     power: float
     name = "Tweedie"
 
@@ -180,13 +197,17 @@ class Tweedie(Family):
         return np.abs(mean) ** self.power
 
     def unit_deviance(self, y: Array, mean: Array) -> Array:
-        if self.power in (1, 2):
-            return (Poisson() if self.power == 1 else Gamma()).unit_deviance(y, mean)
-        one, two = 1 - self.power, 2 - self.power
-        return 2 * (y**two / (one * two) - y * mean**one / one + mean**two / two)
+        if self.power == 1:
+            return Poisson().unit_deviance(y, mean)
+        if self.power == 2:
+            return Gamma().unit_deviance(y, mean)
+        a, b = 1 - self.power, 2 - self.power
+        return 2 * (y**b / (a * b) - y * mean**a / a + mean**b / b)
 
 
 class Binomial(Family):
+    """A binomial distribution, whose response is the proportion of successes."""
+
     name = "binomial"
     outcome = "binary"
     has_scale = False
@@ -207,21 +228,23 @@ class Binomial(Family):
 
     @staticmethod
     def per_trial(p: Predictions) -> Any:
-        """The log-likelihood of the trials one by one."""
-        hit, miss = np.log(p.predicted + TINY), np.log(p.failure + TINY)
-        if len(hit) < len(p.observed):  # the null model
-            return p.total_weight * (miss[0] + p.level * (hit[0] - miss[0]))
-        return p.sum(weighted(hit, p.precision), p.observed) + p.sum(
-            weighted(miss, p.precision), 1 - p.observed
-        )
+        """Return the Bernoulli log-likelihood of the trials taken one by one."""
+        log_success = np.log(p.predicted + TINY)
+        log_failure = np.log(p.failure + TINY)
+        if len(p.predicted) < len(p.observed):  # the null model has one prediction
+            return p.total_weight * (log_failure[0] + p.level * (log_success[0] - log_failure[0]))
+        of_successes = p.sum(weighted(log_success, p.precision), p.observed)
+        of_failures = p.sum(weighted(log_failure, p.precision), 1 - p.observed)
+        return of_successes + of_failures
 
     def constant(self, p: Predictions) -> float:
-        """What grouping the trials adds to their log-likelihood."""
+        """Return the sum of the log binomial coefficients, which grouping the trials adds."""
         if p.trials is None:
             return 0.0
-        hits = np.rint(p.observed * p.trials)
-        ways = log_factorial(p.trials) - log_factorial(hits) - log_factorial(p.trials - hits)
-        return float(p.sum(ways))
+        successes = np.rint(p.observed * p.trials)
+        failures = p.trials - successes
+        log_choose = log_factorial(p.trials) - log_factorial(successes) - log_factorial(failures)
+        return float(p.sum(log_choose))
 
     def kernel(self, p: Predictions) -> float:
         return float(self.per_trial(p))
@@ -254,7 +277,8 @@ class Poisson(Family):
         return float(p.sum(counts * np.log(p.precision) - log_factorial(counts)))
 
     def log_density(self, p: Predictions, dispersion: float = 1) -> Array:
-        y, mean = weighted(p.observed, p.precision), weighted(p.predicted, p.precision)
+        y = weighted(p.observed, p.precision)
+        mean = weighted(p.predicted, p.precision)
         return floats(special.xlogy(y, mean) - mean - special.gammaln(y + 1))
 
     def distribution(self, p: Predictions) -> Any:
@@ -263,7 +287,7 @@ class Poisson(Family):
 
 @dataclass(frozen=True)
 class NegativeBinomial(Family):
-    """Variance μ + α μ^power."""
+    """A negative binomial distribution, of variance μ + α μ^power."""
 
     alpha: float
     power: float = 2
@@ -272,6 +296,7 @@ class NegativeBinomial(Family):
     has_scale = False
 
     def size(self, mean: Array) -> Array:
+        """Return the size parameter, which R calls θ."""
         return mean ** (2 - self.power) / self.alpha
 
     def variance(self, mean: Array) -> Array:
@@ -287,7 +312,7 @@ class NegativeBinomial(Family):
         return -floats(y == 0)
 
     def size_score(self, y: Array, mean: Array) -> Array:
-        """The log-likelihood's slope in log(size)."""
+        """Return the log-likelihood's derivative in log(size)."""
         size = self.size(mean)
         gammas = floats(special.digamma(y + size) - special.digamma(size))
         return floats(size * (gammas - np.log1p(mean / size) + (mean - y) / (size + mean)))
@@ -295,13 +320,15 @@ class NegativeBinomial(Family):
     def score(self, y: Array, mean: Array) -> Array:
         if self.power == 2:
             return y - mean
-        return y - mean + (2 - self.power) * self.size_score(y, mean) * self.variance(mean) / mean
+        through_size = (2 - self.power) * self.size_score(y, mean) / mean  # it moves with the mean
+        return y - mean + through_size * self.variance(mean)
 
     def log_density(self, p: Predictions, dispersion: float = 1) -> Array:
         y, mean = p.observed, p.predicted
         size = self.size(mean)
-        ways = -special.betaln(size, y + 1) - np.log(size + y)  # stays precise as α nears zero
-        return floats(ways - size * np.log1p(mean / size) + special.xlogy(y, mean / (size + mean)))
+        log_choose = -special.betaln(size, y + 1) - np.log(size + y)  # precise as α nears zero
+        log_zero = -size * np.log1p(mean / size)
+        return floats(log_choose + log_zero + special.xlogy(y, mean / (size + mean)))
 
     def kernel(self, p: Predictions) -> float:
         return float(p.sum(self.log_density(p), p.precision))

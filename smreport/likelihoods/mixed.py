@@ -11,13 +11,18 @@ from scipy import optimize
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
 
+LEAST_EIGENVALUE = 1e-12  # keeps a ratio finite where a variance is zero
+UNINFORMED = 1e-9  # a predicted effect with less than this share of its prior variance has no data
+LEAST_START = 0.1  # for a scaled SD; zero is a stationary point, even where it is a poor one
+
 
 @dataclass(frozen=True, eq=False)
 class RandomEffects:
-    """The random design of every row, and the shape of its covariance over the error variance.
+    """The random design Z of every row, and the shape of G, its effects' relative covariance.
 
-    The first `correlated` columns have a full covariance. Each of the others shares a variance
-    with those of its `component`. θ is a lower Cholesky factor by rows, and then those SDs.
+    G is over the error variance. The first `correlated` columns have a full covariance. Each of
+    the others shares a variance with those of its `component`. As in lme4, θ holds the lower
+    Cholesky factor of the first part, here by rows, and then the components' relative SDs.
     """
 
     matrix: Array
@@ -26,142 +31,178 @@ class RandomEffects:
     component: Index
 
     def root(self, theta: Array) -> Array:
-        lower = np.tril_indices(self.correlated)
-        root = np.diag(np.append(np.zeros(self.correlated), theta[len(lower[0]) :][self.component]))
-        root[lower] = theta[: len(lower[0])]
+        """Return the lower triangular Λ for which G = ΛΛ'."""
+        rows, columns = np.tril_indices(self.correlated)
+        cholesky, sds = theta[: len(rows)], theta[len(rows) :]
+        root = np.diag(np.append(np.zeros(self.correlated), sds[self.component]))
+        root[rows, columns] = cholesky
         return root
 
     @cached_property
-    def _members(self) -> list[Index]:
-        """For each size of group, the rows of those groups, a group to a line."""
-        order, sizes = np.argsort(self.groups, kind="stable"), np.bincount(self.groups)
+    def _rows_by_size(self) -> list[Index]:
+        """Stack the row numbers of groups of equal size, so that one product serves them all."""
+        order = np.argsort(self.groups, kind="stable")
+        sizes = np.bincount(self.groups)
         starts = np.cumsum(sizes) - sizes
-        return [order[starts[sizes == n, None] + np.arange(n)] for n in np.unique(sizes[sizes > 0])]
+        return [
+            order[starts[sizes == size, None] + np.arange(size)]
+            for size in np.unique(sizes[sizes > 0])
+        ]
 
     def products(self, values: Array) -> Array:
-        """Z'v for each group."""
-        found = np.zeros((self.groups.max() + 1, self.matrix.shape[1], values.shape[1]))
-        for rows in self._members:
-            found[self.groups[rows[:, 0]]] = self.matrix[rows].swapaxes(1, 2) @ values[rows]
-        return found
+        """Return Z'V for each group, along a new first axis."""
+        products = np.zeros((self.groups.max() + 1, self.matrix.shape[1], values.shape[1]))
+        for rows in self._rows_by_size:
+            products[self.groups[rows[:, 0]]] = self.matrix[rows].mT @ values[rows]
+        return products
 
     @cached_property
     def gram(self) -> Array:
+        """Return Z'Z for each group."""
         return self.products(self.matrix)
 
     def pulls(self, values: Array) -> Array:
-        """A column for each entry of θ: the values times that part of the rows' covariance."""
-        totals, lower = (
-            self.products(values[:, None])[self.groups, :, 0],
-            np.tril_indices(self.correlated),
-        )
-        pairs = [
-            self.matrix[:, i] * totals[:, j] + self.matrix[:, j] * totals[:, i]
-            for i, j in zip(*lower, strict=True)
-        ]
-        shares = (self.matrix * totals)[:, self.correlated :]
-        return np.column_stack(
-            [
-                *pairs,
-                *(shares[:, self.component == c].sum(axis=1) for c in np.unique(self.component)),
-            ]
-        )
+        """Return a column Z E Z'v for each entry of θ, where E is that entry's pattern in G.
+
+        Up to scale, these are the derivatives of the rows' covariance, times the values.
+        """
+        z = self.matrix
+        totals = self.products(values[:, None])[self.groups, :, 0]
+        columns = []
+        for i, j in zip(*np.tril_indices(self.correlated), strict=True):
+            columns.append(z[:, i] * totals[:, j] + z[:, j] * totals[:, i])
+        of_components = (z * totals)[:, self.correlated :]
+        for component in np.unique(self.component):
+            columns.append(of_components[:, self.component == component].sum(axis=1))
+        return np.column_stack(columns)
 
     @property
     def is_variance(self) -> Mask:
-        """For each entry of θ; the others make covariances."""
-        return np.append(
-            np.equal(*np.tril_indices(self.correlated)), np.unique(self.component) >= 0
-        )
+        """Mark the entries of θ that stand for variances. The others make covariances."""
+        rows, columns = np.tril_indices(self.correlated)
+        components = len(np.unique(self.component))
+        return np.append(rows == columns, np.ones(components, bool))
 
     def spread(self, effects: Array) -> Array:
-        """Z b, from a line of effects for each group."""
+        """Return Zb, where `effects` has a row of b for each group."""
         return floats(np.einsum("ij,ij->i", self.matrix, effects[self.groups]))
 
 
 class Covariance:
-    """Of the rows, over the error variance: I + Z G Z' in each group, held by its eigensystem."""
+    """The rows' covariance over the error variance: V = I + ZGZ' within each group.
+
+    It is held by the eigensystem of each group's Λ'Z'ZΛ, so that no power of V needs a matrix as
+    large as the group, or an inverse of G, which may be singular.
+    """
 
     def __init__(self, random: RandomEffects, theta: Array) -> None:
-        self.random, self.root = random, random.root(theta)
-        sizes, directions = np.linalg.eigh(self.root.T @ random.gram @ self.root)
-        self.sizes, self.axes = np.maximum(sizes, 1e-12), self.root @ directions
+        self.random = random
+        self.root = random.root(theta)
+        eigenvalues, eigenvectors = np.linalg.eigh(self.root.T @ random.gram @ self.root)
+        self.eigenvalues = np.maximum(eigenvalues, LEAST_EIGENVALUE)
+        self.axes = self.root @ eigenvectors
 
-    def _inner(self, exponent: float) -> Array:
-        """For each group, the A that makes that power of the covariance I + Z A Z'."""
-        factors = np.expm1(exponent * np.log1p(self.sizes)) / self.sizes
-        return floats((self.axes * factors[:, None, :]) @ self.axes.swapaxes(1, 2))
+    def _core(self, exponent: float) -> Array:
+        """Return, for each group, the A for which that power of V is I + ZAZ'."""
+        factors = np.expm1(exponent * np.log1p(self.eigenvalues)) / self.eigenvalues
+        return floats((self.axes * factors[:, None, :]) @ self.axes.mT)
 
     def power(self, columns: Array, exponent: float) -> Array:
-        """That power of the covariance, times the columns."""
-        effects = self._inner(exponent) @ self.random.products(columns)
-        moves = [self.random.spread(effects[:, :, place]) for place in range(columns.shape[1])]
-        return floats(columns + np.transpose(moves))
+        """Multiply the columns by a power of V. The power −½ whitens them."""
+        effects = self._core(exponent) @ self.random.products(columns)
+        changes = [self.random.spread(effects[:, :, place]) for place in range(columns.shape[1])]
+        return floats(columns + np.transpose(changes))
 
     @cached_property
     def leverage(self) -> Array:
-        """What each row's response adds to its own prediction through the random effects."""
-        inner, random = -self._inner(-1), self.random
-        return floats(sum(z * random.spread(inner[:, at]) for at, z in enumerate(random.matrix.T)))
+        """Return the diagonal of I − V⁻¹: each row's leverage through the random effects."""
+        core = -self._core(-1)
+        leverage = np.zeros(len(self.random.matrix))
+        for place, column in enumerate(self.random.matrix.T):
+            leverage += column * self.random.spread(core[:, place])
+        return leverage
 
     def effects(self, residuals: Array) -> Array:
-        """Each group's predicted random effects. They need no inverse of a singular G."""
-        return floats(-self._inner(-1) @ self.random.products(residuals[:, None]))[:, :, 0]
+        """Return each group's predicted random effects (BLUPs), GZ'V⁻¹r."""
+        return floats(-self._core(-1) @ self.random.products(residuals[:, None]))[:, :, 0]
 
     def standardized_effects(self, residuals: Array) -> list[Array]:
-        """For each random effect or component, over their own SDs at an error variance of 1."""
-        shrinkage = self.sizes / (1 + self.sizes)
+        """Return each random term's BLUPs over their SDs, at an error variance of 1."""
+        shrinkage = self.eigenvalues / (1 + self.eigenvalues)
         variances = np.einsum("gij,gj->gi", self.axes**2, shrinkage)
-        scaled, random = self.effects(residuals) / np.sqrt(variances), self.random
-        owners = np.append(np.arange(random.correlated), random.correlated + random.component)
-        informed = variances > 1e-9 * np.sum(self.root**2, axis=1)
-        return [scaled[informed & (owners == owner)] for owner in np.unique(owners)]
+        standardized = self.effects(residuals) / np.sqrt(variances)
+        is_informed = variances > UNINFORMED * np.sum(self.root**2, axis=1)
+        correlated = self.random.correlated
+        term_of_column = np.append(np.arange(correlated), correlated + self.random.component)
+        return [
+            standardized[is_informed & (term_of_column == term)]
+            for term in np.unique(term_of_column)
+        ]
 
 
 class Profile(NamedTuple):
+    """The log-likelihood at one θ, and the fixed effects that are best there."""
+
     log_likelihood: float
     fixed: Array
 
 
 class MixedLikelihood:
-    """As a function of θ alone: the fixed effects and the error variance are at their best."""
+    """The likelihood of θ, with the fixed effects and the error variance profiled out.
+
+    See Bates, Mächler, Bolker and Walker (2015), section 3.4. For precision it works with an
+    orthonormal X and with the least-squares residuals in place of y.
+    """
 
     def __init__(self, y: Array, matrix: Array, random: RandomEffects, *, restricted: bool) -> None:
-        self.random, self.restricted, self.basis = random, restricted, Basis(matrix)
-        self.start = self.basis.effects(y)
+        self.random = random
+        self.restricted = restricted
+        self.basis = Basis(matrix)
+        self.least_squares = self.basis.effects(y)
         columns = np.column_stack([matrix @ self.basis.transform, self.basis.residuals(y)])
-        self.gram, self.products = columns.T @ columns, random.products(columns)
-        self.df = len(y) - self.basis.rank * restricted
+        self.gram = columns.T @ columns
+        self.products = random.products(columns)
+        self.df = len(y) - self.basis.rank if restricted else len(y)
 
     def at(self, theta: Array) -> Profile:
-        """Under REML the value lacks a constant that depends on the fixed design."""
+        """Evaluate the profile. Under REML it lacks a constant that depends on the fixed design."""
         root = self.random.root(theta)
         inner = np.eye(len(root)) + root.T @ self.random.gram @ root
-        pulled = root.T @ self.products
-        explained = np.tensordot(pulled, np.linalg.solve(inner, pulled), ((0, 1), (0, 1)))
-        left = self.gram - explained
-        step = np.linalg.solve(left[:-1, :-1], left[:-1, -1])
-        variance = (left[-1, -1] - step @ left[:-1, -1]) / self.df
-        loss = np.linalg.slogdet(inner)[1].sum() + self.df * (np.log(2 * np.pi * variance) + 1)
-        loss += np.linalg.slogdet(left[:-1, :-1])[1] if self.restricted else 0
-        return Profile(-loss / 2, self.basis.transform @ (self.start + step))
+        products = root.T @ self.products
+        explained = np.tensordot(products, np.linalg.solve(inner, products), ((0, 1), (0, 1)))
+        gram = self.gram - explained  # [X y]'V⁻¹[X y], by Woodbury's identity
+        xx, xy, yy = gram[:-1, :-1], gram[:-1, -1], gram[-1, -1]
+        step = np.linalg.solve(xx, xy)
+        variance = (yy - step @ xy) / self.df
+        log_determinant = np.linalg.slogdet(inner).logabsdet.sum()  # that of V
+        deviance = log_determinant + self.df * (np.log(2 * np.pi * variance) + 1)
+        if self.restricted:
+            deviance += np.linalg.slogdet(xx).logabsdet
+        return Profile(-deviance / 2, self.basis.transform @ (self.least_squares + step))
 
     def maximise(self, theta: Array, free: Mask, penalty: Callable[[Array], float]) -> Array:
-        """The best θ. Its entries that are not `free` stay as they are."""
-        random, rows = self.random, np.tril_indices(self.random.correlated)[0]
-        sizes = np.mean(random.matrix**2, axis=0)
-        shared = np.bincount(random.component, sizes[random.correlated :])
-        units = np.append(sizes[rows], shared)[free] ** -0.5
-        is_sd = random.is_variance[free]
+        """Return the best θ, starting from `theta` and moving only its `free` entries."""
+        if not free.any():
+            return theta
+        units = self._units()[free]
 
-        def placed(point: Array) -> Array:
+        def to_theta(point: Array) -> Array:
             whole = theta.copy()
             whole[free] = point * units
             return whole
 
         def loss(point: Array) -> float:
-            return penalty(placed(point)) - self.at(placed(point)).log_likelihood
+            trial = to_theta(point)
+            return penalty(trial) - self.at(trial).log_likelihood
 
         start = theta[free] / units
-        start[is_sd & (np.abs(start) < 0.1)] = 0.1  # zero is a stationary point, even if a poor one
-        return placed(optimize.minimize(loss, start, jac="3-point").x) if free.any() else theta
+        start[self.random.is_variance[free] & (np.abs(start) < LEAST_START)] = LEAST_START
+        return to_theta(optimize.minimize(loss, start, jac="3-point").x)
+
+    def _units(self) -> Array:
+        """Return the size at which each entry of θ adds as much variance as the errors have."""
+        random = self.random
+        mean_squares = np.mean(random.matrix**2, axis=0)
+        rows, _ = np.tril_indices(random.correlated)
+        of_components = np.bincount(random.component, mean_squares[random.correlated :])
+        return floats(np.append(mean_squares[rows], of_components) ** -0.5)
