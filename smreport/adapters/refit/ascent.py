@@ -14,80 +14,115 @@ from smreport.adapters.statsmodels.source import Source, has_converged
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
 
-NEGLIGIBLE_CHI2 = 0.1
-_SEARCH = {"gtol": 1e-6, "maxiter": 100}  # on these axes, only a diverging search needs more
+NEGLIGIBLE_CHI2 = 0.1  # a likelihood-ratio statistic this small changes no conclusion
+NEGLIGIBLE_DISTANCE = 0.35  # in standard errors; about the square root of that
 LOWEST_ALPHA = 1e-7  # the Poisson limit; below it, statsmodels' likelihood loses its digits
+LOWEST_START_ALPHA = 0.01  # nearer zero the likelihood is too flat in log α to search
+LEAST_CURVATURE = 0.25  # keeps the first steps short where the likelihood is flat
+HESSIAN_STEP = 1e-4
+_SEARCH = {"gtol": 1e-6, "maxiter": 100}  # on these axes, only a diverging search needs more
 
-Loss = Callable[[Array], tuple[float, Array]]
+# For separation, in units of the linear predictor:
+VAST_ERROR = 20
+FAR = 10
+INVOLVED_SHARE = 0.1  # of the largest move
+NO_FALL = 1e-2  # in the log-likelihood
+
+type Loss = Callable[[Array], tuple[float, Array]]  # minus the log-likelihood, and its gradient
 
 
 def at_maximum(raw: Any) -> bool:
-    """L-BFGS reports success when it stalls, so look for a higher likelihood one step uphill."""
-    if "results_count" in vars(raw):
+    """Say whether a fit converged to its likelihood's maximum.
+
+    L-BFGS reports success when it stalls, so this looks for a higher likelihood one step uphill.
+    """
+    if "results_count" in vars(raw):  # a hurdle model is two fits
         return all(at_maximum(part._results) for part in (raw.results_zero, raw.results_count))
-    params, inverse = floats(raw.params).ravel(order="F"), raw.normalized_cov_params
+    params = floats(raw.params).ravel(order="F")
+    covariance = raw.normalized_cov_params
     with quietly():
-        value = raw.model.loglike(params)
-        if not (has_converged(raw) and np.isfinite(value)):
+        log_likelihood = raw.model.loglike(params)
+        if not (has_converged(raw) and np.isfinite(log_likelihood)):
             return False
         score = raw.model.score(params)
-        uphill = score if inverse is None or not score @ inverse @ score > 0 else inverse @ score
-        if not score @ uphill > NEGLIGIBLE_CHI2:
+        uphill = score
+        if covariance is not None and score @ covariance @ score > 0:
+            uphill = covariance @ score  # Newton's direction
+        slope = score @ uphill
+        if np.isnan(slope) or slope <= NEGLIGIBLE_CHI2:
             return True
-        nearby = params + uphill * NEGLIGIBLE_CHI2 / (score @ uphill)
-        return not 2 * (raw.model.loglike(nearby) - value) > NEGLIGIBLE_CHI2
+        gain = raw.model.loglike(params + uphill * NEGLIGIBLE_CHI2 / slope) - log_likelihood
+        return bool(np.isnan(gain) or 2 * gain <= NEGLIGIBLE_CHI2)
 
 
 def diverging_slopes(source: Source, main: Mask, value: float, covariance: Array) -> Mask:
-    """Separation: slopes with so little information that the likelihood never falls along them."""
+    """Mark the coefficients that separation sends to infinity. `value` is the log-likelihood.
+
+    It takes the coefficient with the vastest standard error, and goes far both ways along its
+    profile. Under separation the likelihood falls one way but not the other.
+    """
     params = source.params
     reach = np.zeros(len(params))  # how far a unit of each coefficient moves the linear predictor
     reach[main] = np.resize(np.abs(floats(source.matrix)).max(axis=0), main.sum())
-    spread = np.nan_to_num(np.sqrt(covariance.diagonal()) * reach)
-    if not spread.max(initial=0) > 20:
+    errors = np.nan_to_num(np.sqrt(covariance.diagonal()) * reach)
+    if errors.max(initial=0) <= VAST_ERROR:
         return np.zeros_like(main)
-    direction = covariance[spread.argmax()]
+    vastest = errors.argmax()
+    direction = covariance[vastest]
     moves = np.abs(direction) * reach
-    length = max(10, np.abs(params * reach)[spread.argmax()])  # Newton's method may have gone far
+    distance = max(FAR, abs(params[vastest] * reach[vastest]))  # the fit may have gone far already
     with quietly():
-        far = [
-            source.model.loglike(params + way * direction / moves.max())
-            for way in (length, -length)
-        ]
-    one_way = (far[0] > value - 1e-2) != (far[1] > value - 1e-2)
-    return np.asarray((moves > 0.1 * moves.max()) & one_way)
+        step = distance * direction / moves.max()
+        holds_forward = source.model.loglike(params + step) > value - NO_FALL
+        holds_backward = source.model.loglike(params - step) > value - NO_FALL
+    if holds_forward == holds_backward:
+        return np.zeros_like(main)
+    return np.asarray(moves > INVOLVED_SHARE * moves.max())
 
 
 @dataclass(frozen=True, eq=False)
 class LikelihoodRefitter(ModelRefitter):
-    """BFGS from the user's estimates, along axes in which their covariance is the identity.
+    """Refits by BFGS from the user's estimates, along axes in which their covariance is I.
 
-    `positive` says that the lone parameters are dispersions, which are searched by their logs.
-    With `categories`, a refit needs every one of them.
+    BFGS starts by taking the Hessian for I, so on those axes it needs only a few steps.
+    `positive` says that the parameters with no design are dispersions, searched by their logs.
+    `categories` is how many levels of the response a refit needs to have.
     """
 
     positive: bool = False
     categories: int = 0
-    tolerance: ClassVar[float] = 0.35  # as far from the maximum as NEGLIGIBLE_CHI2 allows
+    tolerance: ClassVar[float] = NEGLIGIBLE_DISTANCE
 
     def score(self, model: Any, params: Array) -> Array:
         return floats(model.score(params))
 
     @cached_property
     def _orthonormal(self) -> tuple[LikelihoodRefitter, Array]:
-        """The same model on designs that are well conditioned, and the map back from it."""
-        size = np.sqrt(len(self.arrays["endog"]))
-        maps = {name: size * Basis(self.arrays[name]).transform for name, _ in self.start if name}
-        back = [maps[name] if name else np.eye(len(block)) for name, block in self.start]
-        designs = {name: floats(self.arrays[name]) @ rotation for name, rotation in maps.items()}
-        return self.with_designs(**designs), floats(linalg.block_diag(*back))
+        """Return the same model on orthogonal designs, and the map from its parameters to ours."""
+        root_n = np.sqrt(len(self.arrays["endog"]))
+        designs = {}
+        transforms = {}
+        blocks = []
+        for name, start in self.start:
+            if name is None:
+                blocks.append(np.eye(len(start)))
+                continue
+            if name not in designs:  # a multinomial's equations share one design
+                transforms[name] = root_n * Basis(self.arrays[name]).transform
+                designs[name] = floats(self.arrays[name]) @ transforms[name]
+            blocks.append(transforms[name])
+        return self.with_designs(**designs), floats(linalg.block_diag(*blocks))
 
     @cached_property
     def _logged(self) -> Index:
-        lone = [name is None for name, block in self.start for _ in block]
-        return np.flatnonzero(np.logical_and(lone, self.positive))
+        """Return the places of the parameters that are searched by their logs."""
+        is_dispersion = []
+        for name, start in self.start:
+            is_dispersion += [self.positive and name is None] * len(start)
+        return np.flatnonzero(is_dispersion)
 
     def _from_search(self, point: Array) -> Array:
+        """Turn a point of the search into the model's parameters."""
         params = point.copy()
         params[self._logged] = LOWEST_ALPHA + np.exp(point[self._logged])
         return params
@@ -98,58 +133,70 @@ class LikelihoodRefitter(ModelRefitter):
 
         def loss(point: Array) -> tuple[float, Array]:
             params = self._from_search(point)
-            value, slope = float(model.loglike(params)), self.score(model, params)
-            slope[self._logged] *= params[self._logged] - LOWEST_ALPHA
-            return (-value, -slope) if np.isfinite(value + slope.sum()) else (np.inf, 0 * point)
+            log_likelihood = float(model.loglike(params))
+            score = self.score(model, params)
+            score[self._logged] *= params[self._logged] - LOWEST_ALPHA  # the chain rule
+            if not np.isfinite(log_likelihood + score.sum()):
+                return np.inf, np.zeros_like(point)
+            return -log_likelihood, -score
 
         return loss
 
     @cached_property
-    def _frame(self) -> tuple[Array, Array]:
-        """The point where a search starts, and its axes."""
-        origin, loss = self.params, self._loss()
-        origin[self._logged] = np.log(np.maximum(origin[self._logged], 0.01))
-        curvature = optimize.approx_fprime(origin, lambda point: loss(point)[1], 1e-4)
-        curvature = curvature.reshape(len(origin), -1)
-        sizes, directions = np.linalg.eigh(curvature + curvature.T)
-        return origin, directions / np.sqrt(np.maximum(np.abs(sizes) / 2, 0.25))
+    def _origin_and_axes(self) -> tuple[Array, Array]:
+        """Return where a search starts, and axes along which the Hessian there is the identity."""
+        origin = self.params
+        origin[self._logged] = np.log(np.maximum(origin[self._logged], LOWEST_START_ALPHA))
+        loss = self._loss()
+        hessian = optimize.approx_fprime(origin, lambda point: loss(point)[1], HESSIAN_STEP)
+        hessian = hessian.reshape(len(origin), -1)
+        curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
+        return origin, directions / np.sqrt(np.maximum(np.abs(curvatures), LEAST_CURVATURE))
 
     def estimate(self, rows: Index) -> Array | None:
+        """Return the parameters estimated from these rows, or None if there is no maximum."""
         if len(np.unique(self.arrays["endog"][rows])) < self.categories:
             return None
         with quietly():
-            conditioned, back = self._orthonormal
-            (origin, axes), loss = conditioned._frame, conditioned.on_rows(rows)._loss()
+            conditioned, to_params = self._orthonormal
+            origin, axes = conditioned._origin_and_axes
+            loss = conditioned.on_rows(rows)._loss()
 
             def along_axes(step: Array) -> tuple[float, Array]:
-                value, slope = loss(origin + axes @ step)
-                return value, slope @ axes
+                value, gradient = loss(origin + axes @ step)
+                return value, gradient @ axes
 
-            best = optimize.minimize(along_axes, 0 * origin, jac=True, options=_SEARCH)
-        converged = np.isfinite(best.fun) and best.jac @ best.jac < NEGLIGIBLE_CHI2 / 10
-        return back @ conditioned._from_search(origin + axes @ best.x) if converged else None
+            best = optimize.minimize(along_axes, np.zeros_like(origin), jac=True, options=_SEARCH)
+        score_statistic = best.jac @ best.jac
+        if np.isfinite(best.fun) and score_statistic < NEGLIGIBLE_CHI2 / 10:
+            return floats(to_params @ conditioned._from_search(origin + axes @ best.x))
+        return None
 
     def _maximum(self) -> Array | None:
-        """With fewer columns, the user's estimates may be a worse start than zeros."""
+        """Estimate on all the rows, from the user's estimates or, failing that, from zeros."""
         rows = np.arange(len(self.arrays["endog"]))
-        flat = replace(self, start=[(name, 0 * block) for name, block in self.start])
-        found = self.estimate(rows)
-        return flat.estimate(rows) if found is None else found
+        params = self.estimate(rows)
+        if params is not None:
+            return params
+        zeros = [(name, np.zeros_like(start)) for name, start in self.start]
+        return replace(self, start=zeros).estimate(rows)  # with fewer columns they may be better
 
     def solve(self, model: Any) -> Any:
-        """statsmodels starts at the maximum and stays there, to compute the covariance."""
         params = self._maximum()
         if params is None:
             raise ValueError("the likelihood has no maximum, or a level of the response is absent")
         return self.result_at(model, params)
 
     def result_at(self, model: Any, params: Array) -> Any:
+        """Start statsmodels at `params` and keep it there, so that it only adds a covariance."""
         return model.fit(params, method="bfgs", gtol=np.inf, disp=False, **self.fit_options)
 
     def null_likelihood(self) -> float:
-        """With only an intercept in each equation."""
+        """Return the log-likelihood with only an intercept in each equation."""
         ones = np.ones((len(self.arrays["endog"]), 1))
         null = self.with_designs(**{name: ones for name, _ in self.start if name})
         params = null._maximum()
+        if params is None:
+            return np.nan
         with quietly():
-            return np.nan if params is None else float(null.build().loglike(params))
+            return float(null.build().loglike(params))

@@ -9,42 +9,59 @@ import numpy as np
 from scipy import sparse
 from statsmodels.regression.mixed_linear_model import VCSpec
 
+from smreport.adapters.refit.ascent import NEGLIGIBLE_DISTANCE
 from smreport.adapters.refit.refitter import ModelRefitter
 from smreport.adapters.statsmodels.source import Reader, Source
 from smreport.likelihoods.mixed import MixedLikelihood, RandomEffects
 from smreport.numerics.arrays import Array, Index, Mask, floats
 
+LEAST_THETA = 1e-5  # statsmodels must invert the covariance, so no free entry may be zero
+
 
 def random_effects(model: Any) -> RandomEffects:
-    """A component has other columns in each group; they are padded to its widest."""
-    size, members = len(model.endog), [model.row_indices[label] for label in model.group_labels]
-    groups = np.empty(size, np.intp)
-    groups[np.concatenate(members)] = np.repeat(np.arange(len(members)), list(map(len, members)))
-    blocks = [floats(model.exog_re) if model.k_re else np.empty((size, 0))]
-    for matrices in model.exog_vc.mats:
-        blocks.append(np.zeros((size, max(matrix.shape[1] for matrix in matrices))))
-        for rows, own in zip(members, matrices, strict=True):
-            blocks[-1][rows, : own.shape[1]] = own.toarray() if sparse.issparse(own) else own
-    component = np.repeat(np.arange(model.k_vc), [block.shape[1] for block in blocks[1:]] or 0)
-    return RandomEffects(np.hstack(blocks), groups, model.k_re, component)
+    """Read a MixedLM's random design.
+
+    A variance component has other columns in each group, so they are padded to its widest.
+    """
+    n = len(model.endog)
+    members = [model.row_indices[label] for label in model.group_labels]
+    groups = np.empty(n, np.intp)
+    for group, rows in enumerate(members):
+        groups[rows] = group
+    blocks = [floats(model.exog_re) if model.k_re else np.empty((n, 0))]
+    component_of_column = []
+    for component, matrices in enumerate(model.exog_vc.mats):
+        width = max(matrix.shape[1] for matrix in matrices)
+        block = np.zeros((n, width))
+        for rows, matrix in zip(members, matrices, strict=True):
+            block[rows, : matrix.shape[1]] = matrix.toarray() if sparse.issparse(matrix) else matrix
+        blocks.append(block)
+        component_of_column += [component] * width
+    components = np.array(component_of_column, np.intp)
+    return RandomEffects(np.hstack(blocks), groups, model.k_re, components)
 
 
 def theta_of(raw: Any) -> Array:
-    ratios = floats(raw.cov_re) / raw.scale
-    jitter = np.diag(1e-12 * ratios.diagonal() + 1e-300)  # the covariance may be singular
-    root = np.linalg.cholesky(ratios + jitter)
+    """Return a result's variance parameters as the θ that `RandomEffects` defines."""
+    relative = floats(raw.cov_re) / raw.scale
+    jitter = np.diag(1e-12 * relative.diagonal() + 1e-300)  # the covariance may be singular
+    root = np.linalg.cholesky(relative + jitter)
     return np.append(root[np.tril_indices(len(root))], np.sqrt(floats(raw.vcomp) / raw.scale))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MixedRefitter(ModelRefitter):
-    """The search is our own. statsmodels' is slow, and fails wherever a variance nears zero."""
+    """Refits a MixedLM by `MixedLikelihood`.
+
+    statsmodels' search is slow, and fails wherever a variance nears zero. `free` marks the entries
+    of `theta` that are estimated.
+    """
 
     random: RandomEffects
     theta: Array
     free: Mask
     components: Sequence[str] = field(default_factory=list)
-    tolerance: ClassVar[float] = 0.35
+    tolerance: ClassVar[float] = NEGLIGIBLE_DISTANCE
 
     @classmethod
     def of_mixed(cls, source: Source, read: Reader, random: RandomEffects, theta: Array) -> Self:
@@ -70,42 +87,59 @@ class MixedRefitter(ModelRefitter):
         return replace(super().on_rows(rows), random=random)
 
     def _penalty(self, theta: Array) -> float:
-        penalty, size = self.fit_options["cov_pen"], self.random.correlated
+        """Return the user's penalty on the covariance of the correlated effects, if any."""
+        penalty = self.fit_options["cov_pen"]
         if penalty is None:
             return 0.0
+        size = self.random.correlated
         root = self.random.root(theta)[:size, :size]
-        return float(penalty.func(root @ root.T, np.linalg.pinv(root @ root.T)))
+        covariance = root @ root.T
+        return float(penalty.func(covariance, np.linalg.pinv(covariance)))
 
     def _maximum(self) -> tuple[MixedLikelihood, Array]:
+        """Return the likelihood and its best θ."""
         y = self.arrays["endog"]
         matrix = floats(self.arrays["exog"])
-        reml = self.fit_options["reml"]
-        likelihood = MixedLikelihood(y, matrix, self.random, restricted=reml)
+        likelihood = MixedLikelihood(y, matrix, self.random, restricted=self.fit_options["reml"])
         return likelihood, likelihood.maximise(self.theta, self.free, self._penalty)
 
     def estimate(self, rows: Index) -> Array:
+        """Return the fixed effects estimated from these rows."""
         likelihood, theta = self.on_rows(rows)._maximum()
         return likelihood.at(theta).fixed
 
     def null_likelihood(self) -> float:
-        likelihood, theta = self.with_designs(exog=np.ones((len(self.random.groups), 1)))._maximum()
+        """Return the log-likelihood with the same random effects and only a fixed intercept."""
+        ones = np.ones((len(self.random.groups), 1))
+        likelihood, theta = self.with_designs(exog=ones)._maximum()
         return likelihood.at(theta).log_likelihood
 
     def build(self, **named: Any) -> Any:
+        if not self.components:
+            return super().build(**named)
+        return super().build(**named, exog_vc=self._variance_components())
+
+    def _variance_components(self) -> Any:
+        """Cut each component's columns into the matrix for each group that statsmodels takes."""
         random = self.random
         members = [np.flatnonzero(random.groups == group) for group in np.unique(random.groups)]
-        owned = random.matrix[:, random.correlated :]
-        blocks = [owned[:, random.component == number] for number in range(len(self.components))]
-        matrices = [[block[rows] for rows in members] for block in blocks]
-        columns = [[list(range(block.shape[1]))] * len(members) for block in blocks]
-        more = {"exog_vc": VCSpec(self.components, columns, matrices)} if blocks else {}
-        return super().build(**named, **more)
+        uncorrelated = random.matrix[:, random.correlated :]
+        matrices = []
+        column_names = []
+        for component in range(len(self.components)):
+            block = uncorrelated[:, random.component == component]
+            matrices.append([block[rows] for rows in members])
+            column_names.append([list(range(block.shape[1])) for _ in members])
+        return VCSpec(self.components, column_names, matrices)
 
     def solve(self, model: Any) -> Any:
-        """statsmodels starts at the maximum and stays there, to compute the covariance."""
-        options, theta = dict(self.fit_options), self._maximum()[1]
+        """Start statsmodels at the maximum and keep it there, so that it only adds a covariance."""
+        _, theta = self._maximum()
+        theta = np.where(self.free & (np.abs(theta) < LEAST_THETA), LEAST_THETA, theta)
+        options = dict(self.fit_options)
         if options["free"] is not None:
-            options["free"] = pattern = copy(options["free"])
-            pattern.fe_params, pattern.k_fe = np.ones(model.k_fe), model.k_fe
-        theta = np.where(self.free & (np.abs(theta) < 1e-5), 1e-5, theta)  # it must invert this
+            pattern = copy(options["free"])  # the design may now have other columns
+            pattern.fe_params = np.ones(model.k_fe)
+            pattern.k_fe = model.k_fe
+            options["free"] = pattern
         return model.fit(theta, method="bfgs", gtol=np.inf, **options)

@@ -10,6 +10,7 @@ _FILTERS = threading.RLock()  # warning filters belong to the whole process
 
 @contextmanager
 def quietly() -> Iterator[None]:
+    """Ignore warnings, one thread at a time, so that the user's filters are always restored."""
     with _FILTERS, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
