@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy import stats
-from statsmodels.distributions.discrete import genpoisson_p
+from scipy import special, stats
+from statsmodels.distributions.discrete import genpoisson_p, zipoisson
 
 from smreport.likelihoods import means
 from smreport.likelihoods.count_laws import CountLaw
@@ -47,3 +47,10 @@ def test_a_truncated_cdf_and_pearson_residuals(counts):
     law = CountLaw(counts, 2, predictors(counts), mean)
     assert law.cdf(Y, slice(None)) == pytest.approx(probabilities.cumsum(axis=0)[Y, range(3)])
     assert law.pearson(Y) == pytest.approx((Y - mean) / np.sqrt(variance))
+
+
+def test_a_zero_inflated_density():
+    y = np.array([0, 0, 4])
+    logits = np.array([-1.0, 0.5, 2.0])
+    density = means.inflated_density(special.expit, Counts(), y, logits, np.log(MEAN))
+    assert density == pytest.approx(zipoisson.logpmf(y, MEAN, special.expit(logits)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import optimize, stats
-from zoo import F, simulated
+from zoo import F, glm, simulated
 
 from smreport.likelihoods import families
 from smreport.model.predictions import Predictions
@@ -67,3 +67,9 @@ def test_a_negative_binomials_score_is_its_likelihoods_slope(power):
 def test_deviances(family, reference):
     sample = Predictions(Y, MEAN, frequency=COPIES, precision=W)
     assert family.deviance(sample) == pytest.approx(reference.deviance(Y, MEAN, W, COPIES))
+
+
+def test_pearsons_statistic_has_both_kinds_of_weight():
+    result = glm("count ~ x", D, F.Poisson(), var_weights=W, freq_weights=COPIES)
+    sample = Predictions(COUNT, result.mu, "count", frequency=COPIES, precision=W)
+    assert families.Poisson().pearson(sample) == pytest.approx(result.pearson_chi2)

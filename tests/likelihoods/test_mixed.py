@@ -50,3 +50,9 @@ def test_predicted_effects_and_their_standard_deviations():
     assert covariance.effects(Y)[0] == pytest.approx(effects)
     standardized = [term[0] for term in covariance.standardized_effects(Y)]
     assert standardized == pytest.approx(effects / sds)
+
+
+def test_the_derivative_of_the_covariance_in_a_covariance_of_effects():
+    pattern = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])
+    derivative = np.equal.outer(GROUPS, GROUPS) * (Z @ pattern @ Z.T)
+    assert RANDOM.pulls(Y)[:, 1] == pytest.approx(derivative @ Y)
