@@ -14,6 +14,7 @@ from zoo import MODELS, OTHERS, fitted, quiet, workers
 import smreport as smr
 from smreport.adapters import ADAPTERS, read
 from smreport.adapters.registry import adapter_for
+from smreport.estimates.estimates import coefficients
 from smreport.model.capabilities import require
 
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -21,7 +22,8 @@ every_class = pytest.mark.parametrize("name", MODELS | OTHERS)
 
 
 def model_of(result):
-    return getattr(result, "model", result)
+    model = getattr(result, "model", None)
+    return model if hasattr(model, "fit") else result
 
 
 def state(result):
@@ -148,9 +150,9 @@ def test_a_refit_on_every_row_changes_nothing(name):
         if again is None:
             assert name in ("gls", "glsar", "gam", "lasso", "lasso_logit", "constrained")
             return
-        for ours, theirs in zip(fit.blocks, again.blocks, strict=True):
-            assert ours.structure == theirs.structure
-            assert theirs.estimate == pytest.approx(ours.estimate, rel=2e-3, abs=1e-4)
+        for ours, theirs in zip(coefficients(fit), coefficients(again), strict=True):
+            assert ours.labels == theirs.labels
+            assert theirs.values == pytest.approx(ours.values, rel=2e-3, abs=1e-4)
     assert (again.errors, again.estimator, again.response) == (
         fit.errors,
         fit.estimator,

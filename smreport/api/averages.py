@@ -20,9 +20,9 @@ def require_weights(doubt: Topic | None) -> None:
 def averages_frame(averaged: Averaged) -> pd.DataFrame:
     """Return a row for each coefficient."""
     columns = {
-        "estimate": averaged.estimate,
-        "std_error": averaged.std_error,
-        "conditional_estimate": averaged.conditional_estimate,
-        "conditional_std_error": averaged.conditional_std_error,
+        "estimate": averaged.overall.values,
+        "std_error": averaged.overall.std_errors,
+        "conditional_estimate": averaged.conditional.values,
+        "conditional_std_error": averaged.conditional.std_errors,
     }
     return pd.DataFrame(columns, pd.Index(averaged.names, name="term"))

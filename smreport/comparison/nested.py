@@ -1,5 +1,6 @@
 """Finds nested models from their designs, and tests each against its nearest extensions."""
 
+import math
 from collections.abc import Hashable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -11,14 +12,17 @@ from scipy import special
 from smreport.comparison.sets import Member
 from smreport.comparison.sketches import Sketch, contained, sketches_of
 from smreport.estimates.dispersion import overdispersion
+from smreport.estimates.inference import needs_wald_test, wald_test
+from smreport.estimates.reliability import effective_units, information_units
+from smreport.estimates.restrictions import outside_span
 from smreport.likelihoods.glm import Glm
-from smreport.metrics import METRICS, evidence
+from smreport.metrics import METRICS
 from smreport.model import thresholds
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Design, Deviance, Searched, Variances, require
 from smreport.model.fit import Fit
-from smreport.numerics.arrays import Array, floats
-from smreport.numerics.basis import Basis, wald
+from smreport.numerics.arrays import Array, Mask, floats
+from smreport.numerics.basis import Basis
 
 
 class Kind(StrEnum):
@@ -35,172 +39,207 @@ class NestedTest(NamedTuple):
     test: Kind
     statistic: float
     df: float
-    df_resid: float
+    df_resid: float  # NaN for a χ² test
     p_value: float
     delta_r2: float
     reliable: bool  # there are enough clusters, rows or events for it to keep its level
+
+
+class _Result(NamedTuple):
+    test: Kind
+    statistic: float
+    df: float
+    df_resid: float
+    p_value: float
+    reliable: bool
+
+
+def _design(member: Member) -> Design:
+    return require(member.as_fitted.design, "A test")
+
+
+def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
+    """Test each nested pair among comparable models, unless another model lies between them."""
+    members = [member for member in members if _has_maximum(member.as_fitted)]
+    if len(members) < 2:
+        return []
+    sketches = sketches_of(members, max(_design(member).rank for member in members))
+    is_nested = _nesting(members, sketches)
+    steps = is_nested.astype(np.float32)
+    is_adjacent = is_nested & (steps @ steps == 0)
+    return [
+        _test(members[i], members[j], sketches[i], sketches[j])
+        for i, j in np.argwhere(is_adjacent).tolist()
+    ]
 
 
 def _has_maximum(fit: Fit) -> bool:
     return bool(fit.likelihood and fit.design and not fit.is_exact)
 
 
-def nested_tests(members: Sequence[Member]) -> list[NestedTest]:
-    """`members` have comparable likelihoods. A pair with a model between them is not tested."""
-    members = [member for member in members if _has_maximum(member.as_fitted)]
-    designs = [m.as_fitted.design for m in members if m.as_fitted.design]
-    if len(members) < 2:
-        return []
-    sketches = sketches_of(members, max(design.rank for design in designs))
-
+def _nesting(members: Sequence[Member], sketches: Sequence[Sketch]) -> Mask:
+    """Return [i, j]: model i is a special case of model j, and can be tested against it."""
     codes: dict[Hashable, int] = {}
-    family, boundary = np.array(
-        [
-            [codes.setdefault((kind, m.transform), len(codes)) for kind in (d.family, d.boundary)]
-            for m, d in zip(members, designs, strict=True)
-        ]
-    ).T
+
+    def code(member: Member, family: Hashable) -> int:
+        return codes.setdefault((family, member.transform), len(codes))
+
+    family = np.array([code(member, _design(member).family) for member in members])
+    boundary = np.array([code(member, _design(member).boundary) for member in members])
     k = floats([member.fit.k for member in members])
-    related = (family[:, None] == family) | (family[:, None] == boundary)
-    nested = contained(sketches) & related & (k[:, None] < k)
-    is_plain = np.array([not (design.rest or design.absorption) for design in designs])
-    needs_look = ~(is_plain[:, None] & is_plain & (family[:, None] == family))
-    for i, j in zip(*np.nonzero(nested & needs_look), strict=True):
-        nested[i, j] = _can_be_tested(members[i], members[j])
-    steps = nested.astype(np.float32)
-    pairs = zip(*np.nonzero(nested & (steps @ steps == 0)), strict=True)
-    return [_test(members[i], members[j], sketches[i], sketches[j]) for i, j in pairs]
+    same_family = family[:, None] == family
+    is_related = same_family | (family[:, None] == boundary)
+    is_nested = contained(sketches) & is_related & (k[:, None] < k)
+
+    # For plain designs of one family, that settles it. The others need a look at the rest.
+    is_plain = np.array([not (d.rest or d.absorption) for d in map(_design, members)])
+    is_settled = is_plain[:, None] & is_plain & same_family
+    for i, j in np.argwhere(is_nested & ~is_settled).tolist():
+        is_nested[i, j] = _can_be_tested(members[i], members[j])
+    return np.asarray(is_nested)
 
 
 def _rest(member: Member) -> Array:
-    design = require(member.as_fitted.design, "A test")
-    return (
-        np.empty((len(member.fit.observations.observed), 0))
-        if design.rest is None
-        else design.rest()[member.order]
-    )
+    """Return columns that span a second equation or the random effects, if there are any."""
+    rest = _design(member).rest
+    if rest is None:
+        return np.empty((len(member.fit.observations.observed), 0))
+    return rest()[member.order]
 
 
-def _holds(outer: Array, inner: Array) -> bool:
-    return not inner.size or bool(outer.size and all(map(Basis(outer).spans, inner.T)))
+def _spans(outer: Array, inner: Array) -> bool:
+    if not inner.size or not outer.size:
+        return not inner.size
+    return all(map(Basis(outer).spans, inner.T))
 
 
-def _same_effects(first: Member, second: Member) -> bool:
-    cells = [
-        {pd.factorize(codes[member.order])[0].tobytes() for codes in found.codes} if found else None
-        for member in (first, second)
-        for found in [member.as_fitted.find(Absorption)]
-    ]
-    return cells[0] == cells[1]
+def _absorbed_groupings(member: Member) -> set[bytes]:
+    absorption = member.as_fitted.find(Absorption)
+    codes = absorption.codes if absorption else ()
+    return {pd.factorize(levels[member.order])[0].tobytes() for levels in codes}
+
+
+def _differ_only_in_slopes(reduced: Member, full: Member) -> bool:
+    """Say whether the main design is the only difference, which is all that Wald's test sees."""
+    if _design(reduced).family != _design(full).family:
+        return False
+    inner, outer = _rest(reduced), _rest(full)
+    return _spans(outer, inner) and _spans(inner, outer)
 
 
 def _can_be_tested(reduced: Member, full: Member) -> bool:
-    few, many, inner, outer = (
-        reduced.as_fitted.design,
-        full.as_fitted.design,
-        _rest(reduced),
-        _rest(full),
-    )
-    assert few and many
-    if few.absorption or many.absorption:  # the designs were matched once those were swept out
-        return few.family == many.family and _same_effects(reduced, full)
-    if not full.as_fitted.errors.robust_to:
-        return _holds(outer, inner)
-    # These errors deny the likelihood ratio's test, and Wald's is of the main equation alone.
-    return few.family == many.family and _holds(outer, inner) and _holds(inner, outer)
-
-
-def _wald(design: Design, small: Sketch, large: Sketch) -> float:
-    estimate, covariance = design.slopes().rotated(large.span.T @ large.columns)
-    shift = large.span.T @ (large.offset - small.offset)
-    return wald(estimate + shift, covariance, large.span.T @ small.span)
+    small, large = _design(reduced), _design(full)
+    if small.absorption or large.absorption:  # the designs were matched once those were swept out
+        same_effects = _absorbed_groupings(reduced) == _absorbed_groupings(full)
+        return small.family == large.family and same_effects
+    if full.as_fitted.errors.robust_to:
+        return _differ_only_in_slopes(reduced, full)
+    return _spans(_rest(full), _rest(reduced))
 
 
 def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> NestedTest:
-    few, many = reduced.as_fitted, full.as_fitted
-    assert few.design and many.design and few.likelihood and many.likelihood
-    df, df_resid, delta_r2 = full.fit.k - reduced.fit.k, np.nan, np.nan
-    before = few.find(Deviance)
-    after = many.find(Deviance)
-    is_quasi = many.likelihood.kind == "quasi"
-    estimates_scale = (
-        after and not after.dispersion and (many.likelihood.estimates_scale or is_quasi)
-    )
-    is_overdispersed = few.design.family == many.design.family and overdispersion(many)
-    if many.errors.robust_to or (is_quasi and not after):
-        kind, statistic = Kind.WALD, _wald(many.design, small, large)
-        if estimates_scale:
-            kind, statistic, df_resid = Kind.WALD_F, statistic / df, many.errors.df or many.df_resid
-    elif before and after and (estimates_scale or is_overdispersed or after.dispersion):
-        gain = max(before.value() / _weight_ratio(reduced, full) - after.value(), 0)
-        if after.dispersion:
-            kind, statistic = Kind.RATIO, gain / after.dispersion
-        else:
-            kind, df_resid = Kind.F, many.df_resid
-            statistic = gain / df / (after.pearson() / df_resid)
+    """Choose the pair's test: Wald's where the likelihood is in doubt, and else its own."""
+    fit = full.as_fitted
+    deviance = fit.find(Deviance)
+    likelihood = require(fit.likelihood, "A test")
+    is_quasi = likelihood.kind == "quasi"
+    has_deviances = deviance and reduced.as_fitted.find(Deviance)
+    wants_wald = needs_wald_test(fit) or (is_quasi and not deviance)
+    if wants_wald and _differ_only_in_slopes(reduced, full):
+        result = _wald(fit, small, large)
+    elif (
+        deviance
+        and has_deviances
+        and (likelihood.estimates_scale or is_quasi or deviance.dispersion)
+    ):
+        result = _analysis_of_deviance(reduced, full)
     else:
-        is_inside = (few.design.family, few.design.variances) == (
-            many.design.family,
-            many.design.variances,
-        )
-        kind = Kind.RATIO if is_inside else Kind.BOUNDARY
-        statistic = max(2 * (many.likelihood.model_value - few.likelihood.model_value), 0)
-    p_value = (
-        special.chdtrc(df, statistic)
-        if np.isnan(df_resid)
-        else special.fdtrc(df, df_resid, statistic)
-    )
-    if kind is Kind.BOUNDARY:
-        # A variance cannot be negative, so half the time it is estimated at zero.
-        p_value = (p_value + (special.chdtrc(df - 1, statistic) if df > 1 else statistic == 0)) / 2
-    if (glm := many.find(Glm)) and glm.is_least_squares:
-        delta_r2 = METRICS["r2"].compute(many)[0] - METRICS["r2"].compute(few)[0]
-    numbers = statistic, df, df_resid, float(p_value), delta_r2
-    return NestedTest(reduced.name, full.name, kind, *numbers, _is_reliable(kind, reduced, full))
+        result = _likelihood_ratio(reduced, full)
+
+    delta_r2 = math.nan
+    glm = fit.find(Glm)
+    if glm and glm.is_least_squares:
+        r2 = METRICS["r2"]
+        delta_r2 = r2.compute(fit)[0] - r2.compute(reduced.as_fitted)[0]
+    pair = reduced.as_fitted, fit
+    are_sound = all(each.flaws.converged and not each.find(Searched) for each in pair)
+    reliable = are_sound and result.reliable
+    return NestedTest(reduced.name, full.name, *result[:-1], delta_r2, reliable)
 
 
-def _is_reliable(kind: Kind, reduced: Member, full: Member) -> bool:
-    few, many = reduced.as_fitted, full.as_fitted
-    if not all(fit.flaws.converged and not fit.find(Searched) for fit in (few, many)):
-        return False
-    df, is_wald = full.fit.k - reduced.fit.k, kind in (Kind.WALD, Kind.WALD_F)
-    if not is_wald and few.dependence and not few.dependence.in_model:
+def _wald(fit: Fit, small: Sketch, large: Sketch) -> _Result:
+    axes = large.span.T
+    shift = axes @ (large.offset - small.offset)
+    test = wald_test(outside_span(fit, axes @ large.columns, axes @ small.span, shift))
+    if test.is_f:
+        return _Result(Kind.WALD_F, test.f, test.df, test.df_resid, test.p_value, test.is_reliable)
+    return _Result(Kind.WALD, test.chi2, test.df, math.nan, test.p_value, test.is_reliable)
+
+
+def _analysis_of_deviance(reduced: Member, full: Member) -> _Result:
+    """Test the fall in deviance as R's anova does: by F, or by χ² if the dispersion is known."""
+    small, large = reduced.as_fitted, full.as_fitted
+    before, after = small.find(Deviance), large.find(Deviance)
+    assert before and after
+    # Comparable weights may differ by a constant factor, which the deviance would show.
+    weight_ratio = small.required_predictions.total_weight / large.required_predictions.total_weight
+    fall = max(before.value() / float(weight_ratio) - after.value(), 0)
+    df = full.fit.k - reduced.fit.k
+    reliable = _likelihood_is_reliable(reduced, full)
+    if after.dispersion:
+        chi2 = fall / after.dispersion
+        return _Result(Kind.RATIO, chi2, df, math.nan, float(special.chdtrc(df, chi2)), reliable)
+    f = fall / df / (after.pearson() / large.df_resid)
+    p_value = float(special.fdtrc(df, large.df_resid, f))
+    return _Result(Kind.F, f, df, large.df_resid, p_value, reliable)
+
+
+def _likelihood_ratio(reduced: Member, full: Member) -> _Result:
+    before = require(reduced.as_fitted.likelihood, "A test").model_value
+    after = require(full.as_fitted.likelihood, "A test").model_value
+    chi2 = max(2 * (after - before), 0)
+    df = full.fit.k - reduced.fit.k
+    p_value = float(special.chdtrc(df, chi2))
+    reliable = _likelihood_is_reliable(reduced, full)
+    small, large = _design(reduced), _design(full)
+    if (small.family, small.variances) == (large.family, large.variances):
+        return _Result(Kind.RATIO, chi2, df, math.nan, p_value, reliable)
+    # A variance cannot be negative, so half the time it is estimated at zero (Self and Liang 1987).
+    at_zero = float(special.chdtrc(df - 1, chi2) if df > 1 else chi2 == 0)
+    return _Result(Kind.BOUNDARY, chi2, df, math.nan, (p_value + at_zero) / 2, reliable)
+
+
+def _likelihood_is_reliable(reduced: Member, full: Member) -> bool:
+    """Say whether a test that takes the likelihood at its word keeps its level."""
+    small, large = reduced.as_fitted, full.as_fitted
+    if small.dependence and not small.dependence.in_model:
         return False  # only the smaller fit allows for what both have
-    if kind in (Kind.RATIO, Kind.BOUNDARY) and overdispersion(many):
+    if overdispersion(large):
         return False
-    if is_wald or many.find(Variances) is not None:
+    if large.find(Variances):
         added = full.leverage.copy()
         added[full.order] -= reduced.leverage[reduced.order]
-        adds_slopes = added.sum() > 0.5
-        units = evidence.effective_units(many, added) if adds_slopes else many.dependence.units
-        return units >= (df if adds_slopes else 1) * (
-            thresholds.UNITS_PER_RESTRICTION if is_wald else thresholds.GROUPS_PER_RESTRICTION
-        )
-    is_exact = (deviance := many.find(Deviance)) and deviance.is_gaussian
-    return (
-        bool(is_exact)
-        or evidence.information_units(many) >= thresholds.EVENTS_PER_PARAMETER * many.k
-    )
+        if added.sum() < 0.5:  # it adds only random effects
+            return large.dependence.units >= thresholds.GROUPS_PER_RESTRICTION
+        df = full.fit.k - reduced.fit.k
+        return effective_units(large, added) >= df * thresholds.GROUPS_PER_RESTRICTION
+    deviance = large.find(Deviance)
+    if deviance and deviance.is_gaussian:
+        return True  # F is exact
+    return information_units(large) >= thresholds.EVENTS_PER_PARAMETER * large.k
 
 
 def tests_agree(best: str, names: Sequence[str], tests: Sequence[NestedTest]) -> bool:
-    """Whether `best` beats those inside it, none around it beats it, and there are no others."""
+    """Say whether `best` beats the models inside it, loses to none around it, and has no others."""
     for test in tests:
         level = thresholds.TEST_LEVEL if test.reliable else thresholds.OVERWHELMING
         if test.full == best and not test.p_value < level:
             return False
         if test.reduced == best and not test.p_value >= thresholds.TEST_LEVEL:
             return False
-    inside, around = {best}, {best}
+    inside = {best}
+    around = {best}
     for _ in names:
         inside |= {test.reduced for test in tests if test.full in inside}
         around |= {test.full for test in tests if test.reduced in around}
     return inside | around >= set(names)
-
-
-def _weight_ratio(reduced: Member, full: Member) -> float:
-    """Comparable weights may differ by a constant factor, which the deviance would show."""
-    return float(
-        reduced.as_fitted.required_predictions.total_weight
-        / full.as_fitted.required_predictions.total_weight
-    )

@@ -4,6 +4,7 @@ from typing import Any
 
 from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.arrangement import TermLine
+from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import SmreportError
 from smreport.plots import summaries
 
@@ -34,7 +35,7 @@ def forest_plot(table: AlignedEstimates) -> Any:
             slope = line.estimates.get(model)
             if slope is None or slope.aliased or slope.diverging:
                 continue
-            kind = slope.ratio or table.plain_kind(model)
+            kind = ratio_name(slope.ratio) if slope.ratio else table.plain_kind(model)
             title = f"{kind} ({100 * table.level:g}% CI)"
             panel = panels.setdefault((title, bool(slope.ratio)), {})
             intervals = panel.setdefault(model, [None] * len(slopes))

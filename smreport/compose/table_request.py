@@ -13,7 +13,7 @@ from smreport.compose.regression_table.grid import Grid, Place
 from smreport.compose.regression_table.table import RegressionTable
 from smreport.compose.wording.presentation import Frame, Presentation
 from smreport.document.style import Style
-from smreport.estimates.coefficients import Scale
+from smreport.findings.coefficients import Scale
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import MetricChoice
 from smreport.metrics.metric import NESTS_NULL

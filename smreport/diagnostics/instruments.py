@@ -4,6 +4,7 @@ import numpy as np
 
 from smreport.diagnostics.added import lacks_clusters
 from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
+from smreport.estimates import instruments
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.metric import extra
 from smreport.model import thresholds
@@ -19,12 +20,11 @@ from smreport.model.residuals import Residuals
     on=Residuals,
 )
 def weak_instruments(fit: Fit, _: Residuals) -> CheckResult:
-    strengths = extra(fit, Instruments).first_stage(conditional=True)
+    strengths = instruments.first_stage(extra(fit, Instruments))
     weakest = float(np.min(list(strengths.values())))
     if lacks_clusters(fit) or np.isnan(weakest):
         return not_run(Cause.TOO_FEW_CLUSTERS if fit.dependence.clusters else Cause.UNDEFINED)
-    columns = extra(fit, Instruments).terms
-    weak = [columns[place].name for place, f in strengths.items() if f < thresholds.FIRST_STAGE_F]
+    weak = [name for name, f in strengths.items() if f < thresholds.FIRST_STAGE_F]
     verdict = Verdict.PROBLEM if weak else Verdict.OK
     return CheckResult(verdict, weakest, effect=weakest, values={"names": weak})
 
@@ -32,12 +32,12 @@ def weak_instruments(fit: Fit, _: Residuals) -> CheckResult:
 @check(
     "Conflicting instruments",
     "Sargan's χ² for the overidentifying restrictions; with robust errors, Hansen's J.",
-    lambda fit, _: (found := fit.find(Instruments)) and found.overidentification.df > 0,
+    lambda fit, _: (system := fit.find(Instruments)) and system.is_overidentified,
     on=Residuals,
 )
 def overidentification(fit: Fit, _: Residuals) -> CheckResult:
     if lacks_clusters(fit):
         return not_run(Cause.TOO_FEW_CLUSTERS)
-    chi2, _df, p_value = extra(fit, Instruments).overidentification
+    test = instruments.overidentification(extra(fit, Instruments))
     # However little of the residuals they explain, the estimate rests on nothing else.
-    return judge(chi2, p_value, chi2 / fit.required_predictions.count, large=True)
+    return judge(test.chi2, test.p_value, test.chi2 / fit.required_predictions.count, large=True)

@@ -7,6 +7,7 @@ from scipy import special
 
 from smreport.diagnostics.check import Cause, Check, CheckResult, Verdict, check, judge, not_run
 from smreport.estimates.dispersion import overdispersion
+from smreport.estimates.restrictions import design_coefficients
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Index, Mask, floats, is_binary
@@ -92,7 +93,7 @@ def _robust_distance(fit: Fit, residuals: GlmResiduals, row: int) -> float:
     direction = floats(basis.matrix[row]) @ basis.transform
     length = np.sqrt(leverage) * residuals.pearson[row] / (1 - leverage)
     shift = length * direction / np.linalg.norm(direction)
-    covariance = fit.design.slopes().rotated(basis.coordinates).covariance
+    covariance = design_coefficients(fit)[0].combined(basis.coordinates).covariance
     return float(shift @ np.linalg.pinv(covariance, hermitian=True) @ shift / basis.rank)
 
 

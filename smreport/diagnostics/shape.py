@@ -14,6 +14,7 @@ from smreport.diagnostics.added import (
 )
 from smreport.diagnostics.check import Cause, Check, CheckResult, check, judge, not_run
 from smreport.diagnostics.score_test import ScoreTest
+from smreport.estimates.restrictions import design_coefficients
 from smreport.formula.terms import Factor, Terms
 from smreport.model import thresholds
 from smreport.model.fit import Fit
@@ -59,7 +60,7 @@ def _linear_predictor(fit: Fit, residuals: GlmResiduals) -> Array:
     """Return Xβ, without the offset or any absorbed effects."""
     assert fit.design
     if fit.design.absorption:  # each estimated effect carries its own rows' errors
-        return floats(residuals.matrix @ fit.design.slopes().estimate[0])
+        return floats(residuals.matrix @ design_coefficients(fit)[0].values)
     glm = residuals.glm
     return glm.linear if glm.offset is None else glm.linear - glm.offset
 

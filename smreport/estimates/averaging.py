@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.estimates.dispersion import ignored_dispersion
+from smreport.estimates.estimates import Estimates, coefficients, standalone
+from smreport.formula.terms import Column
+from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, Mask, floats
 
 
 class Estimated(NamedTuple):
-    """A row for each model, and a column for each of `names`: zero where it is absent."""
+    """Models' coefficients: a row for each model and a column for each name, zero where absent."""
 
     names: Sequence[str]
     estimates: Array
@@ -20,53 +23,72 @@ class Estimated(NamedTuple):
 
 
 class Averaged(NamedTuple):
-    """Over all the models, and then over those that have the coefficient."""
+    """Each coefficient averaged over all the models, and over those that have it."""
 
     names: Sequence[str]
-    estimate: Array
-    std_error: Array
-    conditional_estimate: Array
-    conditional_std_error: Array
+    overall: Estimates
+    conditional: Estimates
 
 
 def estimated(fit: Fit) -> Estimated:
-    blocks = [block for block in fit.blocks if block.role != "extras"]
-    names = [
-        term.name if block.role == "main" else f"{block.title}: {term.name}"
-        for block in blocks
-        for term in block.structure
-    ]
-    estimates = floats([[value for block in blocks for value in block.estimate]])
-    errors = floats([[value for block in blocks for value in block.std_error]])
-    return Estimated(names, estimates, errors, np.ones(estimates.shape, bool))
+    """Return one model's coefficients, in a form that pickles."""
+    names: list[str] = []
+    values: list[float] = []
+    errors: list[float] = []
+    for equation in coefficients(fit):
+        meaning = equation.meaning
+        if meaning.role == "extras":
+            continue
+        prefix = "" if meaning.role == "main" else f"{meaning.title}: "
+        names += [prefix + label.name for label in equation.labels]
+        values += np.where(equation.aliased, np.nan, equation.values).tolist()
+        errors += equation.std_errors.tolist()
+    return Estimated(names, floats([values]), floats([errors]), np.ones((1, len(names)), bool))
 
 
 def stacked(models: Sequence[Estimated]) -> Estimated:
+    """Line up single models' coefficients by name, in the order of the largest model."""
     largest_first = sorted(models, key=lambda model: -len(model.names))
-    names = dict.fromkeys(name for model in largest_first for name in model.names)
-    places, shape = {name: place for place, name in enumerate(names)}, (len(models), len(names))
-    found = Estimated(list(names), np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
+    names = list(dict.fromkeys(name for model in largest_first for name in model.names))
+    place_of = {name: place for place, name in enumerate(names)}
+    shape = len(models), len(names)
+    table = Estimated(names, np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
     for row, model in enumerate(models):
-        for whole, own in zip(found[1:], model[1:], strict=True):
-            whole[row, [places[name] for name in model.names]] = own[0]
-    return found
+        places = [place_of[name] for name in model.names]
+        table.estimates[row, places] = model.estimates[0]
+        table.errors[row, places] = model.errors[0]
+        table.present[row, places] = True
+    return table
 
 
 def average(batches: Iterable[tuple[Estimated, Array]], largest: Fit) -> Averaged:
-    """The variance is the mean of each model's own and of its squared distance from the average.
+    """Average batches of models, which come with their weights.
 
-    A model's own is scaled by any overdispersion that the `largest` shows, as QAIC's weights are.
+    The variance is Burnham and Anderson's (2004): the mean of each model's own and of its squared
+    distance from the average. A model's own is scaled by any overdispersion that the `largest`
+    shows, as QAIC's weights are.
     """
     dispersion = ignored_dispersion(largest) or 1
-    sums, centre = np.zeros((3, 1)), np.empty(0)
+    centre = np.empty(0)
+    sums = np.zeros((3, 1))
     for (names, estimates, errors, present), weights in batches:
-        # Sums about a first estimate keep their precision.
-        centre = centre if centre.size else estimates[present.argmax(axis=0), range(len(names))]
-        gaps = (estimates - centre) * present
+        if not centre.size:  # sums about a first estimate keep their precision
+            centre = estimates[present.argmax(axis=0), range(len(names))]
+        gaps = np.where(present, estimates - centre, 0)
         sums = sums + weights @ np.array([present, gaps, gaps**2 + dispersion * errors**2])
-    share, gap, square = sums
-    conditional = np.asarray(centre + gap / share)
-    variance = np.maximum(square / share - (gap / share) ** 2, 0)
-    spread = share * variance + share * np.maximum(1 - share, 0) * conditional**2
-    estimate, error = np.where(share == 0, 0, [share * conditional, np.sqrt(spread)])
-    return Averaged(names, estimate, error, conditional, np.sqrt(variance))
+    inclusion, gap, square = sums
+    conditional = centre + gap / inclusion
+    conditional_variance = np.maximum(square / inclusion - (gap / inclusion) ** 2, 0)
+
+    # Over all models, a coefficient is a mixture of that and zero.
+    exclusion = np.maximum(1 - inclusion, 0)
+    overall = np.where(inclusion > 0, inclusion * conditional, 0)
+    mixed_variance = inclusion * (conditional_variance + exclusion * conditional**2)
+    overall_variance = np.where(inclusion > 0, mixed_variance, 0)
+
+    labels = [Column.plain(name) for name in names]
+    return Averaged(
+        names,
+        standalone(Coefficients(labels, overall, np.sqrt(overall_variance))),
+        standalone(Coefficients(labels, conditional, np.sqrt(conditional_variance))),
+    )

@@ -1,172 +1,194 @@
-"""Average marginal effects of any model with a Predictor, with delta-method standard errors."""
+"""Average marginal effects of any model with a Predictor, with analytic gradients."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from smreport.estimates.estimates import Estimates
 from smreport.formula.terms import Column
 from smreport.formula.variables import Variable, variables
 from smreport.model.capabilities import require
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
-from smreport.model.predictor import STEP, Predictor, derivative
+from smreport.model.parameters import Meaning
+from smreport.model.predictor import STEP, derivative
 from smreport.numerics.arrays import Array, floats
-from smreport.numerics.basis import Basis
 
 
-class _Effect(NamedTuple):
-    term: Column
-    estimate: Array  # for each outcome
-    gradient: Array  # of that, in the parameters
-    moved: Sequence[int]  # the columns that it changes
+class Average(NamedTuple):
+    """A mean over the fitted rows for each outcome, with a row of `gradient` for each."""
+
+    value: Array
+    gradient: Array
+
+    def less(self, other: Average) -> Average:
+        return Average(self.value - other.value, self.gradient - other.gradient)
 
 
-class _Averages:
-    """Means over the fitted rows. Arrays have an axis for outcomes last, even if there is one."""
+class Averager:
+    """Averages predictions over the fitted rows, with some columns of the design set to values.
 
-    def __init__(self, predictor: Predictor, matrix: Array, weights: Array | None) -> None:
-        self.mean, self.params, self.matrix = predictor.mean, predictor.params, matrix
-        self.shares = (
-            np.full(len(matrix), 1 / len(matrix)) if weights is None else weights / weights.sum()
-        )
-        self.predictors = self.mean.predictors(self.params, matrix, predictor.offset)
-        self.outcomes = max(len(predictor.outcomes), 1)
-        # For each linear predictor, the parameter that each of its columns has.
-        columns, params = range(matrix.shape[1]), range(len(self.params))
-        self.owners = [
-            dict(zip(columns[own.columns], params[own.params], strict=True)) if own.columns else {}
-            for own in self.mean.linears
-        ]
+    A column's value is an array with an entry for each row, or one number for all. The design is
+    never copied: only the columns that change enter the linear predictors again.
+    """
 
-    def _slopes(self, predictors: Sequence[Array]) -> Array:
-        slopes = self.mean.slopes(predictors).reshape(len(predictors), -1, self.outcomes)
-        return floats(slopes * self.shares[:, None])
+    def __init__(self, fit: Fit, request: str) -> None:
+        weights = require(fit.predictions, request).weights
+        predictor = require(fit.predictor, request)()
+        self.fitted = predictor.fitted_data(fit.used)
+        self.outcomes = predictor.outcomes
+        self._mean = predictor.mean
+        self._params = predictor.params
+        self._matrix = self.fitted.matrix
+        if weights is None:
+            weights = np.ones(len(self._matrix))
+        self._shares = weights / weights.sum()
+        self._linear = self._mean.predictors(self._params, self._matrix, predictor.offset)
+        self._gradient_shape = max(len(self.outcomes), 1), len(fit.parameters.values)
+        self._parameter_of = [self._places(params, cols) for params, cols, _ in self._mean.linears]
+
+    def _places(self, params: slice, columns: slice | None) -> dict[int, int]:
+        """Map each column of one linear predictor to the place of its coefficient."""
+        if columns is None:
+            return {}
+        all_columns = range(self._matrix.shape[1])
+        return dict(zip(all_columns[columns], range(len(self._params))[params], strict=True))
+
+    def _slopes(self, linear: Sequence[Array]) -> Array:
+        """Return ∂mean/∂η times each row's share, by linear predictor, row and outcome."""
+        slopes = self._mean.slopes(linear).reshape(len(linear), -1, self._gradient_shape[0])
+        return floats(slopes * self._shares[:, None])
 
     def _contributions(self, columns: Sequence[int], values: Sequence[Any]) -> list[Any]:
-        """What these values of some columns add to each linear predictor."""
-        pairs = [
-            (c, value) for c, value in zip(columns, values, strict=True) if np.ndim(value) or value
-        ]
-        return [
-            sum(value * self.params[own[c]] for c, value in pairs if c in own)
-            for own in self.owners
-        ]
+        """Return what these values of some columns add to each linear predictor."""
+        totals: list[Any] = [0] * len(self._parameter_of)
+        for column, value in zip(columns, values, strict=True):
+            if np.ndim(value) == 0 and value == 0:
+                continue
+            for equation, parameter_of in enumerate(self._parameter_of):
+                if column in parameter_of:
+                    totals[equation] = totals[equation] + value * self._params[parameter_of[column]]
+        return totals
 
-    def _add_design(self, gradient: Array, place: int, pull: Array) -> None:
-        params, columns, _ = self.mean.linears[place]
-        gradient[:, params] += pull.T @ self.matrix[:, columns] if columns else pull.sum(0)[:, None]
+    def _through_design(self, slopes: Array) -> Array:
+        """Return the gradient by the chain rule, with every column as it was fitted."""
+        gradient = np.zeros(self._gradient_shape)
+        stored = gradient[:, : len(self._params)]
+        for (params, columns, _), slope in zip(self._mean.linears, slopes, strict=True):
+            if columns is None:
+                stored[:, params] += slope.sum(axis=0)[:, None]
+            elif slope.any():
+                stored[:, params] += slope.T @ self._matrix[:, columns]
+        return gradient
 
-    def _add_columns(
-        self, gradient: Array, columns: Sequence[int], values: Sequence[Any], slopes: Array
-    ) -> None:
-        for own, pull in zip(self.owners, slopes, strict=True):
-            total = pull.sum(axis=0)
+    def _through_columns(
+        self, slopes: Array, columns: Sequence[int], values: Sequence[Any]
+    ) -> Array:
+        """Return the gradient in the coefficients of some columns that have these values."""
+        gradient = np.zeros(self._gradient_shape)
+        for parameter_of, slope in zip(self._parameter_of, slopes, strict=True):
+            total = slope.sum(axis=0)
             for column, value in zip(columns, values, strict=True):
-                if column in own:
-                    gradient[:, own[column]] += value @ pull if np.ndim(value) else value * total
+                if column in parameter_of:
+                    is_constant = np.ndim(value) == 0
+                    gradient[:, parameter_of[column]] = (
+                        value * total if is_constant else value @ slope
+                    )
+        return gradient
 
-    def changes(self, variable: Variable) -> Iterator[_Effect]:
-        """From the reference to each other level, with every row set to that level."""
-        columns, reference = variable.columns, variable.reference
-        fitted = self._contributions(columns, list(self.matrix.T[columns]))
-        touched = [own[column] for own in self.owners for column in columns if column in own]
+    def means(self, columns: Sequence[int], settings: Sequence[Sequence[Any]]) -> list[Average]:
+        """Return the average prediction for each setting of these columns."""
+        as_fitted = self._contributions(columns, [self._matrix[:, column] for column in columns])
+        rest = [linear - part for linear, part in zip(self._linear, as_fitted, strict=True)]
+        changed = [
+            places[column]
+            for places in self._parameter_of
+            for column in columns
+            if column in places
+        ]
+        averages = []
+        for values in settings:
+            added = self._contributions(columns, values)
+            linear = [base + part for base, part in zip(rest, added, strict=True)]
+            slopes = self._slopes(linear)
+            gradient = self._through_design(slopes)
+            gradient[:, changed] = self._through_columns(slopes, columns, values)[:, changed]
+            value = np.atleast_1d(self._shares @ self._mean.combine(*linear))
+            averages.append(Average(value, gradient))
+        return averages
 
-        def at(values: Sequence[Any]) -> tuple[Array, Array]:
-            added = zip(self.predictors, fitted, self._contributions(columns, values), strict=True)
-            predictors = [linear - old + new for linear, old, new in added]
-            return self.shares @ self.mean.combine(*predictors), self._slopes(predictors)
+    def derivatives(self, numeric: Sequence[Variable]) -> list[Average]:
+        """Return the average derivative in each variable, finding the mean's own just once.
 
-        assert reference is not None
-        base, base_slopes = at(reference)
-        for term, values in variable.levels:
-            (level, slopes), gradient = at(values), np.zeros((self.outcomes, len(self.params)))
-            for place, pull in enumerate(slopes - base_slopes):
-                if pull.any():
-                    self._add_design(gradient, place, pull)
-            gradient[:, touched] = 0
-            self._add_columns(gradient, columns, values, slopes)
-            self._add_columns(gradient, columns, reference, -base_slopes)
-            pairs = zip(columns, values, reference, strict=True)
-            moved = [
-                c
-                for c, new, old in pairs
-                if ((new != old).any() if np.ndim(new + old) else new != old)
-            ]
-            yield _Effect(term, np.atleast_1d(level - base), gradient, moved)
-
-    def derivatives(self, found: Sequence[Variable]) -> list[_Effect]:
-        """By the chain rule, so that the mean's own derivatives are found once for them all."""
-        slopes, effects = self._slopes(self.predictors), []
-        rates = [self._contributions(v.columns, v.levels[0][1]) for v in found]
-        for (columns, ((term, values),), _), rate in zip(found, rates, strict=True):
-            gradient = np.zeros((self.outcomes, len(self.params)))
-            self._add_columns(gradient, columns, values, slopes)
-            effects.append(_Effect(term, _along(slopes, rate).sum(axis=0), gradient, columns))
-        for place, linear in enumerate(self.predictors):
-            curvature = derivative(self._slopes, self.predictors, place, self._step(linear))
-            for effect, rate in zip(effects, rates, strict=True):
-                self._add_design(effect.gradient, place, _along(curvature, rate))
-        return effects
+        The derivative is Σ ∂mean/∂η · ∂η/∂x, and the product rule gives its gradient two parts.
+        """
+        slopes = self._slopes(self._linear)
+        averages = []
+        rates = []  # ∂η/∂x, for each variable and linear predictor
+        for columns, ((_, column_rates),), _ in numeric:
+            rates.append(self._contributions(columns, column_rates))
+            gradient = self._through_columns(slopes, columns, column_rates)
+            averages.append(Average(_along(slopes, rates[-1]).sum(axis=0), gradient))
+        for equation, linear in enumerate(self._linear if numeric else ()):
+            curvature = derivative(self._slopes, self._linear, equation, self._step(linear))
+            through_equation = np.zeros_like(slopes)
+            for average, rate in zip(averages, rates, strict=True):
+                through_equation[equation] = _along(curvature, rate)
+                average.gradient[:] += self._through_design(through_equation)
+        return averages
 
     def _step(self, linear: Array) -> Any:
-        """Relative under a power link, whose linear predictor has the response's units."""
-        link = self.mean.link
+        """Choose a step for η: a relative one under a power link, where η has units."""
+        link = self._mean.link
         if link is None or not link.is_power:
             return 10 * STEP
         return STEP * np.where(linear == 0, 1, np.abs(linear))
 
 
 def _along(slopes: Array, rates: Sequence[Any]) -> Array:
-    return floats(
-        sum(own * np.reshape(rate, (-1, 1)) for own, rate in zip(slopes, rates, strict=True))
-    )
+    """Sum slope × rate over the linear predictors, for each row and outcome."""
+    pairs = zip(slopes, rates, strict=True)
+    return floats(sum(slope * np.reshape(rate, (-1, 1)) for slope, rate in pairs))
 
 
-def _identified(predictor: Predictor, matrix: Array) -> Callable[[Array], bool]:
-    """A test of whether a gradient avoids the directions that aliasing leaves open."""
-    designs = [(own.params, own.columns) for own in predictor.mean.linears if own.columns]
-    bases = [(params, Basis(matrix[:, columns])) for params, columns in designs]
-    return lambda gradient: all(
-        basis.estimable(gradient[:, own], 1e-4).all() for own, basis in bases
-    )
+def _effects(
+    averager: Averager, wanted: Sequence[Variable]
+) -> Iterator[tuple[Column, Average, Sequence[int]]]:
+    """Yield each derivative, and each change from a reference, with the columns that it moves."""
+    numeric = [variable for variable in wanted if variable.reference is None]
+    for variable, average in zip(numeric, averager.derivatives(numeric), strict=True):
+        yield variable.levels[0][0], average, variable.columns
+    for columns, levels, reference in wanted:
+        if reference is None:
+            continue
+        base, *means = averager.means(columns, [reference, *(values for _, values in levels)])
+        for (label, values), mean in zip(levels, means, strict=True):
+            changes = zip(columns, values, reference, strict=True)
+            moved = [column for column, new, old in changes if np.any(new != old)]
+            yield label, mean.less(base), moved
 
 
-def marginal_effects(fit: Fit, only: Collection[str] | None = None) -> list[Coefficients]:
-    """A block for each outcome of a categorical model, and otherwise one."""
-    weights = require(fit.predictions, "marginal_effects").weights
-    predictor = require(fit.predictor, "marginal_effects")()
-    fitted = predictor.fitted_data(fit.used)
-    found = variables(fitted, only)
-    averages = _Averages(predictor, fitted.matrix, weights)
-    effects = averages.derivatives([variable for variable in found if variable.reference is None])
-    effects += [e for v in found if v.reference is not None for e in averages.changes(v)]
-    effects.sort(key=lambda effect: min(effect.moved, default=0))
+def marginal_effects(fit: Fit, only: Collection[str] | None = None) -> list[Estimates]:
+    """Return the average marginal effects: a set for each outcome of a categorical model.
 
-    shape = len(effects), averages.outcomes
-    estimates = floats([effect.estimate for effect in effects]).reshape(shape)
-    gradients = floats([effect.gradient for effect in effects]).reshape(
-        *shape, -1 if effects else len(predictor.params)
-    )
-    known = np.flatnonzero(gradients.any(axis=(0, 1)))  # a boundary's α may have no variance
-    gradients, covariance = gradients[:, :, known], predictor.covariance[np.ix_(known, known)]
-    std_errors = np.sqrt(np.sum(gradients @ covariance * gradients, axis=2))
-    aliased = None
-    if fit.flaws.aliased:
-        is_identified = _identified(predictor, fitted.matrix)
-        aliased = np.array([not is_identified(effect.gradient) for effect in effects])
-    separated = [term.name in fit.flaws.separated for term in predictor.terms.columns]
+    `only` limits them to the variables in the factors with these codes.
+    """
+    averager = Averager(fit, "marginal_effects")
+    effects = list(_effects(averager, variables(averager.fitted, only)))
+    effects.sort(key=lambda effect: min(effect[2], default=0))
+    labels = [label for label, _, _ in effects]
+    separated = np.isin([c.name for c in averager.fitted.terms.columns], fit.flaws.separated)
+    diverging = np.array([separated[moved].any() for _, _, moved in effects], bool)
+    meanings = [Meaning(f"Outcome {name}", "other", outcome=name) for name in averager.outcomes]
+    shape = len(effects), len(fit.parameters.values)
     return [
-        Coefficients(
-            [effect.term for effect in effects],
-            estimates[:, place],
-            std_errors[:, place],
-            fit.blocks[0].df,
-            title=f"Outcome {outcome}" if predictor.outcomes else "",
-            role="other" if predictor.outcomes else "main",
-            outcome=outcome or None,
-            aliased=aliased,
-            diverging=np.array([any(separated[c] for c in effect.moved) for effect in effects]),
+        Estimates(
+            fit,
+            labels,
+            floats([average.value[place] for _, average, _ in effects]),
+            floats([average.gradient[place] for _, average, _ in effects]).reshape(shape),
+            diverging,
+            meaning,
         )
-        for place, outcome in enumerate(predictor.outcomes or [""])
+        for place, meaning in enumerate(meanings or [Meaning()])
     ]

@@ -1,17 +1,16 @@
 """The coefficients that a refit on z-scored variables would have."""
 
 import ast
-from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from smreport.errors import UnsupportedModelError
+from smreport.estimates.estimates import Estimates, coefficients
 from smreport.formula.code import monomial, parse
 from smreport.formula.fitted_data import FittedData
 from smreport.formula.terms import Parts, multiply
 from smreport.model.capabilities import require
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Predictor
@@ -19,100 +18,130 @@ from smreport.numerics.arrays import Array, floats
 from smreport.numerics.basis import Basis
 
 
-def _spread(values: Array, p: Predictions) -> float:
-    centred = values - np.average(values, weights=p.weights)
-    return float(np.sqrt(np.average(centred**2, weights=p.weights) * p.n / (p.n - 1)))
+class Standardized(NamedTuple):
+    """Each equation's slopes. They are `refitted` where centring makes another model."""
+
+    equations: list[Estimates]
+    refitted: bool
 
 
-def _z_scores(values: Array, p: Predictions) -> Array:
+def _standard_deviation(values: Array, sample: Predictions) -> float:
+    centred = values - np.average(values, weights=sample.weights)
+    variance = np.average(centred**2, weights=sample.weights) * sample.n / (sample.n - 1)
+    return float(np.sqrt(variance))
+
+
+def _z_scores(values: Array, sample: Predictions) -> Array:
     if not np.ptp(values):
         return values
-    return floats(values - np.average(values, weights=p.weights)) / _spread(values, p)
+    centred = values - np.average(values, weights=sample.weights)
+    return floats(centred / _standard_deviation(values, sample))
 
 
-def _scored(fitted: FittedData, code: str, p: Predictions) -> Parts:
-    """A power or a product is of z-scores. Any other expression, such as log(x), is a variable.
+def _standardized_factor(fitted: FittedData, code: str, sample: Predictions) -> Parts:
+    """Return a factor's columns as they would be if the variables were z-scores.
 
+    A power or a product is of z-scores, and any other expression, such as log(x), is a variable.
     Levels and the columns of a spline stay as they are, as they would in a refit.
     """
-    parts, expression = fitted.parts(code), fitted.terms.expressions.get(code)
+    parts = fitted.parts(code)
     if "" not in parts:
         return parts
-    tree = expression and parse(expression.python)
-    number, bases = monomial(tree) if tree else (1, [])
+    expression = fitted.terms.expressions.get(code)
+    tree = parse(expression.python) if expression else None
+    constant, bases = monomial(tree) if tree else (1, [])
     if len(bases) < 2:
-        return {"": _z_scores(parts[""], p)}
+        return {"": _z_scores(parts[""], sample)}
     fitted.python(code)  # checks that the data still give this factor
-    data, rows = fitted.data(code), fitted.positions
-    values = (fitted.terms.evaluate(code, data, rows, ast.unparse(base))[""] for base in bases)
-    return {"": number * np.prod([_z_scores(own, p) for own in values], axis=0)}
+    product = np.full(len(fitted.positions), constant, float)
+    for base in bases:
+        values = fitted.terms.evaluate(code, fitted.data(code), fitted.positions, ast.unparse(base))
+        product *= _z_scores(values[""], sample)
+    return {"": product}
+
+
+def _standardized_design(fitted: FittedData, sample: Predictions) -> Array:
+    parts = {code: _standardized_factor(fitted, code, sample) for code in fitted.factors}
+    design = fitted.matrix.copy()
+    for place, column in enumerate(fitted.terms.columns):
+        if column.factors:
+            design[:, place] = multiply(column, parts.__getitem__)
+    return design
 
 
 def scales_response(fit: Fit) -> bool:
+    """Say whether the response is z-scored too, as it is only under an identity link."""
     link = require(fit.predictor, "standardize")().mean.link
     return link is not None and link.name == "identity"
 
 
-def _conversion(old: Array, new: Array, constant: list[Array], centred: bool) -> Array | None:
-    """The map from coefficients on `old` to those on `new`, if both are the same model."""
-    basis = Basis(np.column_stack([new, *constant]))
-    wanted = np.column_stack([old, *constant, *[np.ones(len(old))] * centred])
-    if basis.rank != Basis(wanted).rank or not all(map(basis.spans, wanted.T)):
+def _converted(
+    original: Estimates, old: Array, new: Array, predictor: Predictor
+) -> Estimates | None:
+    """Convert coefficients on `old` columns to those on `new`, unless that is another model."""
+    fit = original.fit
+    ones = np.ones((len(old), 1))
+    if predictor.implies_constant:
+        old = np.hstack([old, ones])
+        new = np.hstack([new, ones])
+    if scales_response(fit):
+        old = np.hstack([old, ones])  # centring the response subtracts a constant
+    basis = Basis(new)
+    if basis.rank != Basis(old).rank or not all(basis.spans(column) for column in old.T):
         return None
-    return np.column_stack([basis.solve(column) for column in wanted.T])[: new.shape[1]]
+    shown = len(original.labels)  # a GAM shows only its linear terms
+    conversion = np.column_stack([basis.solve(column) for column in old.T])[:shown]
+    weights = conversion[:, :shown].copy()
+    weights[np.abs(weights) <= 1e-9 * np.abs(weights).max(axis=0)] = 0  # rounding error
+    # Least squares splits an effect evenly among aliased columns, but the data do not.
+    weights[basis.aliased[:shown]] = np.eye(shown)[original.aliased.argmax()]
+    if not scales_response(fit):
+        return original.combined(weights, original.labels)
+    sample = fit.observations
+    unit = _standard_deviation(sample.observed, sample)
+    shift = -conversion[:, -1] * sample.level / unit
+    return original.combined(weights / unit, original.labels, shift)
 
 
-def _converted(fit: Fit, predictor: Predictor, old: Array, new: Array) -> list[Coefficients] | None:
-    p, scaled = fit.observations, scales_response(fit)
-    linears = [own for own in predictor.mean.linears if own.columns]
-    blocks = []
-    for block, (params, columns, _) in zip(
-        (b for b in fit.blocks if b.role != "extras"), linears, strict=False
-    ):
-        constant = [np.ones(len(old))] * predictor.implies_constant
-        conversion = _conversion(old[:, columns], new[:, columns], constant, scaled)
-        if conversion is None:
-            return None
-        size, unit = len(block.terms), _spread(p.observed, p) if scaled else 1
-        change = conversion[:size, : old[:, columns].shape[1]] / unit
-        shift = conversion[:size, -1] * p.level / unit if scaled else 0
-        used = np.abs(change) > 1e-9 * np.abs(change).max(axis=0)
-        errors = np.sqrt(np.sum(change @ predictor.covariance[params, params] * change, axis=1))
-        marks: dict[str, Any] = {
-            name: None if (given := getattr(block, name)) is None else used[:, :size] @ given
-            for name in ("aliased", "diverging")
-        }
-        estimate = change @ predictor.params[params] - shift
-        blocks.append(replace(block, estimate=estimate, std_error=errors, **marks))
-    return blocks
+def _equations(fit: Fit) -> list[Estimates]:
+    return [each for each in coefficients(fit) if each.meaning.role != "extras"]
 
 
-def standardized(fit: Fit) -> tuple[list[Coefficients], bool]:
-    """Without intercepts; and whether centring changed the model, so that it had to be refitted."""
-    predictor, p = require(fit.predictor, "standardize")(), fit.observations
-    if not fit.design and np.isnan(predictor.covariance).all():
+def _refitted(fit: Fit, predictor: Predictor, design: Array) -> list[Estimates]:
+    refitter = require(fit.refitter, "standardize without an intercept or lower-order terms")()
+    sample = fit.observations
+    response = _z_scores(sample.observed, sample) if scales_response(fit) else None
+    main_design = predictor.main_terms, design[:, : predictor.main]
+    return _equations(refitter.refit(fit, design=main_design, response=response))
+
+
+def standardized(fit: Fit) -> Standardized:
+    """Return the standardised slopes, by a linear map of the fit's own wherever there is one."""
+    predictor = require(fit.predictor, "standardize")()
+    if not fit.design and np.isnan(fit.parameters.covariance).all():
         raise UnsupportedModelError(
             "standardize does not apply to a penalised fit, whose estimates depend on the units. "
             "Standardise the predictors yourself before fitting it."
         )
     fitted = predictor.fitted_data(fit.used)
-    parts = {code: _scored(fitted, code, p) for code in fitted.factors}
-    new = np.empty_like(fitted.matrix)
-    for place, term in enumerate(predictor.terms.columns):
-        new[:, place] = (
-            multiply(term, parts.__getitem__) if term.factors else fitted.matrix[:, place]
-        )
-    blocks = converted = _converted(fit, predictor, fitted.matrix, new)
-    if blocks is None:
-        refitter = require(fit.refitter, "standardize without an intercept or lower-order terms")()
-        design = predictor.main_terms, new[:, : predictor.main]
-        response = _z_scores(p.observed, p) if scales_response(fit) else None
-        again = refitter.refit(fit, design=design, response=response)
-        blocks = [block for block in again.blocks if block.role != "extras"]
+    design = _standardized_design(fitted, fit.observations)
+    spans = [linear.columns for linear in predictor.mean.linears if linear.columns]
+    converted = [
+        _converted(original, fitted.matrix[:, columns], design[:, columns], predictor)
+        for original, columns in zip(_equations(fit), spans, strict=False)
+    ]
+    equations = [equation for equation in converted if equation is not None]
+    refitted = len(equations) < len(converted)
+    if refitted:
+        equations = _refitted(fit, predictor, design)
+
     constants = {
-        t.name
-        for t, column in zip(predictor.terms.columns, new.T, strict=True)
-        if column.all() and not np.ptp(column)
+        column.name
+        for column, values in zip(predictor.terms.columns, design.T, strict=True)
+        if values.all() and not np.ptp(values)
     }
-    slopes = [block.only([t.name not in constants for t in block.structure]) for block in blocks]
-    return slopes, converted is None
+    slopes = [
+        equation.take([at for at, c in enumerate(equation.labels) if c.name not in constants])
+        for equation in equations
+    ]
+    return Standardized(slopes, refitted)

@@ -8,7 +8,7 @@ import numpy as np
 
 from smreport.comparison.sets import by_response
 from smreport.errors import OptionError, UnsupportedModelError
-from smreport.estimates.coefficients import Block, Scale, estimates_of
+from smreport.findings.coefficients import EquationEntries, Scale, entries_of
 from smreport.formula.terms import Column
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
@@ -25,7 +25,7 @@ class Count(NamedTuple):
 class Crude(NamedTuple):
     """`fits` are by a variable's code; `counts` by column, or by term for its reference."""
 
-    blocks: list[Block]
+    blocks: list[EquationEntries]
     fits: dict[str, Fit]
     counts: dict[tuple[str, bool], Count]
 
@@ -79,7 +79,7 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
             "crude needs models with the same rows, response, estimator and kind of standard "
             "error. Pass common_sample=True if only the rows differ, or make a table for each."
         )
-    found, blocks, done = Crude([], {}, {}), dict[object, Block](), set[str]()
+    found, blocks, done = Crude([], {}, {}), dict[object, EquationEntries](), set[str]()
     for fit in fits.values():
         predictor = require(fit.predictor, "crude")()
         for places in _variables(predictor):
@@ -90,12 +90,10 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
             done |= names
             alone = found.fits[terms[0].factors[0].code] = _alone(fit, predictor, places)
             found.counts.update(_counts(fit, predictor, places))
-            for block in estimates_of(alone, scale, level).blocks:
-                if block.role != "extras" and (
-                    own := [e for e in block.estimates if e.term.factors]
-                ):
-                    before = blocks.get((block.role, block.title), replace(block, estimates=[]))
+            for block in entries_of(alone, scale, level).equations:
+                if block.role != "extras" and (own := [e for e in block.entries if e.term.factors]):
+                    before = blocks.get((block.role, block.title), replace(block, entries=[]))
                     blocks[block.role, block.title] = replace(
-                        before, estimates=[*before.estimates, *own]
+                        before, entries=[*before.entries, *own]
                     )
     return found._replace(blocks=list(blocks.values()))

@@ -2,22 +2,24 @@
 
 import ast
 import math
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from smreport.estimates.coefficients import is_indicator
 from smreport.estimates.dispersion import ignored_dispersion
+from smreport.estimates.estimates import Estimates
+from smreport.estimates.inference import infer
 from smreport.estimates.margins import marginal_effects
+from smreport.findings.coefficients import is_indicator
 from smreport.formula.code import parse
 from smreport.formula.terms import Column, Factor, Terms
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
+from smreport.model.parameters import Meaning, Ratio
+from smreport.numerics.arrays import Array
 
-_LOGS = {"log": 1.0, "log2": math.log(2), "log10": math.log(10)}
+_LOG_OF_BASE = {"log": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
 
 class Unit(Enum):
@@ -40,7 +42,7 @@ class Quantity(NamedTuple):
     response: Factor
     event: str | None
     unit: Unit
-    ratio: str | None
+    ratio: Ratio | str | None
     variable: Factor  # without its level
     step: Step
     averaged: bool
@@ -50,6 +52,8 @@ class Quantity(NamedTuple):
 
 
 class Effect(NamedTuple):
+    """One number for a sentence, with its interval."""
+
     quantity: Quantity
     level: str | None
     outcome: str | None  # of a categorical response
@@ -59,114 +63,113 @@ class Effect(NamedTuple):
     widened: tuple[float, float] | None  # for overdispersion that the fit does not allow for
 
 
-def _logged(code: str) -> tuple[Factor, float] | None:
-    """What is inside a logarithm, and the natural log of its base."""
-    match parse(code):
-        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[inner]) if (
-            name in _LOGS
-        ):
-            return Factor(ast.unparse(inner), True), _LOGS[name]
+def _logarithm(factor: Factor) -> tuple[Factor, float] | None:
+    """Return what is inside a factor that is a logarithm, and the natural log of its base."""
+    match parse(factor.code) if factor.is_expression else None:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[inner]):
+            if name in _LOG_OF_BASE:
+                return Factor(ast.unparse(inner), True), _LOG_OF_BASE[name]
     return None
 
 
-def _stands_alone(terms: Terms, code: str) -> bool:
-    """Whether the factor's coefficients are its effects, whatever the other variables are."""
-    related = {
-        other for other, names in terms.variables.items() if set(names) & set(terms.variables[code])
-    }
-    own = [term for term in terms.columns if any(f.code in {code, *related} for f in term.factors)]
-    is_contrast = all(t.factors[0].reference or not t.factors[0].part for t in own)
-    return related <= {code} and is_contrast and all(len(term.factors) == 1 for term in own)
+def _response_unit(fit: Fit, *, is_ratio: bool) -> tuple[Factor, Unit, float]:
+    """Return the response as a sentence names it, its unit, and the estimates' multiplier."""
+    response = Factor(fit.response, fit.response_is_code)
+    if is_ratio:
+        return response, Unit.RATIO, 1
+    if fit.observations.is_binary or fit.observations.outcome == "categorical":
+        return response, Unit.POINTS, 100
+    if logged := _logarithm(response):
+        return logged[0], Unit.PERCENT, logged[1]
+    return response, Unit.RESPONSE, 1
 
 
-def _effects(
-    fit: Fit, block: Coefficients, steps: Sequence[Step], level: float, *, averaged: bool
-) -> list[Effect]:
-    p, ratio, event = fit.observations, None if averaged else block.ratio, fit.specification.event
-    response, unit, size = Factor(fit.response, fit.response_is_code), Unit.RESPONSE, 1.0
-    if ratio:
-        unit = Unit.RATIO
-    elif p.is_binary or p.outcome == "categorical":
-        unit, size = Unit.POINTS, 100
-    elif response.is_expression and (logged := _logged(fit.response)):
-        unit, (response, size) = Unit.PERCENT, logged
-    spread = ignored_dispersion(fit)
-    wider = replace(block, std_error=block.std_error * math.sqrt(spread or 1))
-    values = np.array([block.estimate, *block.interval(level), *wider.interval(level)]) * size
-    if block.diverging is not None:
-        values[:, block.diverging] = np.nan
-    found = []
-    for (factor,), step, numbers in zip(
-        (t.factors for t in block.structure), steps, values.T, strict=True
-    ):
-        variable = Factor(factor.code, factor.is_expression, reference=factor.reference)
-        if (
-            step is Step.UNIT
-            and not averaged
-            and factor.is_expression
-            and (logged := _logged(factor.code))
-        ):
-            step = Step.TEN_PERCENT
-            variable = logged[0]
-            numbers = numbers * math.log(1.1) / logged[1]
-        if unit in (Unit.RATIO, Unit.PERCENT):
-            numbers = np.exp(numbers) if unit is Unit.RATIO else 100 * np.expm1(numbers)
+def _step(fit: Fit, label: Column, *, averaged: bool) -> tuple[Factor, Step, float]:
+    """Return the variable as a sentence names it, the step in it, and that step's size."""
+    (factor,) = label.factors
+    variable = Factor(factor.code, factor.is_expression, reference=factor.reference)
+    if factor.reference:
+        return variable, Step.LEVEL, 1
+    if averaged:
+        return variable, Step.SWITCH if factor.is_switch else Step.UNIT, 1
+    if (fit.predictor or fit.design) and is_indicator(fit, label):
+        return variable, Step.SWITCH, 1
+    if logged := _logarithm(factor):
+        return logged[0], Step.TEN_PERCENT, math.log(1.1) / logged[1]
+    return variable, Step.UNIT, 1
+
+
+def _in_unit(values: Array, unit: Unit) -> Array:
+    if unit is Unit.RATIO:
+        return np.exp(values)
+    if unit is Unit.PERCENT:
+        return 100 * np.expm1(values)
+    return values
+
+
+def _stated(estimates: Estimates, level: float, *, averaged: bool) -> Iterator[Effect]:
+    fit = estimates.fit
+    ratio = estimates.meaning.ratio
+    response, unit, multiplier = _response_unit(fit, is_ratio=bool(ratio))
+    usual = infer(estimates, level)
+    scaled = infer(estimates, level, as_summary=False)
+    numbers = np.array([usual.estimate, usual.lower, usual.upper, scaled.lower, scaled.upper]).T
+    numbers[estimates.diverging] = np.nan
+    for label, row in zip(estimates.labels, numbers, strict=True):
+        variable, step, size = _step(fit, label, averaged=averaged)
+        estimate, lower, upper, low, high = _in_unit(row * multiplier * size, unit).tolist()
         quantity = Quantity(
-            response,
-            event,
-            unit,
-            ratio,
-            variable,
-            step,
-            averaged,
-            p.quantile,
-            p.outcome == "categorical",
-            fit.specification.durations is not None,
+            response=response,
+            event=fit.specification.event,
+            unit=unit,
+            ratio=ratio,
+            variable=variable,
+            step=step,
+            averaged=averaged,
+            quantile=fit.observations.quantile,
+            has_categories=fit.observations.outcome == "categorical",
+            is_survival=fit.specification.durations is not None,
         )
-        estimate, lower, upper, low, high = numbers.tolist()
-        found.append(
-            Effect(
-                quantity,
-                factor.level,
-                block.outcome,
-                estimate,
-                lower,
-                upper,
-                (low, high) if spread else None,
-            )
-        )
-    return found
+        widened = (low, high) if ignored_dispersion(fit) else None
+        outcome = estimates.meaning.outcome
+        yield Effect(quantity, label.factors[0].level, outcome, estimate, lower, upper, widened)
 
 
-def _step(term: Column, is_switch: bool) -> Step:
-    if term.factors[0].reference:
-        return Step.LEVEL
-    return Step.SWITCH if is_switch else Step.UNIT
+def _stands_alone(terms: Terms, code: str) -> bool:
+    """Say whether a factor's coefficients are its effects, whatever the other variables are."""
+    if any(terms.factors_of_variable[name] != [code] for name in terms.variables[code]):
+        return False
+    for place in terms.places_of_factor[code]:
+        factor, *others = terms.columns[place].factors
+        is_contrast = factor.reference or not factor.part
+        if others or not is_contrast:
+            return False
+    return True
 
 
-def _are_effects(fit: Fit, main: Coefficients) -> bool:
-    """Whether the coefficients are differences in the response, or logs of ratios."""
+def _coefficients_are_effects(fit: Fit, meaning: Meaning) -> bool:
+    """Say whether the coefficients are differences in the response, or logs of ratios."""
     if not fit.predictor:
-        return bool(main.ratio or main.is_additive)
+        return bool(meaning.ratio or meaning.is_additive)
     predictor = fit.predictor()
-    if (link := predictor.mean.link) is None:
-        return bool(main.ratio and predictor.outcomes)
-    return bool(main.ratio) or link.name == "identity"
+    if predictor.mean.link is None:
+        return bool(meaning.ratio and predictor.outcomes)
+    return bool(meaning.ratio) or predictor.mean.link.name == "identity"
 
 
 def effects_of(fit: Fit, codes: Collection[str], level: float) -> list[Effect]:
-    """Of the variables in these factors: a coefficient where that is one, or else the average."""
-    main = next((b for b in fit.blocks if b.role == "main"), None)
-    terms, found, rest = fit.predictor().terms if fit.predictor else fit.terms, [], []
+    """Return the effects of these factors: a coefficient where that is one, or else an average."""
+    main = fit.parameters.main
+    terms = fit.predictor().terms if fit.predictor else fit.terms
+    effects: list[Effect] = []
+    to_average = []
     for code in codes:
-        if main and _are_effects(fit, main) and _stands_alone(terms, code):
-            block = main.only([any(f.code == code for f in t.factors) for t in main.structure])
-            has_values = bool(fit.predictor or fit.design)
-            steps = [_step(t, has_values and is_indicator(fit, t)) for t in block.structure]
-            found += _effects(fit, block, steps, level, averaged=False)
+        if main and _coefficients_are_effects(fit, main.meaning) and _stands_alone(terms, code):
+            places = Terms(main.columns).places_of_factor.get(code, [])
+            effects += _stated(Estimates.of(fit, main).take(places), level, averaged=False)
         else:
-            rest.append(code)
-    for block in marginal_effects(fit, rest) if rest else ():
-        order = [_step(term, term.factors[0].is_switch) for term in block.structure]
-        found += _effects(fit, block, order, level, averaged=True)
-    return found
+            to_average.append(code)
+    if to_average:
+        for averages in marginal_effects(fit, to_average):
+            effects += _stated(averages, level, averaged=True)
+    return effects

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from smreport.estimates.dispersion import ignored_dispersion
+from smreport.estimates.inference import wald_test
+from smreport.estimates.restrictions import design_coefficients, slopes_beyond
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS
 from smreport.metrics.increments import fixed_effects
@@ -16,7 +17,7 @@ from smreport.model.capabilities import Searched, Variances
 from smreport.model.fit import Fit
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats
-from smreport.numerics.basis import Basis, wald
+from smreport.numerics.basis import Basis
 
 
 class Clarity(Enum):
@@ -78,27 +79,28 @@ def _null_predictions(fit: Fit, basis: Basis) -> Array:
     return p.observed - basis.residuals(p.observed - (0 if offset is None else offset))
 
 
-def _clarity(fit: Fit, null: Basis, ratio: float) -> Clarity:
-    """By the fit's own test of the slopes beyond the null's, where that can be trusted."""
-    df, df_resid = fit.k - null.rank, len(fit.required_predictions.observed) - fit.k
+def _test_of_gain(fit: Fit, null: Basis, f_statistic: float) -> tuple[float, float]:
+    """Return the p-value and df of the slopes beyond the null's.
+
+    A fit with no design to test has only the F statistic of its sums of squares.
+    """
     if fit.design and fit.design.has_constant():
-        basis, df_resid = Basis(fit.design.matrix(), null.weights), fit.errors.df or fit.df_resid
-        slopes, inside = fit.design.slopes(), floats(null.matrix @ null.transform)
-        allowed = np.column_stack([basis.effects(column) for column in inside.T])
-        df = (basis.rank - null.rank) * len(slopes.estimate)
-        ratio = wald(*slopes.rotated(basis.coordinates), allowed) / df
-        ratio /= ignored_dispersion(fit) or 1
-    is_searched = fit.find(Searched) is not None
-    if (
-        fit.dependence.units < max(thresholds.FEWEST_CLUSTERS, 4 * df)
-        or not ratio >= 0
-        or is_searched
-    ):
+        test = wald_test(slopes_beyond(fit, floats(null.matrix @ null.transform)))
+        return test.p_value, test.df
+    df = max(fit.k - null.rank, 1)
+    df_resid = len(fit.required_predictions.observed) - fit.k
+    return float(special.fdtrc(df, df_resid, f_statistic)), df
+
+
+def _clarity(fit: Fit, null: Basis, f_statistic: float) -> Clarity:
+    """Grade the gain by its test, where that can be trusted."""
+    p_value, df = _test_of_gain(fit, null, f_statistic)
+    has_few_clusters = fit.dependence.units < max(thresholds.FEWEST_CLUSTERS, 4 * df)
+    if has_few_clusters or np.isnan(p_value) or fit.find(Searched) is not None:
         return Clarity.UNKNOWN
-    level = thresholds.OVERWHELMING if fit.dependence else thresholds.SIGNIFICANCE
-    p_value = special.fdtrc(df, df_resid, ratio)
     if p_value >= thresholds.TEST_LEVEL:
         return Clarity.NOISE
+    level = thresholds.OVERWHELMING if fit.dependence else thresholds.SIGNIFICANCE
     return Clarity.CLEAR if p_value < level else Clarity.DOUBTFUL
 
 
@@ -111,7 +113,7 @@ def gain_in_sample(fit: Fit, absorbed: Collection[str]) -> Gain | None:
     p, rank = fit.required_predictions, fit.design.rank if fit.design else fit.k
     null = Basis(_null_columns(fit, absorbed), p.weights)
     if fit.find(Variances) and fit.design:
-        p = p.predicting(floats(fit.design.matrix() @ fit.design.slopes().estimate[0]))
+        p = p.predicting(floats(fit.design.matrix() @ design_coefficients(fit)[0].values))
     spent = rank if fit.find(Variances) else fit.k
     has_constant = not fit.design or fit.design.has_constant()
     if not (null.rank - (not has_constant) < rank and spent < p.count) or p.flat:

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from smreport.estimates.instruments import endogeneity, first_stage, overidentification
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.metric import ALWAYS, Need, declare, extra, has
 from smreport.metrics.overall import ROBUST
@@ -11,7 +12,7 @@ from smreport.model.fit import Fit
 
 _INSTRUMENTED = has(Instruments, "the model has no instruments")
 _OVERIDENTIFIED = Need(
-    lambda fit: extra(fit, Instruments).overidentification.df > 0,
+    lambda fit: extra(fit, Instruments).is_overidentified,
     "there are only as many instruments as endogenous predictors",
 )
 instrumental = partial(declare, group="Instruments", form="criterion", needs=(_INSTRUMENTED,))
@@ -19,22 +20,23 @@ instrumental = partial(declare, group="Instruments", form="criterion", needs=(_I
 
 @instrumental(
     "First-stage F",
-    "The F test of the excluded instruments; the smallest, if several predictors are endogenous.",
+    "The F test of the excluded instruments. With several endogenous predictors, the smallest of "
+    "Sanderson and Windmeijer's, each given the others.",
     in_tables=ALWAYS,
     leads=ALWAYS,
 )
 def first_stage_f(fit: Fit) -> float:
-    return float(np.min(list(extra(fit, Instruments).first_stage().values())))
+    return float(np.min(list(first_stage(extra(fit, Instruments)).values())))
 
 
 @instrumental("Wu–Hausman F", "The test that the instrumented predictors are exogenous after all.")
 def wu_hausman(fit: Fit) -> float:
-    return extra(fit, Instruments).endogeneity.statistic
+    return endogeneity(extra(fit, Instruments)).f
 
 
 @instrumental("Wu–Hausman p", "The p-value of that F.", form="p")
 def wu_hausman_p(fit: Fit) -> float:
-    return extra(fit, Instruments).endogeneity.p_value
+    return endogeneity(extra(fit, Instruments)).p_value
 
 
 @instrumental(
@@ -44,7 +46,7 @@ def wu_hausman_p(fit: Fit) -> float:
     relabel=(ROBUST, "Hansen's J"),
 )
 def sargan(fit: Fit) -> float:
-    return extra(fit, Instruments).overidentification.statistic
+    return overidentification(extra(fit, Instruments)).statistic
 
 
 @instrumental(
@@ -55,4 +57,4 @@ def sargan(fit: Fit) -> float:
     relabel=(ROBUST, "p of Hansen's J"),
 )
 def sargan_p(fit: Fit) -> float:
-    return extra(fit, Instruments).overidentification.p_value
+    return overidentification(extra(fit, Instruments)).p_value

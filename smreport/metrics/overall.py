@@ -1,22 +1,17 @@
-"""Metrics of the fitted model as a whole: its size, variances, deviance and overall tests."""
+"""Metrics of the fitted model as a whole: its size, variances and deviance."""
 
 import math
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from smreport.metrics.accuracy import r2, require_variation, zero_if_rounding
-from smreport.metrics.likelihood import beyond_null, likelihood_ratio, require_error
 from smreport.metrics.metric import (
     ALWAYS,
     BINARY,
     GAUSSIAN,
-    LIKELIHOOD,
-    NESTS_NULL,
     NEVER,
-    NULL,
     NUMERIC,
     UNPREDICTED,
     Need,
@@ -25,26 +20,18 @@ from smreport.metrics.metric import (
     extra,
     has,
 )
-from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Deviance, Variances
 from smreport.model.fit import Fit
 from smreport.model.predictions import Predictions
-from smreport.numerics.basis import Basis, wald
 
 size = partial(declare, group="Size", form="count")
 explained = partial(declare, group="Explained variation", better="higher", form="unitless")
 deviances = partial(declare, group="Deviance", needs=(has(Deviance, "the model is not a GLM"),))
-test = partial(declare, group="Test against the intercept-only model")
 
 COUNTED = Need(lambda fit: math.isfinite(fit.k), "the fit has no parameter count")
 NOT_GAUSSIAN = Need(lambda fit: not GAUSSIAN.met(fit))
 ROBUST = Need(lambda fit: fit.errors.robust_to)
 MIXED = has(Variances, "the model has no random effects")
-_TESTABLE = Need(
-    lambda fit: not fit.errors.robust_to or fit.find(Absorption) is None,
-    "absorbed effects have no robust covariance to be tested by",
-)
-_LR = (LIKELIHOOD, NULL, NESTS_NULL, _TESTABLE)
 
 
 @size(
@@ -224,94 +211,3 @@ def deviance_explained(fit: Fit) -> float:
 )
 def dispersion(fit: Fit) -> float:
     return extra(fit, Deviance).pearson() / _spare_rows(fit)
-
-
-def _tested(count: float) -> float:
-    if count <= 0:
-        raise Undefined("the model has only an intercept")
-    return count
-
-
-def wald_chi2(fit: Fit) -> float:
-    """For every slope of the main design being zero, from the fit's own covariance."""
-    assert fit.design
-    basis = Basis(fit.design.matrix())
-    constant = basis.effects(np.ones(len(basis.matrix)))
-    chi2 = wald(*fit.design.slopes().rotated(basis.coordinates), constant[:, None])
-    if math.isnan(chi2):
-        raise Undefined(
-            "the robust covariance is singular, as it is with fewer clusters than slopes"
-        )
-    return chi2
-
-
-@test(
-    "LR χ²",
-    "The likelihood-ratio statistic, 2(ℓ − ℓ₀); with robust errors, the Wald test of the slopes.",
-    needs=_LR,
-    default=NOT_GAUSSIAN,
-    relabel=(ROBUST, "Wald χ²"),
-)
-def lr_chi2(fit: Fit) -> float:
-    lr_df(fit)
-    return wald_chi2(fit) if fit.errors.robust_to else likelihood_ratio(fit)
-
-
-@test(
-    "LR df",
-    "The parameters beyond the intercept-only model's.",
-    form="count",
-    needs=_LR,
-    default=NOT_GAUSSIAN,
-    relabel=(ROBUST, "Wald df"),
-)
-def lr_df(fit: Fit) -> float:
-    if fit.errors.robust_to and fit.design:
-        return _tested((fit.design.rank - 1) * len(fit.design.slopes().estimate))
-    return _tested(beyond_null(fit))
-
-
-@test(
-    "LR p",
-    "The p-value of that χ².",
-    form="p",
-    needs=_LR,
-    default=NOT_GAUSSIAN,
-    relabel=(ROBUST, "Wald p"),
-)
-def lr_p(fit: Fit) -> float:
-    if fit.errors.robust_to and GAUSSIAN.met(fit):
-        return f_p(fit)
-    return float(special.chdtrc(lr_df(fit), max(lr_chi2(fit), 0)))
-
-
-@test(
-    "F",
-    "The test that every slope is zero; with robust errors, the Wald test from their covariance.",
-    needs=(GAUSSIAN, NESTS_NULL, _TESTABLE),
-    relabel=(ROBUST, "Wald F"),
-)
-def f_statistic(fit: Fit) -> float:
-    assert fit.design
-    slopes = _tested(fit.design.whole_rank - 1)
-    require_error(fit)
-    if not fit.errors.robust_to:
-        variance = extra(fit, Deviance).dispersion or residual_se(fit) ** 2
-        return (null_deviance(fit) - deviance(fit)) / slopes / variance
-    return wald_chi2(fit) / slopes
-
-
-@test(
-    "p of F",
-    "The p-value of F.",
-    form="p",
-    needs=(GAUSSIAN, NESTS_NULL, _TESTABLE),
-    relabel=(ROBUST, "p of Wald F"),
-)
-def f_p(fit: Fit) -> float:
-    assert fit.design
-    statistic = max(f_statistic(fit), 0)
-    slopes = fit.design.whole_rank - 1
-    if extra(fit, Deviance).dispersion and not fit.errors.robust_to:  # a known variance
-        return float(special.chdtrc(slopes, slopes * statistic))
-    return float(special.fdtrc(slopes, fit.errors.df or fit.df_resid, statistic))

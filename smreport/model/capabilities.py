@@ -67,18 +67,6 @@ class Likelihood:
         return self.scale in ("uncounted", "counted")
 
 
-class Slopes(NamedTuple):
-    """The coefficients on a design, a row for each equation, and their covariance in that order."""
-
-    estimate: Array
-    covariance: Array
-
-    def rotated(self, rotation: Array) -> Slopes:
-        """In other coordinates, the same for every equation."""
-        each = np.kron(np.eye(len(self.estimate)), rotation)
-        return Slopes(self.estimate @ rotation.T, each @ self.covariance @ each.T)
-
-
 @dataclass(frozen=True, eq=False)
 class Design:
     """The regressors of the main equation.
@@ -87,6 +75,10 @@ class Design:
     family that it becomes when its extra parameters are zero. The rest of them, such as a second
     equation or the random effects, must be nested too: `rest` has columns that span it. That part
     has so many `variances`, which cannot be negative.
+
+    `places` has a row for each equation that uses these columns, with the positions of its
+    coefficients among the fit's parameters. Where constraints or an implied constant make the
+    columns differ from the user's, `from_parameters` turns those coefficients into theirs.
     """
 
     matrix: Callable[[], Matrix]
@@ -94,7 +86,8 @@ class Design:
     terms: Callable[[], Terms]
     family: Hashable
     has_constant: Callable[[], bool]
-    slopes: Callable[[], Slopes]
+    places: Index
+    from_parameters: Array | None = None
     offset: Array | None = None
     boundary: Hashable = None
     rest: Callable[[], Array] | None = None
@@ -112,18 +105,14 @@ class Design:
         return self.rank + (self.absorption.rank if self.absorption else 0)
 
     def with_constant(self) -> Design:
-        """For a model whose thresholds or baseline hazard stand in for an intercept."""
-
-        def slopes() -> Slopes:
-            size = self.matrix().shape[1]
-            return self.slopes().rotated(np.eye(size + 1, size))
-
+        """Add the constant that thresholds or a baseline hazard stand in for."""
+        size = self.places.shape[1]
         return replace(
             self,
-            matrix=lambda: np.insert(floats(self.matrix()), self.matrix().shape[1], 1, axis=1),
+            matrix=lambda: np.insert(floats(self.matrix()), size, 1, axis=1),
             rank=self.rank + 1,
             has_constant=lambda: True,
-            slopes=slopes,
+            from_parameters=np.eye(size + 1, size),
         )
 
 

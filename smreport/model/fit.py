@@ -11,10 +11,11 @@ from smreport.formula.column_names import is_call
 from smreport.formula.rows import Rows
 from smreport.formula.terms import Column, Terms
 from smreport.model.capabilities import Absent, Design, Errors, Likelihood, require
-from smreport.model.coefficients import Coefficients
+from smreport.model.coefficients import Coefficients, parameters_of
 from smreport.model.dependence import Dependence
 from smreport.model.folds import Folds
 from smreport.model.notes import Note
+from smreport.model.parameters import Parameters
 from smreport.model.predictions import Outcome, Predictions
 from smreport.model.predictor import Predictor
 from smreport.model.residuals import Residuals
@@ -74,7 +75,7 @@ class Fit:
 
     estimator: str
     response: str
-    coefficients: Callable[[], Sequence[Coefficients]]
+    coefficients: Callable[[], Parameters | Sequence[Coefficients]]
     n: int = 0
     observed: Array | None = None
     k: float = np.nan
@@ -127,15 +128,17 @@ class Fit:
         return self.rows or Rows(len(self.observations.observed))
 
     @cached_property
-    def blocks(self) -> Sequence[Coefficients]:
-        return self.coefficients()
+    def parameters(self) -> Parameters:
+        given = self.coefficients()
+        return given if isinstance(given, Parameters) else parameters_of(given)
 
     @cached_property
     def terms(self) -> Terms:
-        """Of the main equation."""
+        """The terms of the main equation."""
         if self.predictor:
             return self.predictor().main_terms
-        return Terms(next((block.structure for block in self.blocks if block.role == "main"), []))
+        main = self.parameters.main
+        return Terms(main.columns if main else [])
 
     @cached_property
     def is_exact(self) -> bool:

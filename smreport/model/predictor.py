@@ -91,7 +91,6 @@ class Predictor:
 
     mean: Mean
     params: Array
-    covariance: Array
     terms: Terms
     main: int
     matrix: Matrix

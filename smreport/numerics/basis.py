@@ -119,17 +119,3 @@ class Basis:
         scaled = floats(rows) / self.norms
         in_null_space = np.linalg.norm(scaled @ self.null_space, axis=1)
         return np.asarray(in_null_space <= tolerance * np.linalg.norm(scaled, axis=1))
-
-
-def wald(estimate: Array, covariance: Array, allowed: Array) -> float:
-    """The χ² for each row of `estimate` lying in the span of `allowed`'s independent columns.
-
-    NaN when the covariance cannot support the test, as with fewer clusters than restrictions.
-    """
-    restrictions = np.linalg.qr(allowed, mode="complete")[0][:, allowed.shape[1] :].T
-    restrictions = np.kron(np.eye(len(estimate)), restrictions)
-    distance = restrictions @ estimate.ravel()
-    variance = restrictions @ covariance @ restrictions.T
-    if not clearly_definite(variance, 1e-11):
-        return np.nan
-    return float(distance @ np.linalg.solve(variance, distance))

@@ -1,5 +1,6 @@
 """Checks that a fit's estimates solve its equations, and finds its true rank."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from smreport.adapters.statsmodels.source import Source, data_changed, has_conve
 from smreport.errors import UnsoundFitError, listed
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.separation import diverging
+from smreport.model.parameters import Aliasing
 from smreport.numerics.arrays import Array, Mask, Matrix, cross, floats, weighted
 from smreport.numerics.basis import Basis, clearly_definite
 
@@ -19,6 +21,7 @@ class Audit(NamedTuple):
     aliased: Mask | None
     diverging: Mask | None
     converged: bool
+    aliasing: Sequence[Aliasing]
 
 
 def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Audit:
@@ -57,8 +60,9 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
             if not np.allclose(ratio[~basis.aliased], 1, rtol=2e-3):
                 raise rounding or data_changed()
     aliased = basis.aliased if basis and rank < matrix.shape[1] else None
+    aliasing = Aliasing.of(basis) if basis else ()
     near_optimum = separated is not None or gain <= 0.05 * unit + floor
-    return Audit(rank, aliased, separated, converged and near_optimum)
+    return Audit(rank, aliased, separated, converged and near_optimum, aliasing)
 
 
 def _is_well_conditioned(source: Source, inverse: Array) -> bool:

@@ -11,7 +11,8 @@ from smreport.adapters.statsmodels.source import Source
 from smreport.formula.terms import Terms
 from smreport.likelihoods.glm import Glm
 from smreport.model.capabilities import Design
-from smreport.numerics.arrays import Array, Mask, floats
+from smreport.model.parameters import Aliasing
+from smreport.numerics.arrays import Array, floats
 from smreport.numerics.basis import Basis
 
 
@@ -31,10 +32,10 @@ class Constraints:
     def count(self) -> int:
         return int(self.free.shape[0] - self.free.shape[1])
 
-    @property
-    def fixed(self) -> Mask:
-        """Coefficients that were set rather than estimated."""
-        return np.asarray(np.abs(self.free).max(axis=1, initial=0) < 1e-12)
+    def without_fixed(self, covariance: Array) -> Array:
+        """Clear the rounding error from the variances of coefficients that were set."""
+        is_free = np.abs(self.free).max(axis=1, initial=0) >= 1e-12
+        return np.where(np.outer(is_free, is_free), covariance, 0)
 
     def audit(self, source: Source, glm: Glm) -> Audit:
         checked = audit(source, glm, source.matrix @ self.free, None)
@@ -42,7 +43,14 @@ class Constraints:
             None if marks is None else np.abs(self.free) @ marks > 1e-9
             for marks in (checked.aliased, checked.diverging)
         )
-        return checked._replace(aliased=aliased, diverging=diverging)
+        size = len(self.free)
+        aliasing = [
+            Aliasing(
+                np.arange(size), linalg.orth(self.free @ (null / norms[:, None])), np.ones(size)
+            )
+            for _, null, norms in checked.aliasing
+        ]
+        return checked._replace(aliased=aliased, diverging=diverging, aliasing=aliasing)
 
     def design(self, whole: Design, params: Array) -> Design:
         free, matrix = self.free, floats(whole.matrix())
@@ -59,5 +67,5 @@ class Constraints:
             terms=lambda: Terms([]),
             has_constant=cache(has_constant),
             offset=imposed if whole.offset is None else imposed + whole.offset,
-            slopes=lambda: whole.slopes().rotated(free.T),
+            from_parameters=free.T,
         )

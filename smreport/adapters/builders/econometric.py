@@ -16,12 +16,12 @@ from smreport.likelihoods.families import Gaussian, Poisson
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.instruments import Instruments
 from smreport.model.absorption import Absorption
-from smreport.model.capabilities import Absent, Design, Slopes
-from smreport.model.coefficients import Coefficients
+from smreport.model.capabilities import Absent, Design
 from smreport.model.fit import Fit, Flaws
+from smreport.model.parameters import Aliasing, Equation, Meaning, Parameters, Ratio
 from smreport.model.predictions import Predictions
 from smreport.model.residuals import PlainResiduals
-from smreport.numerics.arrays import Array, Mask, floats, weighted
+from smreport.numerics.arrays import Array, Index, floats, weighted
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
 from smreport.residuals.within import WithinResiduals
@@ -68,17 +68,21 @@ class Econometric:
         )
 
 
-def _coefficients(model: Econometric, aliased: Mask) -> Coefficients:
-    lost, is_count = np.full(len(model.dropped), np.nan), model.sample.outcome == "count"
-    return Coefficients(
+def _parameters(model: Econometric, basis: Basis, slopes: Index) -> Parameters:
+    """Return the parameters. Those of the dropped terms come last, and are not identified."""
+    size, lost = len(model.params), len(model.dropped)
+    is_count = model.sample.outcome == "count"
+    main = Equation(
         [*model.terms, *model.dropped],
-        np.append(model.params, lost),
-        np.append(np.sqrt(model.covariance.diagonal()), lost),
-        model.df,
-        ratio="Rate ratio" if is_count else None,
-        is_additive=not is_count,
-        aliased=np.append(aliased, np.isnan(lost)),
+        np.arange(size + lost),
+        Meaning(ratio=Ratio.RATE if is_count else None, is_additive=not is_count),
+        lambda: np.pad(model.within, [(0, 0), (0, lost)]),
     )
+    aliasing = list(Aliasing.of(basis, slopes))
+    if lost:
+        aliasing.append(Aliasing(main.places[size:], np.eye(lost), np.ones(lost)))
+    values, covariance = np.pad(model.params, (0, lost)), np.pad(model.covariance, (0, lost))
+    return Parameters(values, covariance, [main], model.df, aliasing)
 
 
 def _instrumented(fit: Fit, model: Econometric) -> Fit | None:
@@ -114,7 +118,7 @@ def _instrumented(fit: Fit, model: Econometric) -> Fit | None:
     )
 
 
-def _maximised(fit: Fit, model: Econometric, rank: int) -> Fit:
+def _maximised(fit: Fit, model: Econometric, rank: int, places: Index) -> Fit:
     """By least squares, or by Poisson likelihood."""
     p, absorption = model.sample, model.absorption
     family, link, scale = (
@@ -128,8 +132,8 @@ def _maximised(fit: Fit, model: Econometric, rank: int) -> Fit:
         lambda: Terms(model.terms),
         (family, link.name),
         cache(lambda: bool(absorption) or Basis(model.matrix).spans(np.ones(len(model.matrix)))),
-        lambda: Slopes(model.params[None], model.covariance),
-        model.offset,
+        places[None],
+        offset=model.offset,
         absorption=absorption,
     )
 
@@ -154,14 +158,13 @@ def read_econometric(
         model = replace(model, absorption=replace(model.absorption, response=model.swept_response))
     absorption, slopes = model.absorption, model.without_constant() if model.absorption else model
     basis = Basis(slopes.within)
+    places = np.flatnonzero([term in slopes.terms for term in model.terms])
     aliased = list(compress(slopes.terms, basis.aliased))
     k = basis.rank + (absorption.rank if absorption else 0)
     if fields["estimator"] == "OLS" and model.sample.precision is not None:
         fields["estimator"] = "WLS"
     fit = Fit(
-        coefficients=lambda: [
-            _coefficients(model, np.isin([t.name for t in model.terms], [t.name for t in aliased]))
-        ],
+        coefficients=lambda: _parameters(model, basis, places),
         k=k,
         df_resid=float(model.sample.count - k),
         flaws=Flaws(aliased=[term.name for term in (*aliased, *model.dropped)]),
@@ -178,4 +181,4 @@ def read_econometric(
             design=no_likelihood_reason,
             residuals=no_likelihood_reason,
         )
-    return _instrumented(fit, slopes) or _maximised(fit, slopes, basis.rank)
+    return _instrumented(fit, slopes) or _maximised(fit, slopes, basis.rank, places)

@@ -15,11 +15,13 @@ from smreport.adapters.refit.ascent import LikelihoodRefitter, at_maximum, diver
 from smreport.adapters.refit.quiet import quietly
 from smreport.adapters.statsmodels.covariance import covariance_options
 from smreport.adapters.statsmodels.source import Reader, Source, data_changed
+from smreport.formula.column_names import column_named
 from smreport.likelihoods.means import Counts
-from smreport.model.capabilities import CountErrors, Likelihood, Slopes
-from smreport.model.coefficients import Coefficients, Role
+from smreport.model import parameters
+from smreport.model.capabilities import CountErrors, Likelihood
 from smreport.model.fit import Fit, Flaws
 from smreport.model.link import Link
+from smreport.model.parameters import Aliasing, Meaning, Parameters, Ratio, Role, places_of
 from smreport.model.predictions import Outcome, Predictions
 from smreport.model.predictor import Linear, Mean, Predictor, Response
 from smreport.numerics.arrays import Array, Matrix, floats, is_whole, product
@@ -37,7 +39,7 @@ class Equation:
     title: str = ""
     design: str | None = "exog"
     names: Sequence[str] = ()
-    ratio: str | None = None
+    ratio: Ratio | None = None
     role: Role = "main"
     in_mean: bool = True
     floor: float = -np.inf
@@ -139,29 +141,29 @@ def read_equations(source: Source, model: Equations) -> Fit:
 
     predictions = sample(source.y, mean(params, matrix, offset))
 
-    def coefficients() -> list[Coefficients]:
-        errors = np.sqrt(source.covariance().diagonal())
-        return [
-            Coefficients(
-                source.terms.columns if equation.design == "exog" else equation.names,
-                params[part],
-                errors[part],
-                source.inference_df(raw.df_resid),
-                title=equation.title,
-                role=equation.role,
-                ratio=equation.ratio,
-                aliased=basis.aliased if equation.design == "exog" else None,
-                diverging=diverging[part],
-                floor=equation.floor,
-            )
-            for equation, part in placed
-        ]
+    main_places = np.flatnonzero(main).reshape(on_main, size)
+
+    def shown(equation: Equation, part: slice) -> parameters.Equation:
+        places = np.arange(len(params))[part]
+        meaning = Meaning(equation.title, equation.role, equation.ratio, floor=equation.floor)
+        if equation.design == "exog":
+            return parameters.Equation(source.terms.columns, places, meaning, lambda: source.matrix)
+        return parameters.Equation(list(map(column_named, equation.names)), places, meaning)
+
+    def coefficients() -> Parameters:
+        return Parameters(
+            params,
+            source.covariance(),
+            [shown(equation, part) for equation, part in placed],
+            source.inference_df(raw.df_resid),
+            [aliasing for places in main_places for aliasing in Aliasing.of(basis, places)],
+            places_of(diverging),
+        )
 
     def predictor() -> Predictor:
         has_all = not second or second.in_mean or list(second.names) == ["const"]  # of the columns
         found = source.predictor(
             mean,
-            source.covariance(),
             model.uses,
             matrix=matrix,
             response=model.response or source.read_response,
@@ -203,12 +205,11 @@ def read_equations(source: Source, model: Equations) -> Fit:
             pearson = cache(lambda: predictors().law(*law).pearson(source.y))
             yield CountErrors(pearson, basis.rank, has_dispersion=bool(law[0].power))
 
-    def slopes() -> Slopes:
-        return Slopes(params[main].reshape(on_main, size), source.covariance()[main][:, main])
-
     kind: Any = "density" if not discrete else "mass" if is_whole(source.y) else "quasi"
     null = model.null or (lambda: refitter().null_likelihood())
-    design = source.design(basis, model.estimator, slopes, offset=offset, boundary=model.boundary)
+    design = source.design(
+        basis, model.estimator, places=main_places, offset=offset, boundary=model.boundary
+    )
     separated = source.named(diverging[main].reshape(on_main, size).any(axis=0))
     return source.fit(
         uses=model.uses,

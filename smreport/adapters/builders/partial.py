@@ -1,7 +1,7 @@
 """Builds the Fit of a model whose likelihood compares rows only within their strata."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from smreport.adapters.refit.ascent import NEGLIGIBLE_CHI2, diverging_slopes
 from smreport.adapters.statsmodels.distributions import LOG
 from smreport.adapters.statsmodels.source import Source
 from smreport.model.capabilities import Absent, Design, Likelihood
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Flaws
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Aliasing, Equation, Meaning, Parameters, Ratio, places_of
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, Index, floats, pick
 from smreport.numerics.basis import Basis
@@ -28,7 +28,7 @@ class Partial:
     """
 
     estimator: str
-    ratio: str
+    ratio: Ratio
     kept: Index | slice
     observed: Array
     strata: Index
@@ -55,10 +55,12 @@ def read_partial(source: Source, model: Partial, notes: Sequence[str] = (), **fi
     is_at_top = model.score @ model.classical @ model.score < NEGLIGIBLE_CHI2 or diverging.any()
     offset = pick(source.offset(["offset"]), model.kept)
 
-    def coefficients() -> list[Coefficients]:
-        columns, errors = source.terms.columns, np.sqrt(model.covariance.diagonal())
-        block = Coefficients(columns, params, errors, aliased=basis.aliased, diverging=diverging)
-        return [replace(block, ratio=model.ratio)]
+    def coefficients() -> Parameters:
+        meaning = Meaning(ratio=model.ratio)
+        main = Equation(source.terms.columns, np.arange(source.size), meaning, lambda: within)
+        return Parameters(
+            params, model.covariance, [main], None, Aliasing.of(basis), places_of(diverging)
+        )
 
     def compared(rows: Index | slice) -> Array:
         return np.column_stack([pd.factorize(strata[rows])[0], model.order[rows]])
@@ -79,8 +81,8 @@ def read_partial(source: Source, model: Partial, notes: Sequence[str] = (), **fi
         lambda: source.terms,
         model.estimator,
         lambda: True,
-        lambda: source.slopes(model.covariance),
-        offset,
+        np.arange(source.size)[None],
+        offset=offset,
     )
     relative = Mean.through(LOG, source.size)
     return source.fit(
@@ -98,7 +100,7 @@ def read_partial(source: Source, model: Partial, notes: Sequence[str] = (), **fi
         likelihood=likelihood,
         design=design.with_constant(),
         predictor=lambda: source.predictor(
-            relative, model.covariance, ["offset"], matrix=matrix, offset=offset, has_baseline=True
+            relative, ["offset"], matrix=matrix, offset=offset, has_baseline=True
         ),
         **fields,
     )

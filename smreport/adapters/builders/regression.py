@@ -22,15 +22,16 @@ from smreport.adapters.statsmodels.distributions import (
 from smreport.adapters.statsmodels.source import Source
 from smreport.errors import DataError, UnsoundFitError, counted, listed
 from smreport.formula.rows import Dropped
+from smreport.formula.terms import Column
 from smreport.likelihoods.families import Family
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.glm_folds import GlmFolds, LeastSquaresFolds
 from smreport.model.capabilities import Design, require
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Flaws
 from smreport.model.folds import Folds
 from smreport.model.link import Link
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Equation, Meaning, Parameters, places_of
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor
 from smreport.numerics.arrays import Array, Index, pick, product, weighted
@@ -66,9 +67,9 @@ class Regression(NamedTuple):
             raise DataError("The response in data is outside 0 to 1. Code it as it was in the fit.")
         return sample_of(self.family, observed, mean, precision, frequency, trials)
 
-    def predictor(self, source: Source, covariance: Array, **fields: Any) -> Predictor:
+    def predictor(self, source: Source, **fields: Any) -> Predictor:
         mean = Mean.through(self.link, source.size)
-        return source.predictor(mean, covariance, self.uses, sampler=self.sample, **fields)
+        return source.predictor(mean, self.uses, sampler=self.sample, **fields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +156,6 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
             return source
         return Source(refitter().fitted(fit, source.terms, rows).result)
 
-    @cache
     def covariance() -> Array:
         if sample.outcome == "continuous" and sample.sse <= sample.rounding_floor:
             return source.covariance(np.nan) * np.nan  # rounding error, not sampling error
@@ -164,28 +164,22 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
         spread = deviances.pearson() if model.scale == "X2" else deviances.value()
         return with_covariance().covariance(spread / df_resid if df_resid > 0 else np.nan)
 
-    def coefficients() -> Sequence[Coefficients]:
-        params, errors = source.params, np.sqrt(covariance().diagonal())
-        if constraints:
-            errors[:size][constraints.fixed] = np.nan
-        df = with_covariance().inference_df(
-            df_resid if size == len(errors) else source.raw.df_resid
-        )
-        main = Coefficients(
-            source.terms.columns,
-            params[:size],
-            errors[:size],
-            df,
-            ratio=ratio_name(glm),
-            aliased=checked.aliased,
-            diverging=checked.diverging,
-        )
-        if size == len(errors):
-            return [main]
-        return [
-            main,
-            Coefficients(["alpha"], params[size:], errors[size:], df, role="extras", floor=0),
+    def parameters() -> Parameters:
+        equations = [
+            Equation(source.terms.columns, np.arange(size), Meaning(ratio=ratio_name(glm)), matrix)
         ]
+        has_alpha = len(source.params) > size
+        if has_alpha:
+            extra = Meaning(role="extras", floor=0)
+            equations.append(Equation([Column.plain("alpha")], np.array([size]), extra))
+        return Parameters(
+            source.params,
+            constraints.without_fixed(covariance()) if constraints else covariance(),
+            equations,
+            with_covariance().inference_df(source.raw.df_resid if has_alpha else df_resid),
+            checked.aliasing,
+            places_of(checked.diverging),
+        )
 
     def has_constant() -> bool:
         if (constant := source.model.data.const_idx) is not None:
@@ -198,8 +192,8 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
         lambda: source.terms,
         (glm.family, glm.link.name),
         cache(has_constant),
-        lambda: source.slopes(covariance()),
-        glm.offset,
+        np.arange(size)[None],
+        offset=glm.offset,
     )
     details = {**model.details, **_weights_detail(model)}
     if constraints:
@@ -212,7 +206,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
     fit = source.fit(
         uses=model.uses,
         estimator=model.estimator,
-        coefficients=coefficients,
+        coefficients=parameters,
         k=checked.rank + len(source.params) - size,
         df_resid=df_resid,
         rows=rows,
@@ -225,7 +219,7 @@ def read_regression(source: Source, model: Regression, build: Callable[[], Model
         predictions=sample,
         likelihood=own_likelihood,
         design=design,
-        predictor=lambda: model.predictor(source, covariance(), matrix=matrix(), offset=glm.offset),
+        predictor=lambda: model.predictor(source, matrix=matrix(), offset=glm.offset),
         refitter=refitter,
         residuals=cache(
             lambda: GlmResiduals(

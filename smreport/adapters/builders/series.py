@@ -1,8 +1,7 @@
 """What the models of a time series share. Their predictions are one step ahead."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from smreport.formula.rows import Rows
 from smreport.formula.terms import Column, Factor
 from smreport.likelihoods.families import Gaussian
 from smreport.model.capabilities import Absent, Series
-from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Equation, Meaning
 from smreport.model.predictions import Predictions
 from smreport.model.residuals import PlainResiduals
 from smreport.numerics.arrays import Array
@@ -34,18 +33,28 @@ def _dynamic(name: str) -> Column:
     return Column(name, (Factor(label),))
 
 
-def series_blocks(whole: Coefficients, main: Mapping[str, Column | str]) -> list[Coefficients]:
-    """`main` has the terms of the regression. A constant among the lags is not the mean's."""
-    names = [str(name) for name in whole.terms]
-    is_main = [name in main for name in names]
-    is_variance = [name in ("sigma2", "var.measurement_error") for name in names]
-    whole = replace(whole, terms=[main.get(name) or _dynamic(name) for name in names])
-    blocks = [
-        replace(whole.only(is_main), is_additive=True),
-        replace(whole.only(~np.logical_or(is_main, is_variance)), title="Dynamics", role="other"),
-        replace(whole.only(is_variance), role="extras", floor=0),
+def series_equations(names: Sequence[str], main: Mapping[str, Column]) -> list[Equation]:
+    """Sort the parameters into the regression, which `main` names, the dynamics and variances.
+
+    A constant among the lags is not the mean's.
+    """
+    regression = Meaning(is_additive=True)
+    dynamics = Meaning("Dynamics", "other")
+    variances = Meaning(role="extras", floor=0)
+    places: dict[Meaning, list[int]] = {regression: [], dynamics: [], variances: []}
+    for place, name in enumerate(names):
+        if name in main:
+            places[regression].append(place)
+        elif name in ("sigma2", "var.measurement_error"):
+            places[variances].append(place)
+        else:
+            places[dynamics].append(place)
+    columns = [main.get(name) or _dynamic(name) for name in names]
+    equations = [
+        Equation([columns[place] for place in members], np.array(members, np.intp), meaning)
+        for meaning, members in places.items()
     ]
-    return [block for block in blocks if block.terms] or blocks[:1]
+    return [equation for equation in equations if equation.columns] or equations[:1]
 
 
 def series_fit(

@@ -24,6 +24,7 @@ from smreport.model.capabilities import Absent, Errors
 from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
+from smreport.model.parameters import Ratio
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats
 
@@ -184,7 +185,7 @@ def _coefficients_only(result: Any, terms: Sequence[Column], fields: dict[str, A
     params, covariance, df = _estimates(result)
     block = Coefficients(terms[: len(params)], params, np.sqrt(covariance.diagonal()))
     if _is_poisson(result):
-        block = replace(block, ratio="Rate ratio")
+        block = replace(block, ratio=Ratio.RATE)
     else:
         block = replace(block, df=df, is_additive=True)
     extras = []

@@ -13,6 +13,7 @@ from smreport.adapters.refit.quiet import quietly
 from smreport.adapters.statsmodels import covariance
 from smreport.adapters.statsmodels.source import Reader, Source, has_converged
 from smreport.errors import UnsoundFitError, UnsupportedModelError
+from smreport.estimates.estimates import coefficients
 from smreport.formula.rows import Rows
 from smreport.formula.terms import Column, Terms
 from smreport.model.capabilities import require
@@ -100,7 +101,7 @@ class ModelRefitter:
             if columns is not None and not fit.flaws.separated:
                 part = folds.matrix[:, columns]
                 gaps = part @ (again[own] - predictor.params[own])
-                variance = np.einsum("ij,ij->i", part @ predictor.covariance[own, own], part)
+                variance = np.einsum("ij,ij->i", part @ fit.parameters.covariance[own, own], part)
                 rounding = 1e-12 * np.mean((part @ again[own]) ** 2)
                 if np.mean(gaps**2) > self.tolerance**2 * np.mean(variance) + rounding:
                     raise _not_reproduced(fit)
@@ -172,11 +173,11 @@ def _with_response(build: Callable[[], Any], fit: Fit) -> Callable[[], Any]:
 
 
 def _same_numbers(fit: Fit, again: Fit, tolerance: float) -> bool:
-    for ours, theirs in zip(fit.blocks, again.blocks, strict=True):
-        finite = slice(None) if ours.diverging is None else ~ours.diverging
-        moved = np.abs(theirs.estimate - ours.estimate) > tolerance * ours.std_error
-        spread = np.abs(theirs.std_error / ours.std_error - 1) > tolerance / 5
-        if ours.role != "extras" and (moved | spread)[finite].any():
+    """Say whether a refit gives the same coefficients and standard errors."""
+    for first, second in zip(coefficients(fit), coefficients(again), strict=True):
+        moved = np.abs(second.values - first.values) > tolerance * first.std_errors
+        spread = np.abs(second.std_errors / first.std_errors - 1) > tolerance / 5
+        if first.meaning.role != "extras" and (moved | spread)[~first.diverging].any():
             return False
     return True
 

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.adapters.builders.series import IN_ORDER, series_blocks, series_fit, white_noise
+from smreport.adapters.builders.series import IN_ORDER, series_equations, series_fit, white_noise
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import robust
 from smreport.adapters.statsmodels.source import data_changed, data_removed, has_converged
 from smreport.errors import UnsupportedModelError
+from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.formula.terms import Column, Factor
 from smreport.model.capabilities import Absent, Errors, Likelihood, Series
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Flaws
+from smreport.model.parameters import Parameters
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats
 
@@ -105,12 +106,9 @@ def read_arima(result: Any) -> Fit:
         list(model.param_names),
         [n for n in model.param_names if n not in raw.fixed_params],
     )
-    whole = Coefficients(
-        names, floats(raw.params), np.sqrt(floats(raw.cov_params_default).diagonal())
-    )
     regressors = vars(model).get("_input_exog_names", model.exog_names) or ()
     trends = [n for n in model.exog_names or () if n not in regressors and n != "const"]
-    main: dict[str, Column | str] = {name: name for name in model.exog_names or ()}
+    main = {name: column_named(name) for name in model.exog_names or ()}
     for number, name in enumerate(trends, 1):  # ARIMA calls them x1, x2, …
         main[name] = Column(name, (Factor("Trend" + f" {number}" * (len(trends) > 1)),))
     sample = Predictions(y, y - errors)
@@ -121,7 +119,9 @@ def read_arima(result: Any) -> Fit:
         errors / np.sqrt(variance),
         Series(sum(name.startswith(("ar.", "ma.")) for name in free), model.seasonal_periods),
         estimator=_estimator(model),
-        coefficients=lambda: series_blocks(whole, main),
+        coefficients=lambda: Parameters(
+            floats(raw.params), floats(raw.cov_params_default), series_equations(names, main)
+        ),
         k=len(free) + model.concentrate_scale,
         errors=_ERRORS.get(raw.cov_type, robust()),
         flaws=Flaws(has_converged(raw)),

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from smreport.adapters.builders.series import series_blocks, series_fit, white_noise
+from smreport.adapters.builders.series import series_equations, series_fit, white_noise
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import robust
 from smreport.adapters.statsmodels.source import Source, data_changed
+from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped
 from smreport.formula.terms import Terms
 from smreport.likelihoods.families import Gaussian
 from smreport.model.capabilities import Errors, Likelihood, Series
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Flaws
+from smreport.model.parameters import Aliasing, Parameters
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import floats
 from smreport.numerics.basis import Basis
@@ -29,14 +30,12 @@ def read_autoregression(result: Any) -> Fit:
     if np.sum(basis.effects(sample.errors) ** 2) > 1e-6 * sample.sse / n + sample.rounding_floor:
         raise data_changed()
     names, df = list(model.exog_names or ()), n - len(source.params) if raw.use_t else None
-    whole = Coefficients(
-        names, source.params, np.sqrt(covariance.diagonal()), df, aliased=basis.aliased
-    )
-    blocks = series_blocks(whole, {name: name for name in names[len(names) - source.size :]})
+    regressors = names[len(names) - source.size :]
+    equations = series_equations(names, {name: column_named(name) for name in regressors})
     # The result does not record its kind of covariance.
     classical = np.sum(basis.transform**2, axis=1) * sample.sse / (df or n)
     is_robust = not np.allclose(covariance.diagonal(), classical, rtol=1e-6, atol=0)
-    by_name = {term.name: term for block in blocks for term in block.structure}
+    by_name = {term.name: term for equation in equations for term in equation.columns}
     source.y, source.matrix, source.size = sample.observed, matrix, len(names)
     source.terms = Terms([by_name[name] for name in names])
     lags = list(model.ar_lags or ())
@@ -47,7 +46,9 @@ def read_autoregression(result: Any) -> Fit:
         sample.errors / np.sqrt(sample.sse / n),
         Series(len(lags), model.period or 0),
         estimator=f"AR({max(lags, default=0)})",
-        coefficients=lambda: blocks,
+        coefficients=lambda: Parameters(
+            source.params, covariance, equations, df, Aliasing.of(basis)
+        ),
         k=basis.rank + 1,
         errors=robust() if is_robust else Errors("Classical"),
         flaws=Flaws(aliased=list(compress(names, basis.aliased))),
@@ -58,5 +59,5 @@ def read_autoregression(result: Any) -> Fit:
             2,
             "counted",
         ),
-        design=source.design(basis, "autoregression", lambda: source.slopes(covariance)),
+        design=source.design(basis, "autoregression"),
     )

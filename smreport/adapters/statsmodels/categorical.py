@@ -19,8 +19,8 @@ from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source
 from smreport.formula.terms import Data, level_codes
 from smreport.likelihoods import means
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
+from smreport.model.parameters import Parameters, Ratio
 from smreport.model.predictor import Response
 from smreport.numerics.arrays import Array, Index, floats
 
@@ -63,7 +63,7 @@ def read_multinomial(source: Source) -> Fit:
         estimator="Multinomial logit",
         outcome="categorical",
         equations=[
-            Equation(f"{label} against {base}", ratio="Relative risk ratio", role="other")
+            Equation(f"{label} against {base}", ratio=Ratio.RELATIVE_RISK, role="other")
             for label in others
         ],
         read=read_multinomial,
@@ -93,7 +93,7 @@ def read_ordered(source: Source) -> Fit:
         estimator=f"Ordered {link}",
         outcome="categorical",
         equations=[
-            Equation(ratio="Odds ratio" if link == "logit" else None),
+            Equation(ratio=Ratio.ODDS if link == "logit" else None),
             Equation("Thresholds", None, cuts, role="extras"),
         ],
         read=read_ordered,
@@ -107,13 +107,11 @@ def read_ordered(source: Source) -> Fit:
     )
     fit = read_equations(source, model)
 
-    def coefficients() -> list[Coefficients]:
-        """statsmodels stores the first threshold and then the logs of the steps."""
+    def coefficients() -> Parameters:
+        """Give the thresholds themselves: statsmodels stores the first, then the steps' logs."""
         steps = np.append(1.0, np.exp(source.params[size + 1 :]))
-        slopes = np.tri(len(steps)) * steps
-        variance = slopes @ source.covariance()[size:, size:] @ slopes.T
-        estimate = theirs.transform_threshold_params(source.params)[1:-1]
-        effects, stored = fit.blocks
-        return [effects, replace(stored, estimate=estimate, std_error=np.sqrt(variance.diagonal()))]
+        thresholds = theirs.transform_threshold_params(source.params)[1:-1]
+        stored = fit.parameters.equations[-1]
+        return fit.parameters.transformed(stored, thresholds, np.tri(len(steps)) * steps)
 
     return replace(fit, coefficients=coefficients, design=fit.design and fit.design.with_constant())

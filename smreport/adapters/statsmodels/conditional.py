@@ -14,6 +14,7 @@ from smreport.likelihoods.risk_sets import RiskSets
 from smreport.model.capabilities import Absent, CountErrors
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
+from smreport.model.parameters import Ratio
 from smreport.numerics.arrays import Array, Index, floats, product
 
 
@@ -56,7 +57,7 @@ def _read(source: Source, read: Reader, *, is_logit: bool) -> Fit:
         score = floats(theirs.score(source.params))
     model = Partial(
         estimator="Conditional logit" if is_logit else "Conditional Poisson",
-        ratio="Odds ratio" if is_logit else "Rate ratio",
+        ratio=Ratio.ODDS if is_logit else Ratio.RATE,
         kept=kept,
         observed=y,
         strata=strata,

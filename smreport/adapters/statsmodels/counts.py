@@ -21,10 +21,11 @@ from smreport.errors import UnsoundFitError
 from smreport.formula.rows import Dropped
 from smreport.likelihoods import means
 from smreport.model.fit import Fit
+from smreport.model.parameters import Ratio
 from smreport.numerics.arrays import Array, floats
 
-RATES = Equation(ratio="Rate ratio")
-COUNTS = Equation("Count", ratio="Rate ratio")
+RATES = Equation(ratio=Ratio.RATE)
+COUNTS = Equation("Count", ratio=Ratio.RATE)
 
 
 class _Distribution(NamedTuple):
@@ -87,7 +88,7 @@ def read_inflated(source: Source) -> Fit:
     source.first_name = theirs.k_inflate
     counts, is_logit = _distribution(theirs.model_main), theirs.inflation == "logit"
     names = source.labels.setdefault("inflation", list(map(str, theirs.model_infl.data.xnames)))
-    suffix, ratio = ("", "Odds ratio") if is_logit else (" (probit)", None)
+    suffix, ratio = ("", Ratio.ODDS) if is_logit else (" (probit)", None)
     zeros = Equation(f"Zero inflation{suffix}", "exog_infl", names, ratio, "other")
     cdf = special.expit if is_logit else special.ndtr
     has_poisson_limit = isinstance(theirs.model_main, NegativeBinomialP)

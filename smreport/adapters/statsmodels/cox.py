@@ -18,6 +18,7 @@ from smreport.likelihoods.risk_sets import RiskSets
 from smreport.model.capabilities import Errors
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
+from smreport.model.parameters import Ratio
 from smreport.numerics.arrays import Array, floats, is_binary, product
 from smreport.residuals.cox import CoxResiduals
 
@@ -87,7 +88,7 @@ def read_cox(source: Source) -> Fit:
 
     model = Partial(
         estimator="Cox",
-        ratio="Hazard ratio",
+        ratio=Ratio.HAZARD,
         kept=slice(None),
         observed=floats(sets.is_event),
         strata=sets.strata,

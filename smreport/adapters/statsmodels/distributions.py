@@ -17,6 +17,7 @@ from smreport.likelihoods.families import Family
 from smreport.likelihoods.glm import Glm
 from smreport.model.capabilities import Deviance, Likelihood
 from smreport.model.link import Link
+from smreport.model.parameters import Ratio
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats, is_whole, times, weighted
 
@@ -35,11 +36,11 @@ _FAMILIES: dict[type, Callable[[Any], Family]] = {
 _MEANS = np.array([0.2, 0.7])  # at which two variance functions are compared
 _POWERS = {1: "identity", 0.5: "square root", -1: "inverse", -2: "inverse square"}
 RATIOS = {
-    ("binary", "logit"): "Odds ratio",
-    ("binary", "log"): "Risk ratio",
-    ("binary", "cloglog"): "Hazard ratio",
-    ("count", "log"): "Rate ratio",
-    ("continuous", "log"): "Mean ratio",
+    ("binary", "logit"): Ratio.ODDS,
+    ("binary", "log"): Ratio.RISK,
+    ("binary", "cloglog"): Ratio.HAZARD,
+    ("count", "log"): Ratio.RATE,
+    ("continuous", "log"): Ratio.MEAN,
 }
 
 
@@ -102,7 +103,7 @@ def models_risks(glm: Glm) -> bool:
     return glm.family.outcome == "count" and glm.offset is None and glm.predictions.is_binary
 
 
-def ratio_name(glm: Glm) -> str | None:
+def ratio_name(glm: Glm) -> Ratio | None:
     return RATIOS.get(("binary" if models_risks(glm) else glm.family.outcome, glm.link.name))
 
 

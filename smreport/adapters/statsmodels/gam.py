@@ -17,11 +17,12 @@ from smreport.adapters.statsmodels.glm import glm_regression
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.errors import DataError
+from smreport.formula.column_names import column_named
 from smreport.formula.terms import Column, Data, Expression, Factor, Terms, as_numbers
 from smreport.model.capabilities import Absent
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Equation, Meaning, Parameters
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array, floats, weighted
 
@@ -64,18 +65,21 @@ def read_gam(source: Source) -> Fit:
     linear = read_terms(source.names[:size], source.spec, source.formula, source.rows.frame)
     source.terms = _with_smooths(linear, smoother.smoothers, names)
 
-    def coefficients() -> list[Coefficients]:
-        errors, df = np.sqrt(source.covariance().diagonal()), source.inference_df(df_resid)
-        ratio = distributions.ratio_name(glm)
+    def coefficients() -> Parameters:
+        """Show the linear terms, and each smooth's degrees of freedom in place of its basis."""
+        meaning = Meaning(ratio=distributions.ratio_name(glm))
+        main = Equation(linear.columns, np.arange(size), meaning, lambda: source.matrix[:, :size])
+        df = source.inference_df(df_resid)
         spent = floats([edf[size:][columns].sum() for columns in smoother.mask])
-        title, labels = "Effective degrees of freedom", [f"s({name})" for name in names]
-        return [
-            Coefficients(linear.columns, source.params[:size], errors[:size], df, ratio=ratio),
-            Coefficients(labels, spent, spent * np.nan, title=title, role="extras"),
-        ]
+        return Parameters(source.params, source.covariance(), [main], df).extended(
+            [column_named(f"s({name})") for name in names],
+            spent,
+            np.diag(spent * np.nan),
+            Meaning("Effective degrees of freedom", "extras"),
+        )
 
     def predictor() -> Predictor:
-        found = model.predictor(source, source.covariance())
+        found = model.predictor(source)
         smoothed = {name: own.x for name, own in zip(names, smoother.smoothers, strict=True)}
         return replace(found, data={**found.data, **smoothed})
 

@@ -16,10 +16,10 @@ from smreport.adapters.statsmodels.covariance import clustered
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import PER_ROW, SHIFTS, Source, data_changed, unless_ones
 from smreport.model.capabilities import Absent, Errors, Likelihood, WorkingModel
-from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Flaws
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Aliasing
 from smreport.numerics.arrays import floats
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
@@ -95,22 +95,12 @@ def read_gee(source: Source) -> Fit:
     glm, covariance = evaluate_at(source, model), source.covariance()
     basis, constrained = Basis(source.matrix, glm.working[0]), theirs.constraint is not None
     k = basis.rank - (len(theirs.constraint.rhs) if constrained else 0)
-    block = Coefficients(
-        source.names,
-        source.params,
-        np.sqrt(covariance.diagonal()),
-        source.inference_df(raw.df_resid),
-        ratio=distributions.ratio_name(glm),
-        aliased=basis.aliased,
-    )
     errors = Errors("Model-based")
     methods = {"robust": "Clustered", "bias_reduced": "Bias-reduced and clustered"}
     if method := methods.get(raw.cov_type):
         errors = clustered(method, (theirs.num_group,))
     rotated = basis.coordinates @ floats(raw.cov_robust) @ basis.coordinates.T
-    design = source.design(
-        basis, (family, link.name), lambda: source.slopes(covariance), offset=glm.offset
-    )
+    design = source.design(basis, (family, link.name), offset=glm.offset)
     dispersion, notes = float(raw.scale), [Note(Topic.QIC_PENALTY, metrics=("qic",))]
     if dispersion == 1 and not (family.has_scale or glm.predictions.is_binary):
         dispersion = family.pearson(glm.predictions) / (len(source.y) - k)  # statsmodels assumes 1
@@ -123,7 +113,12 @@ def read_gee(source: Source) -> Fit:
     return source.fit(
         uses=PER_ROW,
         estimator=f"GEE ({family.name}, {link.name})",
-        coefficients=lambda: [replace(block, terms=source.terms.columns)],
+        coefficients=lambda: source.parameters(
+            covariance,
+            distributions.ratio_name(glm),
+            df=source.inference_df(raw.df_resid),
+            aliasing=Aliasing.of(basis),
+        ),
         k=k,
         df_resid=float(len(source.y) - k),
         errors=errors,
@@ -135,7 +130,7 @@ def read_gee(source: Source) -> Fit:
         likelihood=Likelihood("quasi", lambda: np.nan, conditions=("GEE", family)),
         design=CONSTRAINED if constrained else design,
         dependence=Dependence((theirs.groups,), in_model=True),
-        predictor=lambda: model.predictor(source, covariance),
+        predictor=lambda: model.predictor(source),
         refitter=CONSTRAINED if constrained else lambda: _refitter(source),
         residuals=CONSTRAINED if constrained else cache(residuals),
         extras=[WorkingModel(family.deviance(glm.predictions), np.trace(rotated), dispersion)],

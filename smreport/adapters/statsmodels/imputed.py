@@ -10,8 +10,8 @@ from smreport.adapters.statsmodels.distributions import RATIOS, family_of, link_
 from smreport.adapters.statsmodels.source import Source
 from smreport.errors import UnsoundFitError
 from smreport.model.capabilities import Absent, Errors, Imputed
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Specification
+from smreport.model.parameters import Equation, Meaning, Parameters
 from smreport.numerics.arrays import Array, floats, is_binary
 
 POOLED = Absent("its estimates are pooled over imputed data sets")
@@ -36,20 +36,17 @@ def _read(result: Any, model: Any, imputations: int, missing: Array) -> Fit:
     source = Source(SimpleNamespace(model=model, params=result.params))
     first = source.first_name = getattr(model, "k_inflate", 0)
     main = slice(first, first + source.size)
-    errors = np.sqrt(floats(result.normalized_cov_params).diagonal() * result.scale)
-    block = Coefficients(
-        source.terms.columns,
-        source.params[main],
-        errors[main],
-        missing_information=floats(missing)[main],
-        **_scale(model),
+    equation = Equation(source.terms.columns, np.arange(source.size), Meaning(**_scale(model)))
+    covariance = floats(result.normalized_cov_params)[main, main] * result.scale
+    parameters = Parameters(
+        source.params[main], covariance, [equation], missing_information=floats(missing)[main]
     )
     response, event = source.response
     has_more = len(source.params) > source.size
     return Fit(
         estimator=f"Pooled {type(model).__name__}",
         response=response,
-        coefficients=lambda: [block],
+        coefficients=lambda: parameters,
         n=len(source.y),
         errors=Errors("By Rubin's rules"),
         specification=Specification(source.formula, event, (("Imputations", f"{imputations:,}"),)),

@@ -13,13 +13,14 @@ from smreport.adapters.statsmodels.distributions import IDENTITY, log_likelihood
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Reader, Source, unless_ones
 from smreport.errors import UnsoundFitError
+from smreport.formula.terms import Column
 from smreport.likelihoods.families import Gaussian
 from smreport.likelihoods.glm import Glm
 from smreport.model.capabilities import Absent, Deviance, Likelihood
-from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Flaws
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Meaning
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats, product
 from smreport.numerics.basis import Basis
@@ -85,9 +86,10 @@ def read_gls(source: Source) -> Fit:
 @reads(GLSAR)
 def read_glsar(source: Source) -> Fit:
     fit, rho = _read_whitened(source, None), floats(source.model.rho)
-    lags = [f"AR({lag})" for lag in range(1, len(rho) + 1)]
-    extras = Coefficients(lags, rho, rho * np.nan, role="extras")
-    with_lags = replace(fit, coefficients=lambda: [*fit.blocks, extras], design=CORRELATED)
+    lags = [Column.of_variable(f"AR({lag})") for lag in range(1, len(rho) + 1)]
+    unknown = np.diag(rho * np.nan)
+    parameters = fit.parameters.extended(lags, rho, unknown, Meaning(role="extras"))
+    with_lags = replace(fit, coefficients=lambda: parameters, design=CORRELATED)
     return with_lags.noting(Note(Topic.CONDITIONAL_LIKELIHOOD))
 
 
@@ -116,12 +118,10 @@ def _read_whitened(source: Source, root_diagonal: Array | None) -> Fit:
             scale="fixed" if fixed else "uncounted",
             conditions=hash(np.round(model.sigma / model.sigma[0, 0], 10).tobytes()),
         )
-    df, errors = source.inference_df(df_resid), np.sqrt(covariance.diagonal())
+    df = source.inference_df(df_resid)
     return source.fit(
         estimator=regression.estimator,
-        coefficients=lambda: [
-            Coefficients(source.terms.columns, source.params, errors, df, aliased=checked.aliased)
-        ],
+        coefficients=lambda: source.parameters(covariance, df=df, aliasing=checked.aliasing),
         k=checked.rank,
         df_resid=df_resid,
         details=regression.details,
@@ -131,8 +131,8 @@ def _read_whitened(source: Source, root_diagonal: Array | None) -> Fit:
         or Dependence(time=np.arange(len(source.y)), in_model=True),
         predictions=sample,
         likelihood=likelihood,
-        design=source.design(Basis(source.matrix), "correlated", lambda: source.slopes(covariance)),
-        predictor=lambda: regression.predictor(source, covariance),
+        design=source.design(Basis(source.matrix), "correlated"),
+        predictor=lambda: regression.predictor(source),
         refitter=CORRELATED,
         residuals=CORRELATED,
         extras=[Deviance(lambda: white.sse, lambda: null().sse, lambda: white.sse, True, fixed)],

@@ -1,6 +1,7 @@
 """Linear mixed models."""
 
 from copy import copy
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -19,10 +20,10 @@ from smreport.likelihoods.families import Gaussian
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.mixed import Covariance, MixedLikelihood, RandomEffects
 from smreport.model.capabilities import Absent, Errors, Likelihood, Variances
-from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Flaws
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Aliasing, Meaning, Parameters
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, Mask, floats, product
@@ -56,8 +57,13 @@ def _random_names(source: Source) -> list[str]:
     return source.labels.setdefault("random", names)
 
 
-def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array) -> Coefficients:
-    """statsmodels' standard errors are of ratios to the error variance, as if that were known."""
+def _with_components(
+    fixed_part: Parameters, source: Source, random: RandomEffects, zero: Mask, errors: Array
+) -> Parameters:
+    """Add the variance components, with a covariance by the delta method.
+
+    statsmodels' standard errors are of ratios to the error variance, as if that were known.
+    """
     raw, model = source.raw, source.model
     ratios, scale = source.params[model.k_fe :] * ~zero, float(raw.scale)
     df = len(errors) - model.k_fe * raw.reml
@@ -69,8 +75,8 @@ def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array
     values = np.append(ratios, 1)
     slopes = (scale * np.eye(len(values), len(ratios)) + np.outer(values, scale_slope))[:, ~zero]
     covariance = source.covariance()[model.k_fe :, model.k_fe :][~zero][:, ~zero]
-    variance = np.sum(slopes @ covariance * slopes, axis=1) + values**2 * 2 * scale**2 / df
-    std_error = np.where(values == 0, np.nan, np.sqrt(variance))
+    covariance = slopes @ covariance @ slopes.T + np.outer(values, values) * 2 * scale**2 / df
+    covariance[values == 0] = covariance[:, values == 0] = 0
 
     names = _random_names(source)
     place = {(int(j), int(i)): number for number, (i, j) in enumerate(zip(*lower, strict=True))}
@@ -85,14 +91,15 @@ def _components(source: Source, random: RandomEffects, zero: Mask, errors: Array
     rows += [(moment(names[i], names[j]), place[i, j], False) for i, j in pairs]
     rows += [(moment(n), model.k_re2 + i, True) for i, n in enumerate(model.exog_vc.names)]
     labels, order, is_variance = map(list, zip(*rows, strict=True))
-    return Coefficients(
+    order.append(len(ratios))
+    parameters = fixed_part.extended(
         [*labels, Column.plain("Var(residual)")._replace(position=1)],
-        scale * values[[*order, -1]],
-        std_error[[*order, -1]],
-        title="Variance components",
-        role="extras",
-        log_scale=np.array([*is_variance, True]),
+        scale * values[order],
+        covariance[np.ix_(order, order)],
+        Meaning("Variance components", "extras"),
     )
+    variances = parameters.equations[-1].places[np.array([*is_variance, True])]
+    return replace(parameters, variances=variances.tolist())
 
 
 def _log_likelihood(raw: Any) -> float:
@@ -122,12 +129,10 @@ def read_mixed(source: Source) -> Fit:
     refitter = MixedRefitter.of_mixed(source, read_mixed, random, theta)
     random_k, covariance = int(refitter.free.sum()), source.covariance()
 
-    def coefficients() -> list[Coefficients]:
-        errors, df = np.sqrt(covariance.diagonal())[:size], source.inference_df(raw.df_resid)
-        main = Coefficients(
-            source.terms.columns, source.params[:size], errors, df, aliased=basis.aliased
-        )
-        return [main, _components(source, random, zero, sample.errors)]
+    def coefficients() -> Parameters:
+        df = source.inference_df(raw.df_resid)
+        fixed_part = source.parameters(covariance, df=df, aliasing=Aliasing.of(basis))
+        return _with_components(fixed_part, source, random, zero, sample.errors)
 
     def residuals() -> MixedResiduals:
         glm, df_resid = Glm(Gaussian(), IDENTITY, sample, fixed), len(source.y) - basis.rank
@@ -160,13 +165,12 @@ def read_mixed(source: Source) -> Fit:
         design=source.design(
             basis,
             "mixed",
-            lambda: source.slopes(covariance),
             boundary=(Gaussian(), IDENTITY.name),
             rest=cache(lambda: random.pulls(source.y)[:, refitter.free]),
             variances=int(random.is_variance[refitter.free].sum()),
         ),
         dependence=Dependence((np.asarray(model.groups),), in_model=True),
-        predictor=lambda: source.predictor(mean, covariance, notes=unseen),
+        predictor=lambda: source.predictor(mean, notes=unseen),
         refitter=lambda: refitter,
         residuals=cache(residuals),
         extras=[Variances(float(np.var(fixed, ddof=1)), random_variance, float(raw.scale))],

@@ -85,7 +85,6 @@ def read_penalised(source: Source) -> Fit:
         assert link
         return source.predictor(
             Mean.through(link, source.size),
-            np.full((params.size,) * 2, np.nan),
             SHIFTS,
             sampler=lambda y, mean, _, frequency: Predictions(y, mean, frequency=frequency),
         )

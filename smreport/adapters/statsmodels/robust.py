@@ -16,8 +16,8 @@ from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.likelihoods.families import Gaussian
 from smreport.likelihoods.glm import Glm
 from smreport.model.capabilities import Absent, Errors
-from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit, Flaws
+from smreport.model.parameters import Aliasing
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
 from smreport.numerics.arrays import Array, floats, product
@@ -53,17 +53,15 @@ def _read(
     mean, fitted = Mean.through(IDENTITY, source.size), product(source.matrix, source.params)
     return source.fit(
         estimator=estimator,
-        coefficients=lambda: [
-            Coefficients(source.terms.columns, source.params, std_error, df, aliased=basis.aliased)
-        ],
+        coefficients=lambda: source.parameters(covariance, df=df, aliasing=Aliasing.of(basis)),
         k=basis.rank,
         df_resid=df_resid,
         errors=Errors(errors),
         likelihood=Absent("it has no likelihood"),
         flaws=Flaws(converged, aliased=source.named(basis.aliased)),
         predictions=sample(source.y, fitted),
-        design=source.design(basis, estimator, lambda: source.slopes(covariance)),
-        predictor=lambda: source.predictor(mean, covariance, sampler=sample),
+        design=source.design(basis, estimator),
+        predictor=lambda: source.predictor(mean, sampler=sample),
         refitter=refitter,
         residuals=cache(residuals),
     )

@@ -14,9 +14,10 @@ from smreport.adapters.statsmodels.formula import read_terms
 from smreport.errors import UnsoundFitError, UnsupportedModelError, listed
 from smreport.formula.rows import Dropped, FrameColumns, Rows
 from smreport.formula.terms import Column, Data, Terms
-from smreport.model.capabilities import Design, Errors, Slopes
+from smreport.model.capabilities import Design, Errors
 from smreport.model.fit import Fit, Flaws, Specification
 from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Equation, Meaning, Parameters, Ratio
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor, Response
 from smreport.numerics.arrays import Array, Index, Mask, Matrix, floats
@@ -151,28 +152,28 @@ class Source:
     def errors(self) -> Errors:
         return errors_of(self.raw)
 
-    def slopes(self, covariance: Array) -> Slopes:
-        """Of a model whose first parameters are those of its design."""
-        return Slopes(self.params[None, : self.size], covariance[: self.size, : self.size])
+    def parameters(
+        self, covariance: Array, ratio: Ratio | None = None, **fields: Any
+    ) -> Parameters:
+        """Return the parameters of a model whose first ones are those of its design."""
+        main = Equation(
+            self.terms.columns, np.arange(self.size), Meaning(ratio=ratio), lambda: self.matrix
+        )
+        return Parameters(self.params, covariance, [main], **fields)
 
-    def design(
-        self, basis: Basis, family: Hashable, slopes: Callable[[], Slopes], **fields: Any
-    ) -> Design:
-        """For a model whose main equation uses the design as it stands."""
-        spans_constant = cache(lambda: basis.spans(np.ones(len(self.y))))
+    def design(self, basis: Basis, family: Hashable, **fields: Any) -> Design:
+        """Return the design of a model whose main equation uses the columns as they stand."""
+        fields.setdefault("places", np.arange(self.size)[None])
         return Design(
             lambda: self.matrix,
             basis.rank,
             lambda: self.terms,
             family,
-            spans_constant,
-            slopes,
+            cache(lambda: basis.spans(np.ones(len(self.y)))),
             **fields,
         )
 
-    def predictor(
-        self, mean: Mean, covariance: Array, uses: Sequence[str] = (), **fields: Any
-    ) -> Predictor:
+    def predictor(self, mean: Mean, uses: Sequence[str] = (), **fields: Any) -> Predictor:
         common: dict[str, Any] = {
             "terms": self.terms,
             "matrix": self.matrix,
@@ -184,7 +185,6 @@ class Source:
         return Predictor(
             mean,
             self.params,
-            covariance,
             main=self.size,
             shifts=self.shifts(uses),
             **(common | fields),

@@ -51,4 +51,4 @@ def read_two_stage(source: Source) -> Fit:
         specification=Specification(source.formula),
     )
     mean = Mean.through(IDENTITY, source.size)
-    return replace(fit, predictor=lambda: source.predictor(mean, covariance))
+    return replace(fit, predictor=lambda: source.predictor(mean))

@@ -12,7 +12,7 @@ from smreport.compose.table_request import TableRequest
 from smreport.document.style import Style
 from smreport.document.text import as_text
 from smreport.errors import OptionError, unknown
-from smreport.estimates.coefficients import Scale
+from smreport.findings.coefficients import Scale
 from smreport.model.fit import Fit
 
 

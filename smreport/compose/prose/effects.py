@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.presentation import Presentation
+from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import listed
 from smreport.findings.effects import Effect, Quantity, Step, Unit
 
@@ -28,7 +29,7 @@ def _subject(quantity: Quantity, presentation: Presentation) -> str:
         outcome = f"{outcome} = {labels.level(quantity.response, quantity.event)}"
 
     if quantity.ratio:
-        ratio = quantity.ratio.lower()
+        ratio = ratio_name(quantity.ratio).lower()
         if quantity.is_survival:
             return ratio
         if quantity.has_categories:

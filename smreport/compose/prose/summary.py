@@ -11,7 +11,7 @@ from smreport.compose.regression_table.arrangement import Pattern, matches, term
 from smreport.compose.wording.names import model_names
 from smreport.document.text import Advice
 from smreport.errors import SmreportError, unknown
-from smreport.estimates.coefficients import is_indicator
+from smreport.findings.coefficients import is_indicator
 from smreport.findings.effects import Effect, effects_of
 from smreport.findings.fit_summary import summarise
 from smreport.formula.terms import Column

@@ -62,7 +62,7 @@ class About:
         found, numbers = {}, self.aligned.presentation.numbers
         for key, fit in self.aligned.fits.items():
             main = self.aligned.blocks[key][0]
-            has_errors = any(estimate.std_error > 0 for estimate in main.estimates)
+            has_errors = any(estimate.std_error > 0 for estimate in main.entries)
             found[key] = Facts(
                 fit.estimator,
                 self._weights(fit),

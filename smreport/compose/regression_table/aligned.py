@@ -14,9 +14,16 @@ from smreport.compose.regression_table.arrangement import (
 )
 from smreport.compose.regression_table.grid import Grid
 from smreport.compose.wording.presentation import Presentation
+from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import OptionError
-from smreport.estimates.coefficients import Block, Estimates, Scale, estimates_of, is_indicator
 from smreport.estimates.multiplicity import adjusted
+from smreport.findings.coefficients import (
+    EquationEntries,
+    ModelEntries,
+    Scale,
+    entries_of,
+    is_indicator,
+)
 from smreport.findings.crude import Crude, crude
 from smreport.formula.terms import Column
 from smreport.model.fit import Fit
@@ -37,8 +44,8 @@ class AlignedEstimates:
     p_adjust: str | None
 
     @cached_property
-    def estimates(self) -> dict[str, Estimates]:
-        return {k: estimates_of(fit, self.scales[k], self.level) for k, fit in self.fits.items()}
+    def estimates(self) -> dict[str, ModelEntries]:
+        return {k: entries_of(fit, self.scales[k], self.level) for k, fit in self.fits.items()}
 
     @cached_property
     def source(self) -> dict[str, str]:
@@ -50,7 +57,7 @@ class AlignedEstimates:
     def fit(self, key: str) -> Fit:
         return self.fits[self.source[key]]
 
-    def _with_levels(self, key: str, blocks: list[Block]) -> list[Block]:
+    def _with_levels(self, key: str, blocks: list[EquationEntries]) -> list[EquationEntries]:
         labels = self.presentation.labels
 
         def labelled(term: Column) -> Column:
@@ -65,11 +72,11 @@ class AlignedEstimates:
         if not labels.levels:
             return blocks
         return [
-            replace(block, estimates=[e._replace(term=labelled(e.term)) for e in block.estimates])
+            replace(block, entries=[e._replace(term=labelled(e.term)) for e in block.entries])
             for block in blocks
         ]
 
-    def _arrange(self, blocks: Mapping[str, list[Block]]) -> Arranged:
+    def _arrange(self, blocks: Mapping[str, list[EquationEntries]]) -> Arranged:
         labels = self.presentation.labels
         equations = line_up(blocks, labels)
         for line in (line for own in equations for line in own.lines if labels.given):
@@ -77,8 +84,8 @@ class AlignedEstimates:
         return self.arrangement.apply(equations, {key: self.fit(key) for key in blocks})
 
     @cached_property
-    def _adjusted_blocks(self) -> dict[str, list[Block]]:
-        found = with_shared_references({key: own.blocks for key, own in self.estimates.items()})
+    def _adjusted_blocks(self) -> dict[str, list[EquationEntries]]:
+        found = with_shared_references({key: own.equations for key, own in self.estimates.items()})
         return {key: self._with_levels(key, blocks) for key, blocks in found.items()}
 
     @cached_property
@@ -94,7 +101,7 @@ class AlignedEstimates:
         return found
 
     @cached_property
-    def blocks(self) -> dict[str, list[Block]]:
+    def blocks(self) -> dict[str, list[EquationEntries]]:
         alone = {key: self._with_levels(key, own.blocks) for key, own in self.crude.items()}
         return self._adjusted_blocks | alone
 
@@ -143,4 +150,5 @@ class AlignedEstimates:
 
     def kind(self, key: str) -> str:
         """What a model's estimates are."""
-        return self.blocks[self.source[key]][0].ratio or self.plain_kind(key)
+        ratio = self.blocks[self.source[key]][0].ratio
+        return ratio_name(ratio) if ratio else self.plain_kind(key)

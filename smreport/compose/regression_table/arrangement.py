@@ -8,13 +8,14 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from smreport.compose.wording.labels import Labels, bare
+from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import unknown
-from smreport.estimates.coefficients import ROLES, Block, Estimate, is_indicator
+from smreport.findings.coefficients import ROLES, Entry, EquationEntries, is_indicator
 from smreport.formula.column_names import contrasted_levels, lacks_reference, with_references
 from smreport.formula.terms import Column, Factor
 from smreport.model.absorption import Absorption
-from smreport.model.coefficients import Role
 from smreport.model.fit import Fit
+from smreport.model.parameters import Role
 
 Pattern = str | re.Pattern[str]
 Patterns = Pattern | Iterable[Any] | None
@@ -46,7 +47,7 @@ class TermLine:
 
     term: Column
     group: object
-    estimates: dict[str, Estimate] = field(default_factory=dict)
+    estimates: dict[str, Entry] = field(default_factory=dict)
 
     def matches(self, pattern: Pattern) -> bool:
         return any(matches(estimate.term, pattern) for estimate in self.estimates.values())
@@ -83,9 +84,11 @@ def _labelled_identity(term: Column, labels: Labels) -> tuple[object, object]:
     )
 
 
-def with_shared_references(models: Mapping[str, list[Block]]) -> Mapping[str, list[Block]]:
+def with_shared_references(
+    models: Mapping[str, list[EquationEntries]],
+) -> Mapping[str, list[EquationEntries]]:
     """A factor known only by its columns' names takes the reference of a model with its levels."""
-    terms = {k: [e.term for block in own for e in block.estimates] for k, own in models.items()}
+    terms = {k: [e.term for block in own for e in block.entries] for k, own in models.items()}
     if not any(lacks_reference(f) for own in terms.values() for t in own for f in t.factors):
         return models
     levels = {key: contrasted_levels(own) for key, own in terms.items()}
@@ -97,16 +100,16 @@ def with_shared_references(models: Mapping[str, list[Block]]) -> Mapping[str, li
         if factor.reference is not None
     }
 
-    def completed(block: Block, key: str) -> Block:
+    def completed(block: EquationEntries, key: str) -> EquationEntries:
         references = {code: known.get((bare(code, True), own)) for code, own in levels[key].items()}
-        found = with_references([estimate.term for estimate in block.estimates], references)
-        pairs = zip(block.estimates, found, strict=True)
-        return replace(block, estimates=[estimate._replace(term=term) for estimate, term in pairs])
+        found = with_references([estimate.term for estimate in block.entries], references)
+        pairs = zip(block.entries, found, strict=True)
+        return replace(block, entries=[estimate._replace(term=term) for estimate, term in pairs])
 
     return {key: [completed(block, key) for block in own] for key, own in models.items()}
 
 
-def line_up(models: Mapping[str, Sequence[Block]], labels: Labels) -> list[EquationLines]:
+def line_up(models: Mapping[str, Sequence[EquationEntries]], labels: Labels) -> list[EquationLines]:
     equations: dict[object, EquationLines] = {}
     lines: dict[object, dict[object, dict[object, TermLine]]] = {}
     for name, blocks in models.items():
@@ -114,9 +117,9 @@ def line_up(models: Mapping[str, Sequence[Block]], labels: Labels) -> list[Equat
             key = block.role, "" if block.role == "main" else block.title
             equation = equations.setdefault(key, EquationLines(block.title, block.role))
             equation.title = equation.title or block.title
-            equation.ratios |= {block.ratio} if block.ratio else set()
+            equation.ratios |= {ratio_name(block.ratio)} if block.ratio else set()
             groups = lines.setdefault(key, {(): {}})
-            for estimate in block.estimates:
+            for estimate in block.entries:
                 term = estimate.term
                 group, own = (
                     _labelled_identity(term, labels) if labels.given else _identity(term.factors)

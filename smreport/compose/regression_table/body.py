@@ -14,8 +14,7 @@ from smreport.compose.wording.presentation import Presentation, has_value, headi
 from smreport.document.parts import BLANK, Cell, Row
 from smreport.document.text import spans
 from smreport.errors import listed
-from smreport.estimates.coefficients import Estimate
-from smreport.estimates.multiplicity import JointTest
+from smreport.findings.coefficients import Entry, JointTest
 from smreport.formula.terms import Column
 
 STATISTICS = {
@@ -53,7 +52,7 @@ class Body:
             statistic
         ]
 
-    def _cells(self, e: Estimate, tested: bool) -> list[Cell]:
+    def _cells(self, e: Entry, tested: bool) -> list[Cell]:
         """The estimate's cell, and then each statistic's. Its uncertainty sets the decimals."""
         numbers = self.presentation.numbers
         if e.aliased or e.diverging:
@@ -71,7 +70,7 @@ class Body:
             cells.append(self._statistic(e, statistic, decimals) if shown else BLANK)
         return cells
 
-    def _statistic(self, e: Estimate, statistic: str, decimals: int) -> Cell:
+    def _statistic(self, e: Entry, statistic: str, decimals: int) -> Cell:
         numbers = self.presentation.numbers
         if statistic == "interval":
             text = self.presentation.interval(

@@ -128,7 +128,8 @@ class FitRows:
             if (step := fit.find(Increment)) and step.p_value >= 0 and GAUSSIAN.met(fit):
                 relation = f" {numbers.p_relation(step.p_value)}"
                 statistic = numbers.one(step.statistic, "criterion")
-                value = f"({step.df:g}, {step.df_resid:.0f}) = {statistic}, "
+                df_resid = f"{step.df_resid:.0f}".replace("inf", "∞")
+                value = f"({step.df:g}, {df_resid}) = {statistic}, "
                 name = titles.get(key, key)
                 tests.append(spans(name, ", ", word("F"), value, Italic("p"), relation))
         if tests and any(metric.key == "delta_f" for metric in self.metrics):

@@ -46,7 +46,7 @@ def _scale(body: Body, key: str) -> Iterator[str]:
             "Average marginal effects on the response: derivatives, or for factors and 0/1 "
             "variables the change from the reference. Standard errors are by the delta method."
         )
-    if "std_error" in body.statistics and any(block.ratio for block in estimates.blocks):
+    if "std_error" in body.statistics and any(block.ratio for block in estimates.equations):
         yield "Standard errors of ratios are by the delta method; tests are of the log ratio."
     if scale.standardize or scale.beta:
         scored = "response and the " if scales_response(aligned.fits[key]) else ""
@@ -67,7 +67,7 @@ def _scale(body: Body, key: str) -> Iterator[str]:
 def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
     aligned = body.aligned
     blocks = (block for own in aligned.blocks.values() for block in own)
-    has_errors = any(estimate.std_error > 0 for block in blocks for estimate in block.estimates)
+    has_errors = any(estimate.std_error > 0 for block in blocks for estimate in block.entries)
     if says_what_is_beneath and body.statistics and has_errors and not body.beside:
         yield _beneath(body)
     if body.grid.has_crude:

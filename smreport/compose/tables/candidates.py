@@ -100,11 +100,13 @@ def averages_table(
         name = labels.term(labels.with_levels(column)) or presentation.style.word("Intercept")
         share = _inclusion_cell(inclusion.get(column.term_name), presentation)
         over_all = _estimate_cells(
-            float(averaged.estimate[place]), float(averaged.std_error[place]), presentation
+            float(averaged.overall.values[place]),
+            float(averaged.overall.std_errors[place]),
+            presentation,
         )
         where_included = _estimate_cells(
-            float(averaged.conditional_estimate[place]),
-            float(averaged.conditional_std_error[place]),
+            float(averaged.conditional.values[place]),
+            float(averaged.conditional.std_errors[place]),
             presentation,
         )
         rows.append(Row([Cell(name), share, *over_all, *where_included]))

@@ -117,7 +117,11 @@ class Labels:
 
     def columns(self, fit: Fit, names: Sequence[str]) -> list[str]:
         """Name some of a model's coefficients as its table does, for use in a sentence."""
-        columns = {column.name: column for block in fit.blocks for column in block.structure}
+        columns = {
+            column.name: column
+            for equation in fit.parameters.equations
+            for column in equation.columns
+        }
         labels = []
         for name in names:
             if name in columns:

@@ -164,8 +164,9 @@ def test_other_matched_sets_are_not_ranked_together():
 def test_the_conditional_poisson_tests_as_one_with_dummies_does():
     epil = from_r("MASS", "epil").groupby("subject").filter(lambda own: own.y.nunique() > 1)
     full, null = (glm(f"y ~ C(subject){more}", epil, F.Poisson()) for more in ("+ V4 + period", ""))
-    found = smr.evaluate(fitted("cpoisson"))
-    assert (found["n"], found["lr_chi2"]) == pytest.approx((len(epil), 2 * (full.llf - null.llf)))
+    found = smr.evaluate(fitted("cpoisson"), ["n", "log_likelihood", "null_log_likelihood"])
+    gain = found["log_likelihood"] - found["null_log_likelihood"]
+    assert (found["n"], gain) == pytest.approx((len(epil), full.llf - null.llf))
     assert "allowing for overdispersion" in words(smr.report(fitted("cpoisson")))
 
 

@@ -83,7 +83,9 @@ def test_focus_picks_the_effects_and_several_models_share_a_sentence():
 
 def test_an_interval_is_widened_for_overdispersion():
     quine = from_r("MASS", "quine")
-    plain, scaled = (glm("Days ~ Eth", quine, F.Poisson(), fit) for fit in ({}, {"scale": "X2"}))
+    plain, scaled = (
+        glm("Days ~ Eth", quine, F.Poisson(), fit) for fit in ({}, {"scale": "X2", "use_t": True})
+    )
     _, lower, upper = np.exp(own(scaled, "Eth[T.N]"))
     assert f"or {lower:.3f} to {upper:.3f} allowing for overdispersion" in reading(plain)
 

@@ -1,0 +1,143 @@
+"""The entries of a coefficient table: a fit's estimates on the scale that was asked for."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from smreport.estimates.estimates import Estimates, coefficients
+from smreport.estimates.inference import WaldTest, infer
+from smreport.estimates.margins import marginal_effects
+from smreport.estimates.restrictions import term_tests
+from smreport.estimates.standardizing import standardized
+from smreport.formula.terms import Column
+from smreport.model.fit import Fit
+from smreport.model.parameters import Ratio, Role
+from smreport.numerics.arrays import is_binary
+
+ROLES = ("main", "other", "extras")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The options of a table that change or add to one model's numbers."""
+
+    exponentiate: bool = False
+    standardize: bool = False
+    marginal_effects: bool = False
+    beta: bool = False
+    joint: bool = False
+
+
+class JointTest(NamedTuple):
+    """The result of testing all the columns of one formula term."""
+
+    p_value: float = math.nan
+    reliable: bool = True
+
+
+class Entry(NamedTuple):
+    """One model's numbers in one row of a table. `ratio` is set if they are exponentiated."""
+
+    term: Column
+    estimate: float
+    std_error: float
+    statistic: float
+    p_value: float
+    lower: float
+    upper: float
+    df: float
+    aliased: bool
+    diverging: bool
+    ratio: Ratio | str | None
+    beta: float = math.nan
+    joint: JointTest = JointTest()
+    fmi: float = math.nan
+
+
+@dataclass(frozen=True)
+class EquationEntries:
+    title: str
+    role: Role
+    ratio: Ratio | str | None
+    uses_t: bool
+    entries: Sequence[Entry]
+
+
+class ModelEntries(NamedTuple):
+    equations: list[EquationEntries]
+    refitted: bool  # to standardise it
+
+
+def _entries(estimates: Estimates, scale: Scale, level: float) -> list[Entry]:
+    inference = infer(estimates, level)
+    ratio = estimates.meaning.ratio if scale.exponentiate else None
+    if ratio:
+        inference = inference.exponentiated()
+    columns = [values.tolist() for values in (*inference, estimates.aliased, estimates.diverging)]
+    ratios = [ratio] * len(estimates.labels)
+    entries = list(map(Entry, estimates.labels, *columns, ratios, strict=True))
+    missing_information = estimates.fit.parameters.missing_information
+    if missing_information is not None and estimates.places is not None:
+        shares = missing_information[estimates.places].tolist()
+        entries = [entry._replace(fmi=fmi) for entry, fmi in zip(entries, shares, strict=True)]
+    return sorted(entries, key=lambda entry: entry.term.position)
+
+
+def _with_betas(entries: list[Entry], slopes: Estimates) -> list[Entry]:
+    betas = {
+        label.name: float(value)
+        for label, value, aliased in zip(slopes.labels, slopes.values, slopes.aliased, strict=True)
+        if not aliased
+    }
+    return [entry._replace(beta=betas.get(entry.term.name, math.nan)) for entry in entries]
+
+
+def _with_joint_tests(entries: list[Entry], tests: dict[str, WaldTest]) -> list[Entry]:
+    results = {name: JointTest(test.p_value, test.is_reliable) for name, test in tests.items()}
+    return [e._replace(joint=results.get(e.term.term_name, JointTest())) for e in entries]
+
+
+def entries_of(fit: Fit, scale: Scale, level: float) -> ModelEntries:
+    """Return a model's entries, with its main equation first and its extra parameters last."""
+    as_fitted = shown = coefficients(fit)
+    slopes: list[Estimates] = []
+    refitted = False
+    if scale.beta or (scale.standardize and not scale.marginal_effects):
+        slopes, refitted = standardized(fit)
+    if scale.marginal_effects:
+        shown = marginal_effects(fit)
+    elif scale.standardize:
+        shown = slopes
+
+    # Standardised slopes and joint tests pair up, in order, with the equations that are tested.
+    betas = iter(slopes if scale.beta else ())
+    tested = iter([each for each in as_fitted if scale.joint and each.meaning.role != "extras"])
+    uses_t = fit.parameters.df is not None
+    equations = []
+    for estimates in shown:
+        entries = _entries(estimates, scale, level)
+        meaning = estimates.meaning
+        if meaning.role != "extras":
+            if (beta := next(betas, None)) is not None:
+                entries = _with_betas(entries, beta)
+            if (equation := next(tested, None)) is not None:
+                entries = _with_joint_tests(entries, term_tests(equation))
+        ratio = meaning.ratio if scale.exponentiate else None
+        equations.append(EquationEntries(meaning.title, meaning.role, ratio, uses_t, entries))
+    equations.sort(key=lambda equation: ROLES.index(equation.role))
+    return ModelEntries(equations, refitted)
+
+
+def is_indicator(fit: Fit, column: Column) -> bool:
+    """Say whether a coefficient is that of a factor's level, or of a column of zeros and ones."""
+    if any(factor.is_categorical for factor in column.factors):
+        return True
+    if fit.predictor:
+        terms, matrix = fit.predictor().terms, fit.predictor().matrix
+    elif fit.design:
+        terms, matrix = fit.design.terms(), fit.design.matrix()
+    else:
+        return True  # with no design to look at, the user's word stands
+    names = [other.name for other in terms.columns]
+    return column.name in names and is_binary(matrix[:, names.index(column.name)])

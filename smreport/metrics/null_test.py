@@ -1,0 +1,111 @@
+"""The test of a model against the intercept-only model."""
+
+import math
+from functools import partial
+
+from scipy import special
+
+from smreport.estimates.inference import WaldTest, needs_wald_test, wald_test
+from smreport.estimates.restrictions import slopes_beyond
+from smreport.metrics.likelihood import beyond_null, likelihood_ratio, require_error
+from smreport.metrics.metric import (
+    GAUSSIAN,
+    LIKELIHOOD,
+    NESTS_NULL,
+    NULL,
+    Need,
+    Undefined,
+    declare,
+    extra,
+)
+from smreport.metrics.overall import NOT_GAUSSIAN, deviance, null_deviance, residual_se
+from smreport.model.absorption import Absorption
+from smreport.model.capabilities import Deviance, require
+from smreport.model.fit import Fit
+
+_WALD = Need(needs_wald_test)
+_TESTABLE = Need(
+    lambda fit: not needs_wald_test(fit) or fit.find(Absorption) is None,
+    "absorbed effects have no covariance to be tested by",
+)
+_test = partial(declare, group="Test against the intercept-only model")
+_chi2_test = partial(_test, needs=(LIKELIHOOD, NULL, NESTS_NULL, _TESTABLE), default=NOT_GAUSSIAN)
+_f_test = partial(_test, needs=(GAUSSIAN, NESTS_NULL, _TESTABLE))
+
+
+def _tested(count: float) -> float:
+    if count <= 0:
+        raise Undefined("the model has only an intercept")
+    return count
+
+
+def _wald_test(fit: Fit) -> WaldTest:
+    """Test every slope of the main design, from the fit's covariance."""
+    test = wald_test(slopes_beyond(fit))
+    _tested(test.df)
+    if math.isnan(test.chi2):
+        raise Undefined(
+            "the robust covariance is singular, as it is with fewer clusters than slopes"
+        )
+    return test
+
+
+@_chi2_test(
+    "LR χ²",
+    "The likelihood-ratio statistic, 2(ℓ − ℓ₀); with robust errors or overdispersion, the Wald "
+    "test of the slopes.",
+    relabel=(_WALD, "Wald χ²"),
+)
+def lr_chi2(fit: Fit) -> float:
+    if needs_wald_test(fit):
+        return _wald_test(fit).chi2
+    _tested(beyond_null(fit))
+    return likelihood_ratio(fit)
+
+
+@_chi2_test(
+    "LR df",
+    "The parameters beyond the intercept-only model's.",
+    form="count",
+    relabel=(_WALD, "Wald df"),
+)
+def lr_df(fit: Fit) -> float:
+    if needs_wald_test(fit):
+        return _tested(len(slopes_beyond(fit).values))
+    return _tested(beyond_null(fit))
+
+
+@_chi2_test("LR p", "The p-value of that test.", form="p", relabel=(_WALD, "Wald p"))
+def lr_p(fit: Fit) -> float:
+    if needs_wald_test(fit):
+        return _wald_test(fit).p_value
+    return float(special.chdtrc(lr_df(fit), max(lr_chi2(fit), 0)))
+
+
+def _slope_count(fit: Fit) -> float:
+    return _tested(require(fit.design, "F").whole_rank - 1)
+
+
+@_f_test(
+    "F",
+    "The test that every slope is zero; with robust errors, the Wald test from their covariance.",
+    relabel=(_WALD, "Wald F"),
+)
+def f_statistic(fit: Fit) -> float:
+    slopes = _slope_count(fit)
+    require_error(fit)
+    if needs_wald_test(fit):
+        return _wald_test(fit).f
+    variance = extra(fit, Deviance).dispersion or residual_se(fit) ** 2
+    return (null_deviance(fit) - deviance(fit)) / slopes / variance
+
+
+@_f_test("p of F", "The p-value of F.", form="p", relabel=(_WALD, "p of Wald F"))
+def f_p(fit: Fit) -> float:
+    statistic = max(f_statistic(fit), 0)
+    if needs_wald_test(fit):
+        return _wald_test(fit).p_value
+    slopes = _slope_count(fit)
+    if extra(fit, Deviance).dispersion:  # a known variance
+        return float(special.chdtrc(slopes, slopes * statistic))
+    return float(special.fdtrc(slopes, fit.df_resid, statistic))
