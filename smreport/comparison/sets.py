@@ -186,7 +186,7 @@ def _monotone_keys(fit: Fit) -> Iterator[Hashable]:
     y = fit.required_predictions.observed
     labels = fit.used.index
     if labels.dtype.kind not in "iuf":
-        labels = labels.astype(str)
+        labels = labels.map(str)  # so that tuples and mixed types can be sorted
     for order in (SAME, labels.argsort()):
         sample = y[order][:: len(y) // SAMPLED_ROWS + 1]
         directions = np.sign(np.diff(sample)).astype(np.int8)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from reading import cells, soup
-from zoo import F, crime, fitted, glm, ols, simulated
+from zoo import F, crime, firms, fitted, glm, ols, simulated
 
 import smreport as smr
 
@@ -26,3 +26,10 @@ def test_a_transformed_response_is_matched_in_another_row_order():
     frame = smr.compare([fitted("ols"), logged]).to_frame()
     smeared = np.exp(logged.fittedvalues) * np.exp(logged.resid).mean()
     assert frame.rmse["(2)"] == pytest.approx(np.sqrt(np.mean((crime.murder - smeared) ** 2)))
+
+
+def test_a_transformed_response_is_matched_on_a_panels_index():
+    panel = firms.set_index(["firm", "year"])
+    logged = ols("np.log(invest) ~ x", panel.iloc[::-1])
+    frame = smr.compare([ols("invest ~ x", panel), logged]).to_frame()
+    assert frame.aic["(2)"] == pytest.approx(logged.aic + 2 * np.log(panel.invest).sum())
