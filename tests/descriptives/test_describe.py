@@ -72,6 +72,24 @@ def test_other_weights_change_the_statistics_but_not_the_counts():
         )
 
 
+@pytest.mark.parametrize("weight", [0.01, 50])
+def test_equal_weights_of_any_size_give_the_quartiles_of_pandas(weight):
+    weighted = smr.describe(D[["x"]], weights=np.full(len(D), weight))
+    assert numbers(weighted).loc["x"].tolist() == pytest.approx(D.x.describe().tolist())
+
+
+def test_weights_change_a_levels_share_but_not_its_count():
+    levels = smr.describe(D, keep="g", weights="w").to_frame()
+    assert levels.share.tolist() == pytest.approx((D.groupby("g").w.sum() / D.w.sum()).tolist())
+    assert levels.n.tolist() == D.groupby("g").size().tolist()
+
+
+def test_the_difference_of_three_groups_is_the_mean_size_over_pairs():
+    """By hand: each SD is 1 and the means are 1, 5 and 3, so the pairs differ by 4, 2 and −2."""
+    data = pd.DataFrame({"x": [0, 1, 2, 4, 5, 6, 2, 3, 4], "g": list("aaabbbccc")})
+    assert smr.describe(data, by="g").to_frame().smd[0] == pytest.approx(8 / 3)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_is_described_on_the_rows_that_it_counts(name):
     frame = smr.describe(fitted(name)).to_frame()
