@@ -75,7 +75,7 @@ def test_lags_share_rows_but_a_mean_is_not_a_constant():
 def test_only_a_maximised_likelihood_has_criteria():
     for method, has_aic in (("burg", False), ("innovations_mle", True)):
         assert ("aic" in smr.evaluate(arima(hormone, (1, 0, 0), {"method": method}))) == has_aic
-    assert "aic" not in smr.evaluate(fitted("arima").apply(air))
+    assert "aic" not in smr.evaluate(quiet(fitted("arima").apply, air))
 
 
 def test_a_missing_season_is_found():
