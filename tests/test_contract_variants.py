@@ -437,18 +437,6 @@ def fault(reason, names, variants, verbs, *, strict=True):
         FAULTS[case] = pytest.mark.xfail(reason=reason, strict=strict, raises=AssertionError)
 
 
-fault(
-    "a factor with an empty level gets no joint test",
-    [*REFITTED, "gls", "glsar", "constrained"],
-    EMPTY,
-    ["joint"],
-)
-fault(
-    "a factor with an empty first level gets no joint test",
-    ["feols", "fepois"],
-    ["empty_first"],
-    ["joint"],
-)
 fault("the joint test counts the empty level's column", ["gam"], EMPTY, ["joint"])
 fault(
     "each level's mean is shown as a contrast with the empty level",
