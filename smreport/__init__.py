@@ -21,10 +21,11 @@ from smreport.errors import (
     UnsupportedModelError,
 )
 from smreport.metrics import METRICS, Metric
-from smreport.model.capabilities import Errors, Likelihood
+from smreport.model.capabilities import Likelihood
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
 from smreport.model.predictions import Predictions
+from smreport.model.standard_errors import Errors
 
 __all__ = [
     "METRICS",

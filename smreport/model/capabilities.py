@@ -116,17 +116,6 @@ class Design:
         )
 
 
-@dataclass(frozen=True)
-class Errors:
-    """How the standard errors were estimated. With no `label`, nothing is claimed."""
-
-    label: str = ""
-    robust_to: tuple[Literal["heteroscedasticity", "autocorrelation"], ...] = ()
-    df: float | None = None  # for joint tests, where it is not the residual degrees of freedom
-    clusters: tuple[int, ...] = ()  # how many, in each way
-    method: str = ""  # the label, without those counts
-
-
 class Deviance(NamedTuple):
     """`dispersion` is given where it is not to be estimated from this fit."""
 

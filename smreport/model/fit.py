@@ -10,7 +10,7 @@ import numpy as np
 from smreport.formula.column_names import is_call
 from smreport.formula.rows import Rows
 from smreport.formula.terms import Column, Terms
-from smreport.model.capabilities import Absent, Design, Errors, Likelihood, require
+from smreport.model.capabilities import Absent, Design, Likelihood, require
 from smreport.model.coefficients import Coefficients, parameters_of
 from smreport.model.dependence import Dependence
 from smreport.model.folds import Folds
@@ -19,6 +19,7 @@ from smreport.model.parameters import Parameters
 from smreport.model.predictions import Outcome, Predictions
 from smreport.model.predictor import Predictor
 from smreport.model.residuals import Residuals
+from smreport.model.standard_errors import Errors
 from smreport.numerics.arrays import Array, Index, Mask, is_binary
 
 

@@ -107,6 +107,3 @@ def draw_one(subject: Subject, kind: str) -> Any:
     figure = new_figure(3.6, 3.0, layout="constrained")
     _draw_panel(figure.subplots(), plots[kind], subject, plots[kind].title)
     return figure
-
-
-picture = draw_all

@@ -6,16 +6,16 @@ import numpy as np
 
 from smreport.adapters.builders.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.covariance import by_clusters, in_periods, robust, serial
+from smreport.adapters.statsmodels.covariance import by_clusters, in_periods
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.errors import UnsupportedModelError
 from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.model.absorption import Absorption
-from smreport.model.capabilities import Errors
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
 from smreport.model.predictions import Predictions
+from smreport.model.standard_errors import ErrorKind, Errors, robust, serial
 from smreport.numerics.arrays import floats
 
 
@@ -25,9 +25,9 @@ def _errors(result: Any, df: float | None) -> tuple[Errors, Dependence]:
         return by_clusters(options["clusters"], df)
     if kind == "kernel":
         lags = int(options["bandwidth"])
-        return serial("HAC", lags, df), in_periods(np.arange(result.nobs), lags)
+        return serial(ErrorKind.HAC, lags, df), in_periods(np.arange(result.nobs), lags)
     if kind in ("unadjusted", "homoskedastic"):
-        return Errors("Classical"), Dependence()
+        return Errors(ErrorKind.CLASSICAL), Dependence()
     return robust(), Dependence()
 
 

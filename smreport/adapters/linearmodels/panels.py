@@ -8,15 +8,16 @@ import pandas as pd
 
 from smreport.adapters.builders.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.covariance import by_clusters, in_periods, robust, serial
+from smreport.adapters.statsmodels.covariance import by_clusters, in_periods
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.model.absorption import Absorption
-from smreport.model.capabilities import Absent, Errors
+from smreport.model.capabilities import Absent
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
 from smreport.model.predictions import Predictions
+from smreport.model.standard_errors import ErrorKind, Errors, robust, serial
 from smreport.numerics.arrays import Array, floats
 
 _ESTIMATORS = {
@@ -40,13 +41,17 @@ def _errors(covariance: Any, df: float | None) -> tuple[Errors, Dependence]:
         return by_clusters(covariance._clusters, df)
     if kind == "DriscollKraay":
         lags = covariance._bandwidth and int(covariance._bandwidth)
-        return serial("Driscoll–Kraay", lags, df), in_periods(covariance._time_ids.ravel(), lags)
+        return serial(ErrorKind.DRISCOLL_KRAAY, lags, df), in_periods(
+            covariance._time_ids.ravel(), lags
+        )
     if kind == "ACCovariance":
-        errors = Errors("Robust to autocorrelation", ("autocorrelation",), df)
+        errors = Errors(ErrorKind.AUTOCORRELATED, ("autocorrelation",), df)
         return errors, Dependence((covariance._entity_ids.ravel(),))
     if kind == "HeteroskedasticCovariance":
         return robust(), Dependence()
-    return Errors("Fama–MacBeth" if kind.startswith("Fama") else "Classical"), Dependence()
+    return Errors(
+        ErrorKind.FAMA_MACBETH if kind.startswith("Fama") else ErrorKind.CLASSICAL
+    ), Dependence()
 
 
 def _absorption(model: Any) -> Absorption | None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from smreport.adapters.builders.econometric import Econometric, read_econometric
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.covariance import clustered, in_periods, robust, serial
+from smreport.adapters.statsmodels.covariance import in_periods
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.errors import UnsupportedModelError
 from smreport.formula.code import variables_in
@@ -20,12 +20,13 @@ from smreport.formula.column_names import column_named, contrasted_levels, with_
 from smreport.formula.rows import Dropped, Rows, column_names
 from smreport.formula.terms import Column, level_label
 from smreport.model.absorption import Absorption
-from smreport.model.capabilities import Absent, Errors
+from smreport.model.capabilities import Absent
 from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
 from smreport.model.parameters import Ratio
 from smreport.model.predictions import Predictions
+from smreport.model.standard_errors import ErrorKind, Errors, clustered, robust, serial
 from smreport.numerics.arrays import Array, floats
 
 OLDEST_RELEASE = (0, 70)  # it moved nearly every attribute that is read here
@@ -78,7 +79,7 @@ def _errors(result: Any, data: Any) -> tuple[Errors, Dependence]:
         case "HAC":
             return _serial_errors(covariance, data)
         case "iid":
-            return Errors("Classical"), Dependence()
+            return Errors(ErrorKind.CLASSICAL), Dependence()
     return robust(covariance.spec.vcov_type_detail.replace("hetero", "HC1")), Dependence()
 
 
@@ -89,18 +90,18 @@ def _clustered_errors(covariance: Any, data: Any) -> tuple[Errors, Dependence]:
     if set(names) <= set(column_names(data)):
         ways = tuple(np.asarray(data[name]) for name in names)
     counts = tuple(len(pd.unique(way)) for way in ways) or (min(covariance.G),)
-    method = "Clustered" if detail == "CRV1" else f"{detail} and clustered"
+    variant = "" if detail == "CRV1" else detail
     dependence = Dependence(ways, is_unknown=not ways, called=names)
-    return clustered(method, counts, float(covariance.df_t)), dependence
+    return clustered(counts, float(covariance.df_t), variant), dependence
 
 
 def _serial_errors(covariance: Any, data: Any) -> tuple[Errors, Dependence]:
     spec = covariance.spec
     panel = None
-    method = "Driscoll–Kraay"
+    method = ErrorKind.DRISCOLL_KRAAY
     if spec.vcov_type_detail == "NW":
         panel = spec.panel_id
-        method = "Panel HAC" if panel else "HAC"
+        method = ErrorKind.PANEL_HAC if panel else ErrorKind.HAC
     errors = serial(method, spec.lag, float(covariance.df_t))
     if data is None:
         return errors, Dependence(is_unknown=True)

@@ -7,24 +7,24 @@ import pandas as pd
 
 from smreport.adapters.builders.series import IN_ORDER, series_equations, series_fit, white_noise
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.covariance import robust
 from smreport.adapters.statsmodels.source import data_changed, data_removed, has_converged
 from smreport.errors import UnsupportedModelError
 from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.formula.terms import Column, Factor
-from smreport.model.capabilities import Absent, Errors, Likelihood, Series
+from smreport.model.capabilities import Absent, Likelihood, Series
 from smreport.model.fit import Fit, Flaws
 from smreport.model.parameters import Parameters
 from smreport.model.predictions import Predictions
+from smreport.model.standard_errors import ErrorKind, Errors, robust
 from smreport.numerics.arrays import Array, floats
 
 NOT_MAXIMISED = Absent("its parameters were not found by maximising its likelihood")
 _ERRORS = {
-    "opg": Errors("OPG"),
-    "oim": Errors("Classical"),
-    "approx": Errors("Classical"),
-    "none": Errors("None"),
+    "opg": Errors(ErrorKind.OUTER_PRODUCT),
+    "oim": Errors(ErrorKind.CLASSICAL),
+    "approx": Errors(ErrorKind.CLASSICAL),
+    "none": Errors(ErrorKind.NONE),
 }
 
 

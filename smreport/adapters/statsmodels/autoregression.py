@@ -7,16 +7,16 @@ import numpy as np
 
 from smreport.adapters.builders.series import series_equations, series_fit, white_noise
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.covariance import robust
 from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped
 from smreport.formula.terms import Terms
 from smreport.likelihoods.families import Gaussian
-from smreport.model.capabilities import Errors, Likelihood, Series
+from smreport.model.capabilities import Likelihood, Series
 from smreport.model.fit import Fit, Flaws
 from smreport.model.parameters import Aliasing, Parameters
 from smreport.model.predictions import Predictions
+from smreport.model.standard_errors import ErrorKind, Errors, robust
 from smreport.numerics.arrays import floats
 from smreport.numerics.basis import Basis
 
@@ -50,7 +50,7 @@ def read_autoregression(result: Any) -> Fit:
             source.params, covariance, equations, df, Aliasing.of(basis)
         ),
         k=basis.rank + 1,
-        errors=robust() if is_robust else Errors("Classical"),
+        errors=robust() if is_robust else Errors(ErrorKind.CLASSICAL),
         flaws=Flaws(aliased=list(compress(names, basis.aliased))),
         likelihood=Likelihood(
             "density",

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.model.capabilities import Errors
 from smreport.model.dependence import Dependence
 from smreport.model.notes import Note, Topic
+from smreport.model.standard_errors import ErrorKind, Errors, clustered, robust, serial
 from smreport.numerics.arrays import Index
 
 
@@ -21,28 +21,12 @@ def fixed_scale(raw: Any) -> float | None:
     return float(options["scale"]) if kind.startswith("fixed") else None
 
 
-def robust(variant: str = "") -> Errors:
-    return Errors(f"Robust ({variant})" if variant else "Robust", ("heteroscedasticity",))
-
-
-def clustered(method: str, counts: tuple[int, ...], df: float | None = None) -> Errors:
-    label = f"{method} ({' × '.join(f'{count:,}' for count in counts)} clusters)"
-    return Errors(label, ("heteroscedasticity", "autocorrelation"), df, counts, method)
-
-
 def by_clusters(labels: Any, df: float | None) -> tuple[Errors, Dependence]:
     """`labels` have a column for each way. A row that is a cluster of its own is independent."""
     ways = np.reshape(np.asarray(labels), (len(labels), -1)).T
     counts = tuple(len(pd.unique(way)) for way in ways)
     shared = tuple(way for way, count in zip(ways, counts, strict=True) if count < len(way))
-    return clustered("Clustered", counts, df), Dependence(shared)
-
-
-def serial(method: str, lags: int | None, df: float | None) -> Errors:
-    label = method if lags is None else f"{method} (lag {lags})"
-    if lags == 0:
-        return Errors(label, ("heteroscedasticity",), df)
-    return Errors(label, ("heteroscedasticity", "autocorrelation"), df)
+    return clustered(counts, df), Dependence(shared)
 
 
 def in_periods(time: Any, lags: int | None) -> Dependence:
@@ -59,11 +43,13 @@ def errors_of(raw: Any) -> Errors:
     if kind.startswith("cluster"):
         groups, variant = np.asarray(options["groups"]), kind[8:].upper()
         counts = tuple(len(np.unique(way)) for way in groups.reshape(len(groups), -1).T)
-        return clustered(f"{variant} and clustered" if variant else "Clustered", counts, df)
+        return clustered(counts, df, variant)
     if kind.startswith("hac"):
-        name = {"hac-panel": "Panel HAC", "hac-groupsum": "Driscoll–Kraay"}.get(kind, "HAC")
+        name = {"hac-panel": ErrorKind.PANEL_HAC, "hac-groupsum": ErrorKind.DRISCOLL_KRAAY}.get(
+            kind, ErrorKind.HAC
+        )
         return serial(name, options.get("maxlags"), df)
-    return Errors("Fixed scale" if kind.startswith("fixed") else "Classical")
+    return Errors(ErrorKind.FIXED_SCALE if kind.startswith("fixed") else ErrorKind.CLASSICAL)
 
 
 def dependence_of(raw: Any) -> Dependence:

@@ -10,15 +10,14 @@ from scipy import stats
 
 from smreport.adapters.builders.partial import Partial, read_partial
 from smreport.adapters.refit.refitter import ModelRefitter
-from smreport.adapters.statsmodels.covariance import clustered, robust
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.errors import UnsoundFitError
 from smreport.likelihoods.risk_sets import RiskSets
-from smreport.model.capabilities import Errors
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.model.parameters import Ratio
+from smreport.model.standard_errors import ErrorKind, Errors, clustered, robust
 from smreport.numerics.arrays import Array, floats, is_binary, product
 from smreport.residuals.cox import CoxResiduals
 
@@ -100,9 +99,9 @@ def read_cox(source: Source) -> Fit:
         counts_events=True,
         conditions=round(replace(sets, linear=0 * sets.linear).log_likelihood, 6),
     )
-    errors, dependence = Errors("Classical"), Dependence()
+    errors, dependence = Errors(ErrorKind.CLASSICAL), Dependence()
     if groups is not None and (count := len(pd.unique(groups))) < len(groups):
-        errors, dependence = clustered("Clustered", (count,)), Dependence((groups,))
+        errors, dependence = clustered((count,)), Dependence((groups,))
     elif groups is not None:
         errors = robust()
     details = {"Ties": theirs.ties.capitalize()}

@@ -12,14 +12,14 @@ from statsmodels.genmod.generalized_estimating_equations import GEE
 from smreport.adapters.builders.regression import Regression, evaluate_at
 from smreport.adapters.refit.refitter import ModelRefitter
 from smreport.adapters.statsmodels import distributions
-from smreport.adapters.statsmodels.covariance import clustered
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import PER_ROW, SHIFTS, Source, data_changed, unless_ones
-from smreport.model.capabilities import Absent, Errors, Likelihood, WorkingModel
+from smreport.model.capabilities import Absent, Likelihood, WorkingModel
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Flaws
 from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Aliasing
+from smreport.model.standard_errors import ErrorKind, Errors, clustered
 from smreport.numerics.arrays import floats
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
@@ -95,10 +95,10 @@ def read_gee(source: Source) -> Fit:
     glm, covariance = evaluate_at(source, model), source.covariance()
     basis, constrained = Basis(source.matrix, glm.working[0]), theirs.constraint is not None
     k = basis.rank - (len(theirs.constraint.rhs) if constrained else 0)
-    errors = Errors("Model-based")
-    methods = {"robust": "Clustered", "bias_reduced": "Bias-reduced and clustered"}
+    errors = Errors(ErrorKind.MODEL_BASED)
+    methods = {"robust": ErrorKind.CLUSTERED, "bias_reduced": ErrorKind.BIAS_REDUCED}
     if method := methods.get(raw.cov_type):
-        errors = clustered(method, (theirs.num_group,))
+        errors = clustered((theirs.num_group,), kind=method)
     rotated = basis.coordinates @ floats(raw.cov_robust) @ basis.coordinates.T
     design = source.design(basis, (family, link.name), offset=glm.offset)
     dispersion, notes = float(raw.scale), [Note(Topic.QIC_PENALTY, metrics=("qic",))]

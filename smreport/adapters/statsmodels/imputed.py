@@ -9,9 +9,10 @@ from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.distributions import RATIOS, family_of, link_of_model
 from smreport.adapters.statsmodels.source import Source
 from smreport.errors import UnsoundFitError
-from smreport.model.capabilities import Absent, Errors, Imputed
+from smreport.model.capabilities import Absent, Imputed
 from smreport.model.fit import Fit, Specification
 from smreport.model.parameters import Equation, Meaning, Parameters
+from smreport.model.standard_errors import ErrorKind, Errors
 from smreport.numerics.arrays import Array, floats, is_binary
 
 POOLED = Absent("its estimates are pooled over imputed data sets")
@@ -48,7 +49,7 @@ def _read(result: Any, model: Any, imputations: int, missing: Array) -> Fit:
         response=response,
         coefficients=lambda: parameters,
         n=len(source.y),
-        errors=Errors("By Rubin's rules"),
+        errors=Errors(ErrorKind.RUBIN),
         specification=Specification(source.formula, event, (("Imputations", f"{imputations:,}"),)),
         notes=["Only the main equation's coefficients are shown."] * has_more,
         extras=[Imputed(imputations, float(floats(missing)[main].max()))],

@@ -19,13 +19,14 @@ from smreport.formula.terms import Column
 from smreport.likelihoods.families import Gaussian
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.mixed import Covariance, MixedLikelihood, RandomEffects
-from smreport.model.capabilities import Absent, Errors, Likelihood, Variances
+from smreport.model.capabilities import Absent, Likelihood, Variances
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Flaws
 from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Aliasing, Meaning, Parameters
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
+from smreport.model.standard_errors import ErrorKind, Errors
 from smreport.numerics.arrays import Array, Mask, floats, product
 from smreport.numerics.basis import Basis
 from smreport.residuals.mixed import MixedResiduals
@@ -157,7 +158,7 @@ def read_mixed(source: Source) -> Fit:
         coefficients=coefficients,
         k=basis.rank + random_k + 1,
         df_resid=float(len(source.y) - basis.rank),
-        errors=Errors("Model-based"),
+        errors=Errors(ErrorKind.MODEL_BASED),
         flaws=Flaws(has_converged(raw), aliased=source.named(basis.aliased)),
         notes=notes,
         predictions=sample,

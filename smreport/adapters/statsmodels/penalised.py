@@ -12,12 +12,13 @@ from smreport.adapters.statsmodels.distributions import link_of_model
 from smreport.adapters.statsmodels.source import SHIFTS, Reader, Source
 from smreport.errors import UnsoundFitError
 from smreport.formula.terms import Column
-from smreport.model.capabilities import Absent, Errors
+from smreport.model.capabilities import Absent
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor
+from smreport.model.standard_errors import ErrorKind, Errors
 from smreport.numerics.arrays import floats
 
 PENALISED = Absent("the result of fit_regularized does not record its penalty")
@@ -64,7 +65,7 @@ def _coefficients_only(source: Source) -> Fit:
         uses=source.model._init_keys,
         estimator=f"Penalised {type(source.model).__name__}",
         coefficients=lambda: _coefficients(source),
-        errors=Errors("None"),
+        errors=Errors(ErrorKind.NONE),
         notes=[Note(Topic.PENALISED)],
     ).lacking_the_rest(PENALISED)
 

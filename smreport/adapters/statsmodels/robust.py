@@ -15,11 +15,12 @@ from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.likelihoods.families import Gaussian
 from smreport.likelihoods.glm import Glm
-from smreport.model.capabilities import Absent, Errors
+from smreport.model.capabilities import Absent
 from smreport.model.fit import Fit, Flaws
 from smreport.model.parameters import Aliasing
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean
+from smreport.model.standard_errors import ErrorKind, Errors
 from smreport.numerics.arrays import Array, floats, product
 from smreport.numerics.basis import Basis
 from smreport.residuals.robust import RobustResiduals
@@ -28,7 +29,7 @@ from smreport.residuals.robust import RobustResiduals
 def _read(
     source: Source,
     estimator: str,
-    errors: str,
+    errors: Errors,
     covariance: Array,
     history: list[Any],
     refitter: Callable[[], ModelRefitter],
@@ -56,7 +57,7 @@ def _read(
         coefficients=lambda: source.parameters(covariance, df=df, aliasing=Aliasing.of(basis)),
         k=basis.rank,
         df_resid=df_resid,
-        errors=Errors(errors),
+        errors=errors,
         likelihood=Absent("it has no likelihood"),
         flaws=Flaws(converged, aliased=source.named(basis.aliased)),
         predictions=sample(source.y, fitted),
@@ -87,7 +88,10 @@ def read_rlm(source: Source) -> Fit:
         scaled = errors / raw.scale
         return raw.scale * norm.psi(scaled) / np.mean(norm.psi_deriv(scaled)), raw.scale
 
-    name, errors = f"Robust ({type(norm).__name__})", f"Huber {raw.fit_options['cov']}"
+    name, errors = (
+        f"Robust ({type(norm).__name__})",
+        Errors(ErrorKind.HUBER, variant=raw.fit_options["cov"]),
+    )
     fit = _read(source, name, errors, floats(raw.bcov_scaled), history, refitter, pulled_in)
     pull = floats(norm.psi(fit.required_predictions.errors / raw.scale))
     is_rounding = not raw.scale > 1e-9 * np.abs(source.y).max()  # most rows are fitted exactly
@@ -112,7 +116,7 @@ def read_quantile(source: Source) -> Fit:
     fit = _read(
         source,
         f"Quantile (τ = {q:g})",
-        "Kernel (iid)" if vcov == "iid" else "Kernel sandwich",
+        Errors(ErrorKind.KERNEL_IID if vcov == "iid" else ErrorKind.KERNEL_SANDWICH),
         covariance,
         raw.history["params"],
         lambda: ModelRefitter.of(source, read_quantile, {}, fit_options={"q": q, "vcov": vcov}),

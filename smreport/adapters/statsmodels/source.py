@@ -14,12 +14,13 @@ from smreport.adapters.statsmodels.formula import read_terms
 from smreport.errors import UnsoundFitError, UnsupportedModelError, listed
 from smreport.formula.rows import Dropped, FrameColumns, Rows
 from smreport.formula.terms import Column, Data, Terms
-from smreport.model.capabilities import Design, Errors
+from smreport.model.capabilities import Design
 from smreport.model.fit import Fit, Flaws, Specification
 from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Equation, Meaning, Parameters, Ratio
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor, Response
+from smreport.model.standard_errors import Errors
 from smreport.numerics.arrays import Array, Index, Mask, Matrix, floats
 from smreport.numerics.basis import Basis
 

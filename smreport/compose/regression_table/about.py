@@ -9,7 +9,8 @@ from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.grid import Panel
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import attributed
-from smreport.document.parts import BLANK, Cell, Row
+from smreport.compose.wording.standard_errors import as_cell, errors_phrase
+from smreport.document.parts import Cell, Row
 from smreport.document.text import join, spans
 from smreport.errors import listed
 from smreport.model.fit import Fit
@@ -21,7 +22,6 @@ _STUBS = {
     "errors": "Standard errors",
     "clusters": "Clusters",
 }
-_PROPER_NAMES = ("HAC", "Huber", "Driscoll", "Fama", "CR", "JACK", "OPG")
 
 
 class Facts(NamedTuple):
@@ -55,7 +55,7 @@ class About:
         names = fit.dependence.names(fit.used) if fit.errors.clusters else []
         labelled = [self.aligned.presentation.labels.name(name) for name in names if name]
         by = f" by {listed(labelled)}" if names and all(names) else ""
-        return (fit.errors.method or fit.errors.label) + by
+        return errors_phrase(fit.errors) + by
 
     @cached_property
     def _facts(self) -> dict[str, Facts]:
@@ -97,7 +97,8 @@ class About:
         facts = [self._facts[aligned.source[key]] if key else None for key in panel.models]
         for name in self._in_rows:
             absent = "None" if name == "weights" else ""
-            cells = (Cell(getattr(own, name) or absent) if own else BLANK for own in facts)
+            texts = [(getattr(own, name) or absent) if own else "" for own in facts]
+            cells = map(Cell, map(as_cell, texts) if name == "errors" else texts)
             yield aligned.grid.row(word(_STUBS[name]), cells)
 
     @property
@@ -117,8 +118,6 @@ class About:
             yield f"The fit is {weighted}."
         if facts.tests and facts.errors and "errors" not in self._in_rows:
             errors = facts.errors
-            if not errors.startswith(_PROPER_NAMES):
-                errors = errors[0].lower() + errors[1:]
             if facts.clusters and "clusters" not in self._in_rows:
                 errors += f" ({facts.clusters} clusters)"
             yield f"Standard errors{where} are {errors}."

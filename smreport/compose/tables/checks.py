@@ -175,4 +175,4 @@ def checks_figure(
     if subject.is_dense:
         caption += " Shading shows the density of the points."
     alt = f"{title}: {listed(plot.title for plot in plots)}."
-    return Figure(partial(diagnostic.picture, subject), caption, alt)
+    return Figure(partial(diagnostic.draw_all, subject), caption, alt)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from smreport.compose.wording.notes import attributed, cautions, on_metrics
 from smreport.compose.wording.presentation import Presentation, grouped, model_cell
+from smreport.compose.wording.standard_errors import errors_label
 from smreport.document.parts import BLANK, Cell, Row, TablePart
 from smreport.document.text import spans
 from smreport.errors import counted, listed
@@ -38,7 +39,7 @@ def _facts(fit: Fit, presentation: Presentation) -> dict[str, str]:
     if fit.rows:
         dropped = [numbers.format("{:,} {}", count, reason) for count, reason in fit.used.dropped]
         facts["Rows dropped"] = listed(dropped) or "None"
-    facts["Standard errors"] = fit.errors.label
+    facts["Standard errors"] = errors_label(fit.errors)
     return {title: fact for title, fact in facts.items() if fact}
 
 

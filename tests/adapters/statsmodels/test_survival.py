@@ -80,7 +80,7 @@ def test_clustered_errors_survive_rows_that_were_never_at_risk(r):
 def test_a_later_clustered_fit_does_not_relabel_a_classical_one():
     plain = cox("time ~ age")
     plain.model.fit(groups=LUNG.sex)
-    assert read(plain).errors.label == "Classical"
+    assert read(plain).errors.kind.name == "CLASSICAL"
 
 
 @pytest.mark.parametrize(
