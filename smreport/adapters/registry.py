@@ -6,11 +6,14 @@ from typing import Any
 from smreport.errors import OptionError, SmreportError, UnsupportedModelError
 from smreport.model.fit import Fit
 
-Adapter = Callable[[Any], Fit]
+type Adapter = Callable[[Any], Fit]
+
 ADAPTERS: dict[type | str, Adapter] = {}
+LONGEST_QUOTE = 40  # characters of a value that an error message repeats
 
 
 def adapter_for(kind: type) -> Adapter | None:
+    """Return the adapter that is registered for exactly this class, or for its name."""
     by_name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
     return ADAPTERS.get(kind) or ADAPTERS.get(by_name)
 
@@ -44,83 +47,95 @@ def register(*classes: type | str, like: type | None = None) -> Callable[[Adapte
         return adapter
 
     if like is not None:
-        if (adapter := adapter_for(like)) is None:
+        adapter = adapter_for(like)
+        if adapter is None:
             raise _unsupported(like)
         add(adapter)
     return add
 
 
 def _model_class(result: Any) -> type:
-    return type(getattr(getattr(result, "_results", result), "model", None))
+    """Return the class of the model behind a result, or the result's own if it has no model."""
+    unwrapped = getattr(result, "_results", result)
+    model = getattr(unwrapped, "model", None)
+    return type(model) if hasattr(model, "fit") else type(result)
 
 
 def read(result: Any) -> Fit:
-    kind, model = type(result), _model_class(result)
-    model = model if hasattr(model, "fit") else kind
-    if model is kind and hasattr(kind, "fit") and hasattr(result, "endog"):
+    """Read a fitted result with the adapter for its class, or else for its model's."""
+    result_class = type(result)
+    model_class = _model_class(result)
+    if model_class is result_class and hasattr(result_class, "fit") and hasattr(result, "endog"):
         raise UnsupportedModelError(
-            f"This {kind.__name__} model has not been fitted. Pass the result of model.fit()."
+            f"This {result_class.__name__} model has not been fitted. Pass the result of "
+            "model.fit()."
         )
-    adapter = adapter_for(kind) or adapter_for(model)
+    adapter = adapter_for(result_class) or adapter_for(model_class)
     if adapter is None:
-        raise _unsupported(model)
+        raise _unsupported(model_class)
     return adapter(result)
 
 
 def _unsupported(kind: type) -> UnsupportedModelError:
+    """Return the error for a class that has no adapter."""
     parent = next((base for base in kind.__mro__ if adapter_for(base)), None)
-    remedy = (
-        f"If it is read just as {parent.__name__} is, call "
-        f"smreport.register({kind.__name__}, like={parent.__name__}). "
-        if parent
-        else "Pass one fitted result. "
-    )
-    supported = ", ".join(sorted(getattr(known, "__name__", str(known)) for known in ADAPTERS))
+    remedy = "Pass one fitted result."
+    if parent:
+        remedy = (
+            f"If it is read just as {parent.__name__} is, call "
+            f"smreport.register({kind.__name__}, like={parent.__name__})."
+        )
+    supported = sorted(key if isinstance(key, str) else key.__name__ for key in ADAPTERS)
     return UnsupportedModelError(
-        f"smreport has no adapter for {kind.__name__}. {remedy}Supported models: {supported}. "
-        "help(smreport.register) shows how to add another class."
+        f"smreport has no adapter for {kind.__name__}. {remedy} Supported models: "
+        f"{', '.join(supported)}. help(smreport.register) shows how to add another class."
     )
 
 
 def is_readable(result: Any) -> bool:
-    """A registered result may itself be a tuple or a dict."""
+    """Say whether the result's own class is registered. Such a result may be a tuple or a dict."""
     return adapter_for(type(result)) is not None
 
 
+def _is_collection(models: Any) -> bool:
+    """Say whether this holds several results. Text and data frames only look as if they did."""
+    if is_readable(models) or isinstance(models, str) or hasattr(models, "columns"):
+        return False
+    return isinstance(models, Iterable)
+
+
 def named(models: Any) -> dict[str, Any]:
-    """One result, a sequence of them or a mapping, by name."""
-    items: list[tuple[Any, Any]]
+    """Return one result, a sequence of them or a mapping as a dict. Unnamed ones are numbered."""
     if hasattr(models, "all_fitted_models"):  # pyfixest's multiple estimation
         models = models.to_list()
-    if (
-        is_readable(models)
-        or isinstance(models, str)
-        or hasattr(models, "columns")
-        or not isinstance(models, Iterable)
-    ):
+    if not _is_collection(models):
         return {"(1)": models}
-    if isinstance(models, Mapping):
-        items = list(models.items())
-    else:
-        items = [(f"({number})", result) for number, result in enumerate(models, 1)]
-    if not items:
+    if not isinstance(models, Mapping):
+        models = {f"({number})": result for number, result in enumerate(models, 1)}
+    if not models:
         raise OptionError("models is empty. Pass a fitted result, or a list or dict of them.")
-    results = {key if isinstance(key, str) else str(key): result for key, result in items}
-    if len(results) < len(items):
+    results = {key if isinstance(key, str) else str(key): result for key, result in models.items()}
+    if len(results) < len(models):
         raise OptionError("Two models have names that print alike. Give each its own name.")
     return results
 
 
-def _brief(item: Any) -> str:
-    return repr(item)[:40] if isinstance(item, str | int | float | None) else type(item).__name__
+def _what_was_passed(item: Any) -> str:
+    """Describe something that is no known result: a plain value as itself, others by class."""
+    if isinstance(item, str | int | float | None):
+        return repr(item)[:LONGEST_QUOTE]
+    return type(item).__name__
 
 
 def read_all(models: Any) -> dict[str, Fit]:
-    fits, results = {}, named(models)
-    for name, result in results.items():
+    """Read each of several results. An error says which of them caused it."""
+    fits = {}
+    for name, result in named(models).items():
         try:
             fits[name] = read(result)
         except SmreportError as error:
-            given = "" if adapter_for(_model_class(result)) else f" ({_brief(result)})"
-            raise type(error)(f"Model {name!r}{given}: {error}") from None
+            culprit = f"Model {name!r}"
+            if not adapter_for(_model_class(result)):
+                culprit += f" ({_what_was_passed(result)})"
+            raise type(error)(f"{culprit}: {error}") from None
     return fits
