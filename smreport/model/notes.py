@@ -12,6 +12,8 @@ class Topic(Enum):
     CONDITIONAL_LIKELIHOOD = auto()
     RANDOM_EFFECTS_PREDICT = auto()
     ONE_STEP_AHEAD = auto()
+    ENTITY_MEANS = auto()
+    FIRST_DIFFERENCES = auto()
     RESTRICTED_LIKELIHOOD = auto()
     SINGULAR = auto()
     PENALISED = auto()

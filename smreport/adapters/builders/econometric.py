@@ -32,9 +32,11 @@ INSTRUMENTED = Absent("an instrumented fit aims at a cause, not at likelihood or
 
 @dataclass(frozen=True, kw_only=True)
 class Econometric:
-    """`matrix` has a column for each of `terms`, and `within` has them free of absorbed effects.
+    """A solved regression, as an adapter hands it to `read_econometric`.
 
-    So are the `instruments`, which include the exogenous columns. `dropped` terms were aliased.
+    `matrix` has a column for each of `terms`, and `within` has them free of absorbed effects. So
+    are the `instruments`, which include the exogenous columns. `df` is that of the t tests, or None
+    for z. The library left out the `dropped` terms because they were aliased.
     """
 
     terms: Sequence[Column]
@@ -50,11 +52,12 @@ class Econometric:
     dropped: Sequence[Column] = ()
 
     @cached_property
-    def swept_response(self) -> Array:
+    def within_response(self) -> Array:
+        """The response of a linear model, free of absorbed effects."""
         return floats(self.within @ self.params + self.sample.errors)
 
     def without_constant(self) -> Econometric:
-        """Absorbed effects span it."""
+        """Remove any constant column, which absorbed effects already span."""
         kept = np.array([np.ptp(column) > 0 for column in self.matrix.T], bool)
         if kept.all():
             return self
@@ -68,106 +71,125 @@ class Econometric:
         )
 
 
-def _parameters(model: Econometric, basis: Basis, slopes: Index) -> Parameters:
+def _parameters(model: Econometric, basis: Basis, slope_places: Index) -> Parameters:
     """Return the parameters. Those of the dropped terms come last, and are not identified."""
-    size, lost = len(model.params), len(model.dropped)
+    n_estimated = len(model.params)
+    n_dropped = len(model.dropped)
     is_count = model.sample.outcome == "count"
     main = Equation(
         [*model.terms, *model.dropped],
-        np.arange(size + lost),
-        Meaning(ratio=Ratio.RATE if is_count else None, is_additive=not is_count),
-        lambda: np.pad(model.within, [(0, 0), (0, lost)]),
+        np.arange(n_estimated + n_dropped),
+        Meaning(ratio=Ratio.RATE) if is_count else Meaning(is_additive=True),
+        lambda: np.pad(model.within, [(0, 0), (0, n_dropped)]),
     )
-    aliasing = list(Aliasing.of(basis, slopes))
-    if lost:
-        aliasing.append(Aliasing(main.places[size:], np.eye(lost), np.ones(lost)))
-    values, covariance = np.pad(model.params, (0, lost)), np.pad(model.covariance, (0, lost))
+    aliasing = list(Aliasing.of(basis, slope_places))
+    if n_dropped:
+        aliasing.append(Aliasing(main.places[n_estimated:], np.eye(n_dropped), np.ones(n_dropped)))
+    values = np.pad(model.params, (0, n_dropped))
+    covariance = np.pad(model.covariance, (0, n_dropped))
     return Parameters(values, covariance, [main], model.df, aliasing)
 
 
-def _instrumented(fit: Fit, model: Econometric) -> Fit | None:
-    """None if every column turns out to be its own instrument."""
+def _instruments(fit: Fit, model: Econometric) -> Instruments | None:
+    """Return the equations of an instrumented fit, or None if no column is endogenous."""
     if model.instruments is None:
         return None
-    p = model.sample
-    root = np.sqrt(weighted(np.ones(len(p.observed)), p.weights))[:, None]
-    first_stage = Instruments(
-        model.terms,
-        model.swept_response * root[:, 0],
-        model.within * root,
-        model.instruments * root,
-        p.frequency,
-        fit.dependence,
-        bool(fit.errors.robust_to),
-        model.absorption,
+    sample = model.sample
+    root_weights = np.sqrt(weighted(np.ones(len(sample.observed)), sample.weights))
+    system = Instruments(
+        terms=model.terms,
+        y=model.within_response * root_weights,
+        matrix=model.within * root_weights[:, None],
+        instruments=model.instruments * root_weights[:, None],
+        frequency=sample.frequency,
+        dependence=fit.dependence,
+        is_robust=bool(fit.errors.robust_to),
+        absorption=model.absorption,
     )
-    if not first_stage.endogenous.any():
-        return None
-    scores = weighted(p.errors, None if p.precision is None else np.sqrt(p.precision))
-    names = listed(term.name for term in compress(model.terms, first_stage.endogenous))
+    return system if system.endogenous.any() else None
+
+
+def _with_instruments(fit: Fit, system: Instruments) -> Fit:
+    """Add the first stage and plain residuals. An instrumented fit has no likelihood."""
+    sample = fit.required_predictions
+    residuals = sample.errors
+    if sample.precision is not None:
+        residuals = residuals * np.sqrt(sample.precision)
+    endogenous = listed(term.name for term in compress(system.terms, system.endogenous))
+    details = (*fit.specification.details, ("Instrumented", endogenous))
     return replace(
         fit,
-        specification=fit.specification._replace(
-            details=(*fit.specification.details, ("Instrumented", names))
-        ),
+        specification=fit.specification._replace(details=details),
         likelihood=INSTRUMENTED,
         design=INSTRUMENTED,
         refitter=INSTRUMENTED,
-        residuals=lambda: PlainResiduals(scores / np.sqrt(p.sse / fit.df_resid)),
-        extras=[*fit.extras, first_stage],
+        residuals=lambda: PlainResiduals(residuals / np.sqrt(sample.sse / fit.df_resid)),
+        extras=[*fit.extras, system],
     )
 
 
-def _maximised(fit: Fit, model: Econometric, rank: int, places: Index) -> Fit:
-    """By least squares, or by Poisson likelihood."""
-    p, absorption = model.sample, model.absorption
-    family, link, scale = (
-        (Poisson(), LOG, 1.0) if p.outcome == "count" else (Gaussian(), IDENTITY, None)
-    )
-    glm = Glm(family, link, p, link.forward(p.predicted), model.offset)
-    likelihood = distributions.likelihood(glm, scale)
+def _with_likelihood(fit: Fit, model: Econometric, rank: int, slope_places: Index) -> Fit:
+    """Add the likelihood, design and residuals of a least-squares or Poisson fit."""
+    sample = model.sample
+    absorption = model.absorption
+    is_count = sample.outcome == "count"
+    family = Poisson() if is_count else Gaussian()
+    link = LOG if is_count else IDENTITY
+    fixed_scale = 1.0 if is_count else None
+    glm = Glm(family, link, sample, link.forward(sample.predicted), model.offset)
+    likelihood = distributions.likelihood(glm, fixed_scale)
+
+    def has_constant() -> bool:
+        return bool(absorption) or Basis(model.matrix).spans(np.ones(len(model.matrix)))
+
+    def residuals() -> GlmResiduals:
+        scale = None if likelihood.kind == "quasi" else fixed_scale
+        if absorption:
+            return WithinResiduals(glm, model.matrix, fit.df_resid, scale, absorption)
+        return GlmResiduals(glm, model.matrix, fit.df_resid, scale)
+
     design = Design(
-        lambda: model.matrix,
-        rank,
-        lambda: Terms(model.terms),
-        (family, link.name),
-        cache(lambda: bool(absorption) or Basis(model.matrix).spans(np.ones(len(model.matrix)))),
-        places[None],
+        matrix=lambda: model.matrix,
+        rank=rank,
+        terms=lambda: Terms(model.terms),
+        family=(family, link.name),
+        has_constant=cache(has_constant),
+        places=slope_places[None],
         offset=model.offset,
         absorption=absorption,
     )
-
-    def residuals() -> GlmResiduals:
-        given = glm, model.matrix, fit.df_resid, None if likelihood.kind == "quasi" else scale
-        return WithinResiduals(*given, absorption) if absorption else GlmResiduals(*given)
-
     return replace(
         fit,
         likelihood=likelihood,
         design=design,
         residuals=cache(residuals) if rank else Absent("it has only fixed effects"),
-        extras=[*fit.extras, glm, distributions.deviance(glm, scale)],
+        extras=[*fit.extras, glm, distributions.deviance(glm, fixed_scale)],
     )
 
 
 def read_econometric(
     model: Econometric, no_likelihood_reason: Absent | None = None, **fields: Any
 ) -> Fit:
-    """`no_likelihood_reason` says why its estimates maximise no likelihood, if they do not."""
-    if model.absorption and model.sample.outcome == "continuous":
-        model = replace(model, absorption=replace(model.absorption, response=model.swept_response))
-    absorption, slopes = model.absorption, model.without_constant() if model.absorption else model
+    """Build the Fit. `fields` are the Fit's own, such as `estimator` and `errors`.
+
+    `no_likelihood_reason` says why the estimates maximise no likelihood, if they do not.
+    """
+    absorption = model.absorption
+    if absorption and model.sample.outcome == "continuous":
+        absorption = replace(absorption, response=model.within_response)
+        model = replace(model, absorption=absorption)
+    slopes = model.without_constant() if absorption else model
+    slope_places = np.flatnonzero([term in slopes.terms for term in model.terms])
     basis = Basis(slopes.within)
-    places = np.flatnonzero([term in slopes.terms for term in model.terms])
-    aliased = list(compress(slopes.terms, basis.aliased))
+    aliased = [*compress(slopes.terms, basis.aliased), *model.dropped]
     k = basis.rank + (absorption.rank if absorption else 0)
     if fields["estimator"] == "OLS" and model.sample.precision is not None:
         fields["estimator"] = "WLS"
     fit = Fit(
-        coefficients=lambda: _parameters(model, basis, places),
+        coefficients=lambda: _parameters(model, basis, slope_places),
         k=k,
         df_resid=float(model.sample.count - k),
-        flaws=Flaws(aliased=[term.name for term in (*aliased, *model.dropped)]),
+        flaws=Flaws(aliased=[term.name for term in aliased]),
         predictions=model.sample,
         predictor=ELSEWHERE,
         refitter=ELSEWHERE,
@@ -181,4 +203,7 @@ def read_econometric(
             design=no_likelihood_reason,
             residuals=no_likelihood_reason,
         )
-    return _instrumented(fit, slopes) or _maximised(fit, slopes, basis.rank, places)
+    system = _instruments(fit, slopes)
+    if system is not None:
+        return _with_instruments(fit, system)
+    return _with_likelihood(fit, slopes, basis.rank, slope_places)

@@ -18,24 +18,43 @@ from smreport.model.predictions import Predictions
 from smreport.model.standard_errors import ErrorKind, Errors, robust, serial
 from smreport.numerics.arrays import floats
 
+_ESTIMATORS = {
+    "IV2SLS": "2SLS",
+    "IVLIML": "LIML",
+    "IVGMM": "GMM",
+    "IVGMMCUE": "GMM (CUE)",
+    "IVJIVE": "JIVE",
+}
+
 
 def _errors(result: Any, df: float | None) -> tuple[Errors, Dependence]:
-    kind, options = result.cov_type, result.cov_config
-    if kind in ("clustered", "one-way") and options.get("clusters") is not None:
-        return by_clusters(options["clusters"], df)
-    if kind == "kernel":
-        lags = int(options["bandwidth"])
-        return serial(ErrorKind.HAC, lags, df), in_periods(np.arange(result.nobs), lags)
-    if kind in ("unadjusted", "homoskedastic"):
-        return Errors(ErrorKind.CLASSICAL), Dependence()
+    """Name the standard errors, and find which rows they allow to be dependent."""
+    options = result.cov_config
+    match result.cov_type:
+        case "clustered" | "one-way" if options.get("clusters") is not None:
+            return by_clusters(options["clusters"], df)
+        case "kernel":
+            lags = int(options["bandwidth"])
+            return serial(ErrorKind.HAC, lags, df), in_periods(np.arange(result.nobs), lags)
+        case "unadjusted" | "homoskedastic":
+            return Errors(ErrorKind.CLASSICAL), Dependence()
     return robust(), Dependence()
 
 
+def _rows(model: Any) -> Rows:
+    """Return the fitted rows: those with no missing value."""
+    rows = Rows(len(model._original_index), labels=model._original_index)
+    is_missing = model._drop_locs
+    return rows.keep(~is_missing, Dropped.MISSING) if is_missing.any() else rows
+
+
 def _read(result: Any, estimator: str, **arrays: Any) -> Fit:
-    model, df = result.model, float(result.df_resid) if result.debiased else None
-    index, (errors, dependence) = model._original_index, _errors(result, df)
-    rows = Rows(len(index), None, index)
-    y, weights = floats(model.dependent.ndarray).ravel(), floats(model.weights.ndarray).ravel()
+    """Read what these classes share. `arrays` are the rest of an `Econometric`."""
+    model = result.model
+    df = float(result.df_resid) if result.debiased else None
+    errors, dependence = _errors(result, df)
+    y = floats(model.dependent.ndarray).ravel()
+    weights = floats(model.weights.ndarray).ravel()
     solved = Econometric(
         terms=[column_named(str(name)) for name in result.params.index],
         params=floats(result.params),
@@ -48,25 +67,30 @@ def _read(result: Any, estimator: str, **arrays: Any) -> Fit:
         solved,
         estimator=estimator,
         response=str(model.dependent.cols[0]),
-        rows=rows.keep(~model._drop_locs, Dropped.MISSING) if model._drop_locs.any() else rows,
+        rows=_rows(model),
         errors=errors,
         dependence=dependence,
         specification=Specification(getattr(model, "formula", None) or None),
     )
 
 
-@register(*(f"linearmodels.IV{kind}" for kind in ("2SLS", "LIML", "GMM", "GMMCUE", "JIVE")))
+@register(*(f"linearmodels.{class_name}" for class_name in _ESTIMATORS))
 def read_instrumented(result: Any) -> Fit:
-    model, matrix = result.model, floats(result.model._x)
-    estimator = type(model).__name__.removeprefix("IV").replace("CUE", " (CUE)")
+    """Read the result of an IV class, which is least squares if it was given no instruments."""
+    model = result.model
+    matrix = floats(model._x)
     if not model.instruments.shape[1]:
         return _read(result, "OLS", matrix=matrix, within=matrix)
+    class_name = type(model).__name__
+    estimator = _ESTIMATORS.get(class_name, class_name)
     return _read(result, estimator, matrix=matrix, within=matrix, instruments=floats(model._z))
 
 
 @register("linearmodels.AbsorbingLS")
 def read_absorbing(result: Any) -> Fit:
-    model, absorbed = result.model, result.model._absorb_inter
+    """Read least squares with absorbed factors."""
+    model = result.model
+    absorbed = model._absorb_inter
     if model._interaction_list or absorbed.cont.shape[1]:
         raise UnsupportedModelError(
             "This AbsorbingLS model absorbs slopes, whose number smreport cannot count. Absorb "

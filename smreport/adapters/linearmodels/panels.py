@@ -16,6 +16,7 @@ from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
+from smreport.model.notes import Note, Topic
 from smreport.model.predictions import Predictions
 from smreport.model.standard_errors import ErrorKind, Errors, robust, serial
 from smreport.numerics.arrays import Array, floats
@@ -28,80 +29,91 @@ _ESTIMATORS = {
     "RandomEffects": "Random effects",
     "FamaMacBeth": "Fama–MacBeth",
 }
-_DERIVED = {"BetweenOLS": "the entities' means", "FirstDifferenceOLS": "the first differences"}
+# These regress other rows than the user's, and a note says which.
+_DERIVED_ROWS = {"BetweenOLS": Topic.ENTITY_MEANS, "FirstDifferenceOLS": Topic.FIRST_DIFFERENCES}
 _NO_LIKELIHOOD_REASONS = {
     "RandomEffects": Absent("it is fitted by feasible GLS, which maximises no likelihood"),
     "FamaMacBeth": Absent("it averages a regression for each period"),
 }
 
 
+def _covariance_estimator(result: Any) -> Any:
+    """Return the object that computes the covariance, which holds the data as they were fitted."""
+    return result._deferred_cov.__self__
+
+
 def _errors(covariance: Any, df: float | None) -> tuple[Errors, Dependence]:
-    kind = type(covariance).__name__
-    if kind == "ClusteredCovariance":
-        return by_clusters(covariance._clusters, df)
-    if kind == "DriscollKraay":
-        lags = covariance._bandwidth and int(covariance._bandwidth)
-        return serial(ErrorKind.DRISCOLL_KRAAY, lags, df), in_periods(
-            covariance._time_ids.ravel(), lags
-        )
-    if kind == "ACCovariance":
-        errors = Errors(ErrorKind.AUTOCORRELATED, ("autocorrelation",), df)
-        return errors, Dependence((covariance._entity_ids.ravel(),))
-    if kind == "HeteroskedasticCovariance":
-        return robust(), Dependence()
-    return Errors(
-        ErrorKind.FAMA_MACBETH if kind.startswith("Fama") else ErrorKind.CLASSICAL
-    ), Dependence()
+    """Name the standard errors, and find which rows they allow to be dependent."""
+    match type(covariance).__name__:
+        case "ClusteredCovariance":
+            return by_clusters(covariance._clusters, df)
+        case "DriscollKraay":
+            lags = None if covariance._bandwidth is None else int(covariance._bandwidth)
+            dependence = in_periods(covariance._time_ids.ravel(), lags)
+            return serial(ErrorKind.DRISCOLL_KRAAY, lags, df), dependence
+        case "ACCovariance":
+            errors = Errors(ErrorKind.AUTOCORRELATED, ("autocorrelation",), df)
+            return errors, Dependence((covariance._entity_ids.ravel(),))
+        case "HeteroskedasticCovariance":
+            return robust(), Dependence()
+        case "FamaMacBethCovariance":
+            return Errors(ErrorKind.FAMA_MACBETH), Dependence()
+    return Errors(ErrorKind.CLASSICAL), Dependence()
 
 
 def _absorption(model: Any) -> Absorption | None:
-    index, found = model.dependent.index, {}
-    for level, default in enumerate(("entity", "time")):
-        if getattr(model, f"{default}_effects", False):
-            found[str(index.names[level] or default)] = index.codes[level]
+    """Return the entity, time and other effects of a PanelOLS. The other classes have none."""
+    index = model.dependent.index
+    factors = {}
+    for level, dimension in enumerate(("entity", "time")):
+        if getattr(model, f"{dimension}_effects", False):
+            factors[str(index.names[level] or dimension)] = index.codes[level]
     if getattr(model, "other_effects", False):
-        found |= {str(name): own for name, own in model._other_effect_cats.dataframe.items()}
-    return Absorption.of(found) if found else None
+        for name, codes in model._other_effect_cats.dataframe.items():
+            factors[str(name)] = codes
+    return Absorption.of(factors) if factors else None
 
 
-def _rows(result: Any, kind: str) -> Rows:
-    """Its frame has only the index, which is enough to name the clusters and periods."""
-    index, kept = result._original_index, np.flatnonzero(result._not_null)
-    if kind in _DERIVED:
-        index = pd.Index(result._index) if kind == "BetweenOLS" else result._index
-        kept = np.arange(len(index))
-    rows = Rows(len(index), None, index, index.to_frame(index=False))
-    rows = rows if len(kept) == len(index) else rows.keep(kept, Dropped.MISSING)
-    singletons = vars(result.model).get("_singleton_index")
-    return rows if singletons is None else rows.keep(~singletons, Dropped.UNUSABLE)
+def _rows(result: Any, class_name: str) -> Rows:
+    """Return the fitted rows. Their frame is the index, which names the clusters and periods."""
+    if class_name in _DERIVED_ROWS:
+        index = pd.Index(result._index) if class_name == "BetweenOLS" else result._index
+        return Rows(len(index), labels=index, frame=index.to_frame(index=False))
+    index = result._original_index
+    rows = Rows(len(index), labels=index, frame=index.to_frame(index=False))
+    if not result._not_null.all():
+        rows = rows.keep(result._not_null, Dropped.MISSING)
+    is_singleton = vars(result.model).get("_singleton_index")
+    return rows if is_singleton is None else rows.keep(~is_singleton, Dropped.UNUSABLE)
 
 
-def _arrays(result: Any, kind: str) -> tuple[Predictions, Array, Array]:
-    """The sample, the design, and the design as least squares saw it."""
-    model, covariance = result.model, result._deferred_cov.__self__
-    y, matrix = floats(model.dependent.values2d).ravel(), floats(model.exog.values2d)
-    weights, errors = floats(model.weights.values2d).ravel(), floats(result._resids).ravel()
-    if kind in _NO_LIKELIHOOD_REASONS:
-        return (
-            Predictions(y, matrix @ np.ravel(result._params), precision=unless_ones(weights)),
-            matrix,
-            matrix,
-        )
-    is_derived = kind in _DERIVED
-    if is_derived:  # their weights are kept only within the residuals
-        weights = np.nan_to_num(np.round((np.ravel(result._wresids) / errors) ** 2, 10), nan=1)
-    within = floats(covariance._x) / np.sqrt(weights)[:, None]
-    if is_derived:
-        y, matrix = np.ravel(covariance._y) / np.sqrt(weights), within
-    return Predictions(y, y - errors, precision=unless_ones(weights)), matrix, within
+def _arrays(result: Any, class_name: str) -> tuple[Predictions, Array, Array]:
+    """Return the response with its predictions, the design, and the design free of effects."""
+    model = result.model
+    y = floats(model.dependent.values2d).ravel()
+    matrix = floats(model.exog.values2d)
+    weights = floats(model.weights.values2d).ravel()
+    if class_name in _NO_LIKELIHOOD_REASONS:
+        predicted = matrix @ np.ravel(result._params)
+        return Predictions(y, predicted, precision=unless_ones(weights)), matrix, matrix
+    residuals = floats(result._resids).ravel()
+    if class_name in _DERIVED_ROWS:  # their weights are kept only within the residuals
+        weights = np.nan_to_num(np.round((np.ravel(result._wresids) / residuals) ** 2, 10), nan=1)
+    weighted_data = _covariance_estimator(result)
+    within = floats(weighted_data._x) / np.sqrt(weights)[:, None]
+    if class_name in _DERIVED_ROWS:
+        y = np.ravel(weighted_data._y) / np.sqrt(weights)
+        matrix = within
+    return Predictions(y, y - residuals, precision=unless_ones(weights)), matrix, within
 
 
-def read_panel(result: Any, kind: str) -> Fit:
-    model, covariance = result.model, result._deferred_cov.__self__
-    sample, matrix, within = _arrays(result, kind)
+def read_panel(result: Any, class_name: str) -> Fit:
+    """Read the result of the panel estimator of this name."""
+    model = result.model
+    sample, matrix, within = _arrays(result, class_name)
     df = float(result.df_resid) if result._debiased else None
-    errors, dependence = _errors(covariance, df)
-    if kind == "RandomEffects" and not dependence:
+    errors, dependence = _errors(_covariance_estimator(result), df)
+    if class_name == "RandomEffects" and not dependence:
         dependence = Dependence((model.dependent.entity_ids.ravel(),), in_model=True)
     solved = Econometric(
         terms=[column_named(str(name)) for name in result._var_names],
@@ -115,16 +127,16 @@ def read_panel(result: Any, kind: str) -> Fit:
     )
     return read_econometric(
         solved,
-        _NO_LIKELIHOOD_REASONS.get(kind),
-        estimator=_ESTIMATORS[kind],
+        _NO_LIKELIHOOD_REASONS.get(class_name),
+        estimator=_ESTIMATORS[class_name],
         response=str(model.dependent.vars[0]),
-        rows=_rows(result, kind),
+        rows=_rows(result, class_name),
         errors=errors,
         dependence=dependence,
-        notes=[f"The observations are {_DERIVED[kind]}."] if kind in _DERIVED else [],
+        notes=[Note(_DERIVED_ROWS[class_name])] if class_name in _DERIVED_ROWS else [],
         specification=Specification(model.formula),
     )
 
 
-for _kind in _ESTIMATORS:
-    register(f"linearmodels.{_kind}")(partial(read_panel, kind=_kind))
+for _name in _ESTIMATORS:
+    register(f"linearmodels.{_name}")(partial(read_panel, class_name=_name))

@@ -51,19 +51,21 @@ def _check_version() -> None:
 
 
 def _term(name: str) -> Column:
-    """i(year, x) names its columns "year::1981:x"."""
+    """Read a column's name. i(year, x) writes its own, such as "year::1981:x"."""
     spelt = re.sub(r"([A-Za-z_]\w*)::([^:]+)", r"C(\1)[T.\2]", name)
     return column_named(spelt)._replace(name=name) if spelt != name else column_named(name)
 
 
 def _terms(names: Sequence[Any], data: Any) -> list[Column]:
-    """A factor's reference is the one level in the data that has no column."""
-    terms, references = [_term(str(name)) for name in names], {}
+    """Read the columns' names. A factor's reference is its one level that has no column."""
+    terms = [_term(str(name)) for name in names]
+    references = {}
     for code, levels in contrasted_levels(terms).items():
         variables = variables_in(code, list(column_names(data)))
         if len(variables) == 1 and variables[0] in column_names(data):
             present = set(map(level_label, pd.unique(data[variables[0]]).tolist()))
-            if levels <= present and len(omitted := present - levels) == 1:
+            omitted = present - levels
+            if levels <= present and len(omitted) == 1:
                 references[code] = omitted.pop()
     return with_references(terms, references)
 

@@ -30,6 +30,8 @@ _FOR_READER = {
     Topic.RANDOM_EFFECTS_PREDICT: "Errors and correlations use predictions that include the random "
     "effects.",
     Topic.ONE_STEP_AHEAD: "Errors are those of predictions one step ahead.",
+    Topic.ENTITY_MEANS: "The observations are the entities' means.",
+    Topic.FIRST_DIFFERENCES: "The observations are the first differences.",
     Topic.RESTRICTED_LIKELIHOOD: "REML likelihoods compare only models with the same fixed "
     "effects.",
     Topic.SINGULAR: "The fit is singular: a variance is estimated at zero, or a correlation of "
