@@ -3,7 +3,7 @@
 from typing import Any
 
 from smreport.compose.regression_table.aligned import AlignedEstimates
-from smreport.compose.regression_table.arrangement import TermLine
+from smreport.compose.regression_table.lines import TermLine
 from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import SmreportError
 from smreport.plots import summaries

@@ -69,7 +69,7 @@ def _grid(
 ) -> Grid:
     """Place the models, and the crude estimates if they were asked for."""
     places = {place.key: place for place in request.places if place.key in fits}
-    grid = Grid(places, is_stacked=request.layout == "stacked", unit=columns_per_model)
+    grid = Grid(places, is_stacked=request.layout == "stacked", cells_per_model=columns_per_model)
     if not request.crude:
         return grid
     grid = grid.with_crude()

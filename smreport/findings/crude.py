@@ -1,6 +1,6 @@
-"""Each variable alone, on the rows that the adjusted model used."""
+"""Crude estimates: each variable refitted alone, on the rows that the adjusted model used."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,88 +12,114 @@ from smreport.findings.coefficients import EquationEntries, Scale, entries_of
 from smreport.formula.terms import Column
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
+from smreport.model.parameters import Role
+from smreport.model.predictions import Predictions
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array, floats, is_binary, times
 from smreport.numerics.basis import Basis
 
+_COUNT_DECIMALS = 6  # events that are rebuilt from proportions carry rounding error
+
 
 class Count(NamedTuple):
+    """The events and trials at one level of a variable."""
+
     events: float
     trials: float
 
 
 class Crude(NamedTuple):
-    """`fits` are by a variable's code; `counts` by column, or by term for its reference."""
+    """One column of crude estimates, with the fits behind it."""
 
-    blocks: list[EquationEntries]
-    fits: dict[str, Fit]
-    counts: dict[tuple[str, bool], Count]
+    equations: list[EquationEntries]
+    fits: dict[str, Fit]  # by the variable's code
+    counts: dict[str, Count]  # of a binary outcome at each level, by its column's name
+    reference_counts: dict[str, Count]  # and at each reference level, by its term's name
 
 
-def _variables(predictor: Predictor) -> list[list[int]]:
-    """Each one's columns: its levels, powers or splines, but no interaction."""
-    terms, places = predictor.main_terms, dict[frozenset[str], list[int]]()
-    for place, term in enumerate(terms.columns):
-        if len(term.factors) == 1 and len(term.written) < 2:
-            code = term.factors[0].code
-            places.setdefault(frozenset(terms.variables[code] or [code]), []).append(place)
+def _places_by_variable(predictor: Predictor) -> list[list[int]]:
+    """Return each variable's columns: its levels, powers or spline, but no interaction."""
+    terms = predictor.main_terms
+    places: dict[frozenset[str], list[int]] = {}
+    for place, column in enumerate(terms.columns):
+        if len(column.factors) == 1 and len(column.written) < 2:
+            code = column.factors[0].code
+            variables = frozenset(terms.variables[code] or [code])
+            places.setdefault(variables, []).append(place)
     return list(places.values())
 
 
-def _alone(fit: Fit, predictor: Predictor, places: list[int]) -> Fit:
-    if any(term.factors for term in predictor.terms.columns[predictor.main :]):
+def _refit_alone(fit: Fit, predictor: Predictor, columns: Sequence[Column], matrix: Array) -> Fit:
+    """Refit on only these columns, with an intercept unless something stands in for one."""
+    if any(column.factors for column in predictor.terms.columns[predictor.main :]):
         raise UnsupportedModelError(
             "crude does not apply to a model whose second equation has predictors, as those would "
             "still adjust it. Fit the unadjusted models yourself."
         )
-    columns = [predictor.terms.columns[place] for place in places]
-    matrix, ones = floats(predictor.matrix[:, places]), np.ones(len(predictor.matrix))
+    ones = np.ones(len(matrix))
     if not (predictor.implies_constant or Basis(matrix).spans(ones)):
-        columns, matrix = [Column.plain("Intercept"), *columns], np.column_stack([ones, matrix])
-    design = replace(predictor.terms, columns=columns), matrix
-    return require(fit.refitter, "crude")().refit(fit, design=design)
+        columns = [Column.plain("Intercept"), *columns]
+        matrix = np.column_stack([ones, matrix])
+    terms = replace(predictor.terms, columns=columns)
+    return require(fit.refitter, "crude")().refit(fit, design=(terms, matrix))
 
 
-def _counts(
-    fit: Fit, predictor: Predictor, places: list[int]
-) -> Iterator[tuple[tuple[str, bool], Count]]:
-    p, columns = fit.observations, floats(predictor.matrix[:, places])
-    if not (p.is_binary and all(map(is_binary, columns.T)) and columns.sum(axis=1).max() <= 1):
-        return
-    copies = times(p.frequency, p.trials)
-
-    def count(rows: Array) -> Count:
-        trials = rows if copies is None else rows * copies
-        return Count(round(float(trials @ p.observed), 6), float(trials.sum()))
-
-    terms = [predictor.terms.columns[place] for place in places]
-    yield (terms[0].term_name, True), count(1 - columns.sum(axis=1))
-    yield from (((t.name, False), count(rows)) for t, rows in zip(terms, columns.T, strict=True))
+def _are_dummies(matrix: Array) -> bool:
+    """Say whether the columns mark levels: all are 0 or 1, and no row has two ones."""
+    return all(map(is_binary, matrix.T)) and bool(matrix.sum(axis=1).max() <= 1)
 
 
-def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: float) -> Crude:
-    """Of the variables that have a column among those `shown`, from the first model with each."""
+def _count(sample: Predictions, dummy: Array) -> Count:
+    """Count the events and trials in the rows that a dummy marks."""
+    copies = times(sample.frequency, sample.trials)
+    trials = dummy if copies is None else dummy * copies
+    return Count(round(float(trials @ sample.observed), _COUNT_DECIMALS), float(trials.sum()))
+
+
+def _slopes(fits: Iterable[Fit], scale: Scale, level: float) -> list[EquationEntries]:
+    """Gather the slopes of several fits, equation by equation, as if they were one model's."""
+    gathered: dict[tuple[Role, str], EquationEntries] = {}
+    for fit in fits:
+        for equation in entries_of(fit, scale, level).equations:
+            slopes = [entry for entry in equation.entries if entry.term.factors]
+            if equation.role == "extras" or not slopes:
+                continue
+            key = (equation.role, equation.title)
+            earlier = gathered[key].entries if key in gathered else []
+            gathered[key] = replace(equation, entries=[*earlier, *slopes])
+    return list(gathered.values())
+
+
+def _check_alike(fits: Mapping[str, Fit]) -> None:
+    """Refuse models that could not share one column of crude estimates."""
     kinds = {(fit.estimator, fit.errors) for fit in fits.values()}
     if len(kinds) > 1 or len(by_response(fits, transforms=False)) > 1:
         raise OptionError(
             "crude needs models with the same rows, response, estimator and kind of standard "
             "error. Pass common_sample=True if only the rows differ, or make a table for each."
         )
-    found, blocks, done = Crude([], {}, {}), dict[object, EquationEntries](), set[str]()
+
+
+def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: float) -> Crude:
+    """Refit each variable that has a column among those `shown`, from the first model with it."""
+    _check_alike(fits)
+    refits = {}
+    counts = {}
+    reference_counts = {}
+    refitted_names = set[str]()
     for fit in fits.values():
         predictor = require(fit.predictor, "crude")()
-        for places in _variables(predictor):
-            terms = [predictor.terms.columns[place] for place in places]
-            names = {term.name for term in terms}
-            if names.isdisjoint(shown) or not names.isdisjoint(done):
+        sample = fit.observations
+        for places in _places_by_variable(predictor):
+            columns = [predictor.terms.columns[place] for place in places]
+            names = {column.name for column in columns}
+            if names.isdisjoint(shown) or not names.isdisjoint(refitted_names):
                 continue
-            done |= names
-            alone = found.fits[terms[0].factors[0].code] = _alone(fit, predictor, places)
-            found.counts.update(_counts(fit, predictor, places))
-            for block in entries_of(alone, scale, level).equations:
-                if block.role != "extras" and (own := [e for e in block.entries if e.term.factors]):
-                    before = blocks.get((block.role, block.title), replace(block, entries=[]))
-                    blocks[block.role, block.title] = replace(
-                        before, entries=[*before.entries, *own]
-                    )
-    return found._replace(blocks=list(blocks.values()))
+            refitted_names |= names
+            matrix = floats(predictor.matrix[:, places])
+            refits[columns[0].factors[0].code] = _refit_alone(fit, predictor, columns, matrix)
+            if sample.is_binary and _are_dummies(matrix):
+                reference_counts[columns[0].term_name] = _count(sample, 1 - matrix.sum(axis=1))
+                for column, dummy in zip(columns, matrix.T, strict=True):
+                    counts[column.name] = _count(sample, dummy)
+    return Crude(_slopes(refits.values(), scale, level), refits, counts, reference_counts)

@@ -113,14 +113,11 @@ class Rows:
             f"{self.total:,} rows. Pass one value for each row."
         )
 
-    def name_of(self, values: Array) -> str | None:
-        """The column of the formula's data that has these values on the rows used."""
-        for name, column in FrameColumns(self.frame).items():
-            if np.shape(column) == (self.total,) and column.dtype.kind in "iuf":
-                own = column.to_numpy(float, na_value=np.nan)
-                if own[self.positions[0]] == values[0] and (own[self.positions] == values).all():
-                    return str(name)
-        return None
+    def has_values(self, name: str, values: Array) -> bool:
+        """Say whether the formula's data has such a column, with these values on the used rows."""
+        if name not in column_names(self.frame) or np.shape(self.frame[name]) != (self.total,):
+            return False
+        return np.array_equal(self.column(name, "weights"), values)
 
     def _aligns_by_label(self, series: Any) -> bool:
         """Say whether a Series is in another order than the data, but has every used label."""

@@ -28,6 +28,7 @@ class Specification(NamedTuple):
     event: str | None = None  # the level that counts as one, of a response that is not numeric
     details: tuple[tuple[str, str], ...] = ()  # rows for the table of what was fitted
     durations: Array | None = None  # of a survival model, whose cases are its events
+    weight_names: tuple[str, ...] = ()  # of the weights' variables, if the library records them
 
 
 class Flaws(NamedTuple):

@@ -27,11 +27,13 @@ def read_bare(bare):
 MINE = Bare(list(NATIVE.params.index), {"n": 200})
 
 
-def test_formula_terms_share_a_native_models_rows():
+def test_only_contrasts_with_an_unknown_reference_get_rows_of_their_own():
     options = {"labels": {"x": "Dose", "g": "Site"}, "levels": {"g": {"a": "Home"}}, "metrics": []}
-    beside, alone = (smr.table([NATIVE, other], **options) for other in (MINE, NATIVE))
-    assert cells(beside)[: len(cells(alone))] == cells(alone)
-    assert {"Site (ref. Home)", "Site (b) × Dose", "z²"} <= set(stubs(beside))
+    table = smr.table([NATIVE, MINE], **options)
+    assert {"Site (ref. Home)", "Site", "Site (b) × Dose"} <= set(stubs(table))
+    assert row(table, "Dose") == [f"{NATIVE.params.x:.3f}"] * 2
+    estimate = f"{NATIVE.params['C(g)[T.b]']:.3f}".replace("-", "−")
+    assert [line[1:] for line in cells(table) if line[0] == "b"] == [[estimate, ""], ["", estimate]]
 
 
 def test_another_reference_level_is_another_contrast():

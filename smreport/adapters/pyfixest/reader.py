@@ -207,12 +207,15 @@ def read_fixest(result: Any) -> Fit:
     errors, dependence = _errors(result, data)
     offset = result.options.offset
     details = (("Offset", offset),) if offset else ()
+    weight_names = (result.options.weights,) if result.options.weights else ()
     fields: dict[str, Any] = {
         "estimator": _estimator(result),
         "response": str(result.model.depvar),
         "errors": errors,
         "dependence": dependence,
-        "specification": Specification(result.model.formula, details=details),
+        "specification": Specification(
+            result.model.formula, details=details, weight_names=weight_names
+        ),
     }
     if result.options.lean or not result.options.store_data:
         return _coefficients_only(result, terms, fields).lacking_the_rest(LEAN)

@@ -209,9 +209,13 @@ class Source:
             stored = found.get(f"_{name}_name")
             details[name.capitalize()] = str(stored) if stored not in (None, name) else "Yes"
         response, event = self.response
+        recorded = [getattr(self.model, f"{kind}_weights_name", None) for kind in ("var", "freq")]
+        weight_names = tuple(name for name in recorded if isinstance(name, str))
         common: dict[str, Any] = {
             "response": response,
-            "specification": Specification(self.formula, event, tuple(details.items())),
+            "specification": Specification(
+                self.formula, event, tuple(details.items()), weight_names=weight_names
+            ),
             "rows": self.rows,
             "errors": self.errors,
             "dependence": dependence_of(self.raw),

@@ -1,23 +1,23 @@
 """The estimates that a regression table shows, lined up in rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
-from smreport.compose.regression_table.arrangement import (
-    Arrangement,
-    EquationLines,
+from smreport.compose.regression_table.arrangement import Arrangement
+from smreport.compose.regression_table.fixed_effects import (
     FixedEffect,
-    TermLine,
-    line_up,
-    with_shared_references,
+    fixed_effects,
+    without_dummies,
 )
 from smreport.compose.regression_table.grid import Grid
+from smreport.compose.regression_table.lines import EquationLines, TermLine, line_up
 from smreport.compose.wording.presentation import Presentation
 from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import OptionError
-from smreport.estimates.multiplicity import adjusted
 from smreport.findings.coefficients import (
+    Entry,
     EquationEntries,
     ModelEntries,
     Scale,
@@ -25,15 +25,23 @@ from smreport.findings.coefficients import (
     is_indicator,
 )
 from smreport.findings.crude import Crude, crude
+from smreport.findings.multiplicity import with_adjusted_p_values
 from smreport.formula.terms import Column
 from smreport.model.fit import Fit
 
-Arranged = tuple[list[EquationLines], list[FixedEffect]]
+
+class _Arranged(NamedTuple):
+    equations: list[EquationLines]
+    fixed_effects: list[FixedEffect]
 
 
 @dataclass(frozen=True)
 class AlignedEstimates:
-    """Models go by their keys in `grid`. `fits` and `scales` are of the user's own."""
+    """Every model's estimates, on the lines that the table shows.
+
+    Models go by their keys in `grid`. `fits` and `scales` have only the user's models, and so no
+    crude column.
+    """
 
     grid: Grid
     fits: Mapping[str, Fit]
@@ -45,110 +53,148 @@ class AlignedEstimates:
 
     @cached_property
     def estimates(self) -> dict[str, ModelEntries]:
-        return {k: entries_of(fit, self.scales[k], self.level) for k, fit in self.fits.items()}
+        """All the entries of each of the user's models, shown or not."""
+        return {
+            key: entries_of(fit, self.scales[key], self.level) for key, fit in self.fits.items()
+        }
 
     @cached_property
     def source(self) -> dict[str, str]:
-        """For each model, itself; or for a crude one, the first that it is crude for."""
-        places = self.grid.places
-        first = {places[key].panel: key for key in reversed(list(self.fits))}
-        return {key: key if key in self.fits else first[own.panel] for key, own in places.items()}
+        """For each key, the user's model behind it: a crude column has its panel's first."""
+        first_in_panel: dict[str, str] = {}
+        for key in self.fits:
+            first_in_panel.setdefault(self.grid.places[key].panel, key)
+        return {
+            key: key if key in self.fits else first_in_panel[place.panel]
+            for key, place in self.grid.places.items()
+        }
 
     def fit(self, key: str) -> Fit:
+        """Return the user's model behind a key."""
         return self.fits[self.source[key]]
 
-    def _with_levels(self, key: str, blocks: list[EquationEntries]) -> list[EquationEntries]:
+    def _term_with_levels(self, key: str, term: Column) -> Column:
         labels = self.presentation.labels
+        is_shown_as_factor = len(term.factors) == 1 and labels.names_both_values(term.factors[0])
+        if is_shown_as_factor and not is_indicator(self.fit(key), term):
+            raise OptionError(
+                f"levels names 0 and 1 for {term.factors[0].code!r}, but it has other values too. "
+                "Make it a factor in the formula, or leave it out of levels."
+            )
+        return labels.with_levels(term)
 
-        def labelled(term: Column) -> Column:
-            for factor in filter(labels.names_both_values, term.factors):
-                if len(term.factors) == 1 and not is_indicator(self.fit(key), term):
-                    raise OptionError(
-                        f"levels names 0 and 1 for {factor.code!r}, but it has other values too. "
-                        "Make it a factor in the formula, or leave it out of levels."
-                    )
-            return labels.with_levels(term)
+    def _with_levels(self, key: str, equations: list[EquationEntries]) -> list[EquationEntries]:
+        """Give a model's levels the user's labels."""
+        if not self.presentation.labels.levels:
+            return equations
+        labelled = []
+        for equation in equations:
+            entries = [
+                entry._replace(term=self._term_with_levels(key, entry.term))
+                for entry in equation.entries
+            ]
+            labelled.append(replace(equation, entries=entries))
+        return labelled
 
-        if not labels.levels:
-            return blocks
-        return [
-            replace(block, entries=[e._replace(term=labelled(e.term)) for e in block.entries])
-            for block in blocks
-        ]
-
-    def _arrange(self, blocks: Mapping[str, list[EquationEntries]]) -> Arranged:
+    def _arrange(self, models: Mapping[str, list[EquationEntries]]) -> _Arranged:
+        """Line the models up, and apply keep, drop, order and fixed_effects."""
         labels = self.presentation.labels
-        equations = line_up(blocks, labels)
-        for line in (line for own in equations for line in own.lines if labels.given):
-            labels.term(line.term)  # a hidden term's label is not a mistyped one
-        return self.arrangement.apply(equations, {key: self.fit(key) for key in blocks})
+        terms = {
+            key: [entry.term for equation in equations for entry in equation.entries]
+            for key, equations in models.items()
+        }
+        all_terms = [term for model_terms in terms.values() for term in model_terms]
+        if labels.given:
+            for term in all_terms:
+                labels.term(term)  # so that a hidden term's label is not taken for a mistyped one
+        self.arrangement.check(all_terms)
+        effects = fixed_effects(self.arrangement, terms, {key: self.fit(key) for key in models})
+        equations = without_dummies(line_up(models, labels), effects, self.arrangement)
+        return _Arranged(self.arrangement.apply(equations), effects)
 
     @cached_property
-    def _adjusted_blocks(self) -> dict[str, list[EquationEntries]]:
-        found = with_shared_references({key: own.equations for key, own in self.estimates.items()})
-        return {key: self._with_levels(key, blocks) for key, blocks in found.items()}
+    def _entries_of_fits(self) -> dict[str, list[EquationEntries]]:
+        return {
+            key: self._with_levels(key, model.equations) for key, model in self.estimates.items()
+        }
 
     @cached_property
     def crude(self) -> dict[str, Crude]:
+        """Each panel's crude estimates, of only the variables that are shown."""
         if not self.grid.has_crude:
             return {}
-        lines = [line for own in self._arrange(self._adjusted_blocks)[0] for line in own.lines]
-        shown, found = {e.term.name for line in lines for e in line.estimates.values()}, {}
-        for _, (key, *others) in self.grid.panels:
-            assert key
-            fits = {other: self.fits[other] for other in others if other}
-            found[key] = crude(fits, shown, self.scales[self.source[key]], self.level)
-        return found
+        shown = set[str]()
+        for equation in self._arrange(self._entries_of_fits).equations:
+            for line in equation.lines:
+                shown.update(entry.term.name for entry in line.estimates.values())
+        columns = {}
+        for panel in self.grid.panels:
+            crude_key, *keys = panel.keys
+            fits = {key: self.fits[key] for key in keys}
+            scale = self.scales[self.source[crude_key]]
+            columns[crude_key] = crude(fits, shown, scale, self.level)
+        return columns
 
     @cached_property
-    def blocks(self) -> dict[str, list[EquationEntries]]:
-        alone = {key: self._with_levels(key, own.blocks) for key, own in self.crude.items()}
-        return self._adjusted_blocks | alone
-
-    def _hide_intercept(self, line: TermLine, effects: list[FixedEffect]) -> None:
-        rule = self.presentation.style.hides_intercept
-        line.estimates = {
-            key: estimate
-            for key, estimate in line.estimates.items()
-            if not (rule == "as a ratio" and estimate.ratio)
-            and not (rule == "under fixed effects" and any(key in own.columns for own in effects))
+    def entries(self) -> dict[str, list[EquationEntries]]:
+        """Every column's entries, the crude ones too, with their levels labelled."""
+        crude_entries = {
+            key: self._with_levels(key, column.equations) for key, column in self.crude.items()
         }
+        return self._entries_of_fits | crude_entries
 
-    def _adjust(self, slopes: list[TermLine], method: str) -> None:
-        for key in self.blocks:
-            own = [(line, line.estimates[key]) for line in slopes if key in line.estimates]
-            if tested := [(line, e) for line, e in own if e.p_value >= 0 and not e.diverging]:
-                p_values = adjusted([e.p_value for _, e in tested], method)
-                for (line, estimate), p_value in zip(tested, p_values, strict=True):
-                    line.estimates[key] = estimate._replace(p_value=p_value)
+    def _hides_intercept(self, key: str, intercept: Entry, effects: Sequence[FixedEffect]) -> bool:
+        match self.presentation.style.hides_intercept:
+            case "as a ratio":
+                return bool(intercept.ratio)
+            case "under fixed effects":
+                return any(key in effect.columns for effect in effects)
+        return False
+
+    def _adjust_p_values(self, slopes: Sequence[TermLine], method: str) -> None:
+        """Put adjusted p-values on the lines. Each model's slopes are a family."""
+        for key in self.entries:
+            lines = [line for line in slopes if key in line.estimates]
+            family = with_adjusted_p_values([line.estimates[key] for line in lines], method)
+            for line, entry in zip(lines, family, strict=True):
+                line.estimates[key] = entry
 
     @cached_property
-    def _arranged(self) -> Arranged:
-        equations, effects = self._arrange(self.blocks)
-        lines = [line for own in equations if own.role != "extras" for line in own.lines]
+    def _arranged(self) -> _Arranged:
+        equations, effects = self._arrange(self.entries)
+        tested = [equation for equation in equations if equation.role != "extras"]
+        lines = [line for equation in tested for line in equation.lines]
         slopes = [line for line in lines if line.term.factors]
+        intercepts = [line for line in lines if not line.term.factors]
         if slopes and not self.arrangement.names_intercept:
-            for line in (line for line in lines if not line.term.factors):
-                self._hide_intercept(line, effects)
+            for line in intercepts:
+                line.estimates = {
+                    key: entry
+                    for key, entry in line.estimates.items()
+                    if not self._hides_intercept(key, entry, effects)
+                }
         if self.p_adjust:
-            self._adjust(slopes, self.p_adjust)
-        return equations, effects
+            self._adjust_p_values(slopes, self.p_adjust)
+        return _Arranged(equations, effects)
 
     @property
     def equations(self) -> list[EquationLines]:
-        return self._arranged[0]
+        """The lines that are shown, in order."""
+        return self._arranged.equations
 
     @property
     def fixed_effects(self) -> list[FixedEffect]:
-        return self._arranged[1]
+        """The Yes/No rows."""
+        return self._arranged.fixed_effects
 
     def plain_kind(self, key: str) -> str:
+        """Name those of a model's estimates that are not ratios."""
         scale = self.scales[self.source[key]]
         if scale.marginal_effects:
             return "Marginal effect"
         return "Standardised" if scale.standardize else "Estimate"
 
     def kind(self, key: str) -> str:
-        """What a model's estimates are."""
-        ratio = self.blocks[self.source[key]][0].ratio
+        """Name the estimates of a model's first equation, as in "Odds ratio"."""
+        ratio = self.entries[self.source[key]][0].ratio
         return ratio_name(ratio) if ratio else self.plain_kind(key)

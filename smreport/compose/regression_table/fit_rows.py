@@ -1,12 +1,13 @@
 """The fit metrics of a regression table, and what there is to say about them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from smreport.comparison.comparability import Comparability
 from smreport.compose.regression_table.aligned import AlignedEstimates
+from smreport.compose.regression_table.cells import stars_for
 from smreport.compose.regression_table.grid import Panel
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import ROUGH, advice, attributed, for_each, on_metrics
@@ -27,120 +28,176 @@ _SAME_FOR_CRUDE = ("n", "events", "n_groups", "mean_y")
 
 @dataclass(frozen=True)
 class FitRows:
+    """The rows of metrics. `asked` is the user's choice of them, if they made one."""
+
     aligned: AlignedEstimates
     asked: MetricChoice
     stars: Sequence[float]
 
     @cached_property
-    def _declared(self) -> dict[str, Fit]:
-        """The fits, with the fixed effects that the user has named."""
-        fits, effects = self.aligned.fits, self.aligned.fixed_effects
-        names = {key: frozenset().union(*(e.columns.get(key, ()) for e in effects)) for key in fits}
-        return {k: f.with_extra(Absorbed(names[k])) if effects else f for k, f in fits.items()}
+    def _fits_with_effects(self) -> dict[str, Fit]:
+        """The fits, each told which of its columns the table treats as fixed effects."""
+        effects = self.aligned.fixed_effects
+        if not effects:
+            return dict(self.aligned.fits)
+        fits = {}
+        for key, fit in self.aligned.fits.items():
+            names = frozenset(name for effect in effects for name in effect.columns.get(key, ()))
+            fits[key] = fit.with_extra(Absorbed(names))
+        return fits
 
     @cached_property
     def _chosen(self) -> list[Metric]:
-        style, fits = self.aligned.presentation.style, list(self._declared.values())
+        """The user's metrics, or else the style's, or else those that suit the models."""
+        style = self.aligned.presentation.style
+        fits = list(self._fits_with_effects.values())
         selection = style.metrics if self.asked is None else self.asked
         if selection is None and self.aligned.grid.is_stacked and all(map(GAUSSIAN.met, fits)):
             selection = _STEP_METRICS
-        chosen = choose(selection, fits, brief=True)
+        metrics = choose(selection, fits, brief=True)
         if selection is not None or style.usual_metrics is None:
-            return chosen
-        wanted = set(style.usual_metrics)
-        within = [m for m in chosen if m.key == "r2_within" and m.key in wanted]
-        if within and not any(map(within[0].unmet, fits)):
-            wanted.discard("r2")
-        return [metric for metric in chosen if metric.key in wanted]
+            return metrics
+        usual = {metric.key: metric for metric in metrics if metric.key in style.usual_metrics}
+        if "r2_within" in usual and not any(map(usual["r2_within"].unmet, fits)):
+            usual.pop("r2", None)
+        return list(usual.values())
 
     @cached_property
-    def _peers(self) -> list[dict[str, Fit]]:
-        """The models that a reader sets beside each other."""
-        grid, fits = self.aligned.grid, self._declared
-        keys = [list(fits)] if grid.is_stacked else [panel.models for panel in grid.panels]
-        peers = [{key: fits[key] for key in own if key and key in fits} for own in keys]
-        has_steps = any(metric.key in ("delta_r2", "delta_f") for metric in self._chosen)
-        return list(map(as_steps, peers)) if has_steps else peers
+    def _likelihood_metrics(self) -> list[Metric]:
+        return [metric for metric in self._chosen if metric.compares == "likelihood"]
 
     @cached_property
-    def _comparable(self) -> list[Comparability]:
-        compares = any(metric.compares == "likelihood" for metric in self._chosen)
-        return [Comparability(f, transforms=False) for f in self._peers if compares and len(f) > 1]
+    def _peer_groups(self) -> list[dict[str, Fit]]:
+        """The models that a reader sets beside each other: a panel's, or all the steps."""
+        fits = self._fits_with_effects
+        if self.aligned.grid.is_stacked:
+            groups = [fits]
+        else:
+            panels = self.aligned.grid.panels
+            groups = [{key: fits[key] for key in panel.keys if key in fits} for panel in panels]
+        if any(metric.key in ("delta_r2", "delta_f") for metric in self._chosen):
+            return [as_steps(group) for group in groups]
+        return groups
+
+    @cached_property
+    def _comparabilities(self) -> list[Comparability]:
+        """Which likelihoods can be compared within each group, if a row invites that."""
+        if not self._likelihood_metrics:
+            return []
+        groups = [group for group in self._peer_groups if len(group) > 1]
+        return [Comparability(group, transforms=False) for group in groups]
 
     @cached_property
     def _fits(self) -> dict[str, Fit]:
-        sets: list[Mapping[str, Fit]] = [*self._peers, *(own.fits for own in self._comparable)]
-        return {key: fit for fits in sets for key, fit in fits.items()}
+        """The fits as they are measured: as steps, and with parameters counted alike."""
+        fits: dict[str, Fit] = {}
+        for group in self._peer_groups:
+            fits.update(group)
+        for comparability in self._comparabilities:
+            fits.update(comparability.fits)
+        return fits
 
     @cached_property
     def _measured(self) -> dict[str, Measured]:
-        is_asked = self.asked is not None
-        return {
-            key: measure(fit, [m for m in self._chosen if is_asked or not m.unmet(fit)])
-            for key, fit in self._fits.items()
-        }
+        measured = {}
+        for key, fit in self._fits.items():
+            metrics = self._chosen
+            if self.asked is None:  # so that no note explains a metric that nobody asked for
+                metrics = [metric for metric in metrics if not metric.unmet(fit)]
+            measured[key] = measure(fit, metrics)
+        return measured
 
     def _value(self, key: str, metric: Metric) -> float:
         return self._measured[self.aligned.source[key]].values.get(metric.key, math.nan)
 
     @cached_property
     def metrics(self) -> list[Metric]:
+        """The metrics that get rows: all that were asked for, or else those that a model has."""
+        if self.asked is not None:
+            return self._chosen
         return [
             metric
             for metric in self._chosen
-            if self.asked is not None or has_value(self._value(key, metric) for key in self._fits)
+            if has_value(self._value(key, metric) for key in self._fits)
         ]
 
     def title(self, metric: Metric) -> str:
         return self.aligned.presentation.metric(metric, self._fits.values()).text
 
     def cells(self, metric: Metric, panel: Panel) -> list[Cell]:
-        shared = metric.key in _SAME_FOR_CRUDE
-        keys = [key for key in panel.models if key and (shared or key in self._fits)]
-        values = [self._value(key, metric) for key in keys]
-        cells = dict(
-            zip(keys, self.aligned.presentation.numbers.cells(values, metric.form), strict=True)
-        )
-        for key in keys if metric.key == "delta_f" else ():
-            if step := self._fits[key].find(Increment):
-                stars = sum(step.p_value < level for level in self.stars)
-                cells[key] = cells[key]._replace(mark="*" * stars if step.reliable else ROUGH)
-        return [cells.get(key or "", BLANK) for key in panel.models]
+        """Return a metric's cell in each of a panel's columns."""
+        keys = panel.keys
+        if metric.key not in _SAME_FOR_CRUDE:
+            keys = [key for key in keys if key in self._fits]
+        values = {key: self._value(key, metric) for key in keys}
+        cells = self.aligned.presentation.cells_by_model(values, metric.form)
+        if metric.key == "delta_f":
+            for key in keys:
+                if step := self._fits[key].find(Increment):
+                    mark = stars_for(step.p_value, self.stars) if step.reliable else ROUGH
+                    cells[key] = cells[key]._replace(mark=mark)
+        return panel.across(cells, BLANK)
 
-    def _apart(self, sets: Comparability) -> Iterator[str]:
-        compared = [metric for metric in self._chosen if metric.compares == "likelihood"]
-        yield from [SCALE_COUNTED] * sets.counts_scale
-        for apart, main, reason in sets.apart():
-            if judged := [k for k in apart if any(not m.unmet(sets.fits[k]) for m in compared)]:
+    def _comparability_notes(self, comparability: Comparability) -> Iterator[str]:
+        """Yield the notes on which models' likelihoods cannot be compared, and why."""
+        metrics = self._likelihood_metrics
+
+        def has_any_metric(key: str) -> bool:
+            return any(not metric.unmet(comparability.fits[key]) for metric in metrics)
+
+        if comparability.counts_scale:
+            yield SCALE_COUNTED
+        for apart, main, reason in comparability.apart():
+            keys = list(filter(has_any_metric, apart))
+            if keys:
                 yield (
-                    f"{model_names(judged, start=True)} cannot be compared with "
-                    f"{model_names(main)} on {listed(metric.label for metric in compared)}: "
-                    f"{for_each(judged, reason)}."
+                    f"{model_names(keys, start=True)} cannot be compared with "
+                    f"{model_names(main)} on {listed(metric.label for metric in metrics)}: "
+                    f"{for_each(keys, reason)}."
                 )
                 yield from advice(reason)
 
-    def _step_tests(self) -> Iterator[str]:
-        presentation, grid = self.aligned.presentation, self.aligned.grid
-        numbers, word = presentation.numbers, presentation.style.word
-        titles = {panel.models[0]: panel.title for panel in grid.panels if grid.is_stacked}
+    def _step_test(self, name: str, step: Increment) -> str:
+        """Write one step's test, as in: Step 2, F(1, 48) = 5.21, p = .027."""
+        presentation = self.aligned.presentation
+        df_resid = "∞" if math.isinf(step.df_resid) else f"{step.df_resid:.0f}"
+        statistic = presentation.numbers.one(step.statistic, "criterion")
+        return spans(
+            name,
+            ", ",
+            presentation.style.word("F"),
+            f"({step.df:g}, {df_resid}) = {statistic}, ",
+            Italic("p"),
+            f" {presentation.numbers.p_relation(step.p_value)}",
+        )
+
+    def _step_notes(self) -> Iterator[str]:
+        """Yield the note that gives each ΔF its degrees of freedom and p-value."""
+        if not any(metric.key == "delta_f" for metric in self.metrics):
+            return
+        grid = self.aligned.grid
+        titles = {panel.keys[0]: panel.title for panel in grid.panels} if grid.is_stacked else {}
         tests = []
         for key, fit in self._fits.items():
-            if (step := fit.find(Increment)) and step.p_value >= 0 and GAUSSIAN.met(fit):
-                relation = f" {numbers.p_relation(step.p_value)}"
-                statistic = numbers.one(step.statistic, "criterion")
-                df_resid = f"{step.df_resid:.0f}".replace("inf", "∞")
-                value = f"({step.df:g}, {df_resid}) = {statistic}, "
-                name = titles.get(key, key)
-                tests.append(spans(name, ", ", word("F"), value, Italic("p"), relation))
-        if tests and any(metric.key == "delta_f" for metric in self.metrics):
-            yield spans(word("ΔF"), " tests what each model adds: ", join("; ", tests), ".")
+            step = fit.find(Increment)
+            if step and step.p_value >= 0 and GAUSSIAN.met(fit):
+                tests.append(self._step_test(titles.get(key, key), step))
+        if tests:
+            delta_f = self.aligned.presentation.style.word("ΔF")
+            yield spans(delta_f, " tests what each model adds: ", join("; ", tests), ".")
 
     def notes(self) -> list[str]:
+        """Return the notes on the metrics, and each fit's cautions."""
         labels = self.aligned.presentation.labels
-        own = {key: on_metrics(fit, self._measured[key], labels) for key, fit in self._fits.items()}
+        on_comparing = [
+            note for each in self._comparabilities for note in self._comparability_notes(each)
+        ]
+        on_each_model = {
+            key: on_metrics(fit, self._measured[key], labels) for key, fit in self._fits.items()
+        }
         return [
-            *dict.fromkeys(note for sets in self._comparable for note in self._apart(sets)),
-            *self._step_tests(),
+            *dict.fromkeys(on_comparing),
+            *self._step_notes(),
             *variants(self._chosen, self._fits),
-            *attributed(own),
+            *attributed(on_each_model),
         ]

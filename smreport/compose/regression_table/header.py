@@ -16,104 +16,142 @@ from smreport.errors import OptionError, listed, unknown
 
 @dataclass(frozen=True)
 class Header:
+    """Heads the columns with their responses, groups, models' names and kinds of estimate."""
+
     body: Body
     about: About | None
     column_groups: Mapping[str, Iterable[Any]]
 
     def _word(self, usual: str) -> str:
-        return self.body.aligned.presentation.style.word(usual)
+        return self.body.presentation.style.word(usual)
 
     @cached_property
-    def _columns(self) -> list[list[str]]:
-        """The keys of the models in each."""
+    def _keys_by_column(self) -> list[list[str]]:
+        """The keys of the models in each column, from the top panel down."""
         columns = zip(*(panel.models for panel in self.body.grid.panels), strict=True)
         return [[key for key in keys if key] for keys in columns]
 
     @cached_property
-    def _responses(self) -> list[str] | None:
-        """Each column's, unless one has different responses in different panels."""
-        assert self.about
-        columns = zip(*map(self.about.responses, self.body.grid.panels), strict=True)
-        found = [list(dict.fromkeys(filter(None, own))) for own in columns]
-        return [own[0] for own in found] if all(len(own) == 1 for own in found) else None
+    def _response_row(self) -> Row | None:
+        """The row of responses, unless it is unwanted or a column's differs between panels."""
+        if not (self.about and self.about.shows_response):
+            return None
+        responses = []
+        for column in zip(*map(self.about.responses, self.body.grid.panels), strict=True):
+            distinct = {response for response in column if response}
+            if len(distinct) != 1:
+                return None
+            responses.append(distinct.pop())
+        return self.body.grid.merged_row(self._word("Response"), responses)
+
+    @property
+    def _response_spans_columns(self) -> bool:
+        row = self._response_row
+        return row is not None and any(cell.span > 1 for cell in row.cells)
 
     def within(self, panel: Panel) -> list[Row]:
-        """What could not be said above all the panels."""
-        if not (self.about and self.about.shows_response) or self._responses:
+        """Return a panel's row of responses, if they could not go above all the panels."""
+        if not (self.about and self.about.shows_response) or self._response_row:
             return []
-        return [self.body.grid.merged(self._word("Response"), self.about.responses(panel))]
+        return [self.body.grid.merged_row(self._word("Response"), self.about.responses(panel))]
 
-    def _groups(self) -> list[Row]:
-        titles, columns = {}, self.body.grid.columns
+    def _group_rows(self) -> list[Row]:
+        """Return the row of the user's column groups, if there are any."""
+        columns = self.body.grid.columns
+        titles = {}
         for title, members in self.column_groups.items():
-            for name in [members] if isinstance(members, str) else map(str, members):
+            names = [members] if isinstance(members, str) else map(str, members)
+            for name in names:
                 if name not in columns:
                     raise unknown("model in column_groups", name, columns)
                 titles[name] = as_text(title)
-        return [self.body.grid.merged("", (titles.get(n, "") for n in columns))] if titles else []
+        if not titles:
+            return []
+        return [self.body.grid.merged_row("", [titles.get(name, "") for name in columns])]
 
-    @cached_property
-    def _response_row(self) -> Row | None:
-        if self.about and self.about.shows_response and self._responses:
-            return self.body.grid.merged(self._word("Response"), self._responses)
-        return None
-
-    @property
-    def _response_spans(self) -> bool:
-        return bool(self._response_row and any(c.span > 1 for c in self._response_row.cells))
-
-    def spanners(self, more: int) -> list[Row]:
-        """`more` columns follow the last model's."""
-        if not (self._response_row and self._response_spans):
-            return self._groups()
+    def spanners(self, extra_columns: int) -> list[Row]:
+        """Return the headings that span columns. `extra_columns` follow the last model's."""
+        groups = self._group_rows()
+        if self._response_row is None or not self._response_spans_columns:
+            return groups
         *cells, last = self._response_row.cells
-        response = Row([*cells, last._replace(span=last.span + more)])
-        is_shared = len(cells) == self.body.grid.stubs
-        return [response, *self._groups()] if is_shared else [*self._groups(), response]
+        responses = Row([*cells, last._replace(span=last.span + extra_columns)])
+        has_one_response = len(cells) == self.body.grid.stubs
+        return [responses, *groups] if has_one_response else [*groups, responses]
 
-    def _name(self, name: str, keys: Sequence[str]) -> Cell:
+    def _marked(self, text: str, keys: Sequence[str]) -> Cell:
+        """Return a heading, with the marks of any of these models that failed."""
         aligned = self.body.aligned
         fits = [aligned.fits[key] for key in keys if key in aligned.fits]
-        fits += [
-            f for key in keys if key in aligned.crude for f in aligned.crude[key].fits.values()
-        ]
-        marks = dict.fromkeys(mark for fit in fits for mark in model_cell(name, fit).mark)
-        return Cell(name, mark="".join(marks))
+        for key in keys:
+            if key in aligned.crude:
+                fits += aligned.crude[key].fits.values()
+        marks = dict.fromkeys(mark for fit in fits for mark in model_cell(text, fit).mark)
+        return Cell(text, mark="".join(marks))
 
+    @cached_property
     def _kinds(self) -> list[str]:
-        kinds = [dict.fromkeys(map(self.body.aligned.kind, keys)) for keys in self._columns]
-        if mixed := next((own for own in kinds if len(own) > 1), None):
-            raise OptionError(
-                f"One column would mix {listed(map(repr, mixed))}. Put those models in separate "
-                "columns, or show them on one scale."
-            )
-        return [next(iter(own)) for own in kinds]
-
-    def rows(self, more: Sequence[Cell]) -> list[Row]:
-        body, grid, kinds = self.body, self.body.grid, self._kinds()
-        names = grid.columns
-        is_lone = names[grid.has_crude :] == ["(1)"]
-        if grid.has_crude:
-            names = [self._word(names[0]), *([self._word("Adjusted")] if is_lone else names[1:])]
-        rows = [grid.row("", map(self._name, names, self._columns, strict=False))]
-        if self._response_row and not self._response_spans:
-            rows.append(self._response_row)
-        if not body.beside:
-            numbers = [f"({number})" for number in range(1, len(names) + 1)]
-            if len(names) > 1 and not any(map(str.__contains__, names, numbers, strict=False)):
-                rows.append(grid.row("", map(Cell, numbers)))
-            if set(kinds) != {"Estimate"}:
-                texts = [kind.replace("Estimate", "Coefficient") for kind in kinds]
-                rows.append(
-                    grid.merged("", texts)
-                    if len(set(texts)) == 1
-                    else grid.row("", map(Cell, texts))
+        """What each column's estimates are. A column may hold only one kind."""
+        kinds = []
+        for keys in self._keys_by_column:
+            distinct = list(dict.fromkeys(map(self.body.aligned.kind, keys)))
+            if len(distinct) > 1:
+                raise OptionError(
+                    f"One column would mix {listed(map(repr, distinct))}. Put those models in "
+                    "separate columns, or show them on one scale."
                 )
-            return rows
-        if grid.is_stacked or (is_lone and not grid.has_crude):
-            rows = rows[1:]
-        titles = [Cell(self._word("Term")), *[Cell(self._word("Events/N"))] * (grid.stubs - 1)]
-        for keys, kind in zip(self._columns, kinds, strict=True):
-            titles.append(self._name(self._word(kind), [] if rows or grid.is_stacked else keys))
-            titles += [Cell(self._word(body.statistic_name(s, keys))) for s in body.statistics]
-        return [*rows, Row([*titles, *more])]
+            kinds.append(distinct[0])
+        return kinds
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The columns' names. Beside a crude column, a lone unnamed model is "Adjusted"."""
+        grid = self.body.grid
+        if not grid.has_crude:
+            return grid.columns
+        crude, *models = grid.columns
+        if models == ["(1)"]:
+            models = [self._word("Adjusted")]
+        return [self._word(crude), *models]
+
+    def rows(self, extra_titles: Sequence[Cell]) -> list[Row]:
+        """Return the header's rows. `extra_titles` head the columns after the last model's."""
+        grid = self.body.grid
+        names = grid.row("", map(self._marked, self._names, self._keys_by_column, strict=True))
+        responses = []
+        if self._response_row and not self._response_spans_columns:
+            responses.append(self._response_row)
+        if not self.body.is_beside:
+            return [names, *responses, *self._number_rows(), *self._kind_rows()]
+        needs_names = not grid.is_stacked and self._names != ["(1)"]
+        above = [names, *responses] if needs_names else responses
+        titles = self._statistic_titles(with_marks=not above and not grid.is_stacked)
+        return [*above, Row([*titles, *extra_titles])]
+
+    def _number_rows(self) -> list[Row]:
+        """Number the columns, unless there is only one or the names have numbers."""
+        numbers = [f"({number})" for number in range(1, len(self._names) + 1)]
+        is_numbered = any(number in name for number, name in zip(numbers, self._names, strict=True))
+        if len(numbers) == 1 or is_numbered:
+            return []
+        return [self.body.grid.row("", map(Cell, numbers))]
+
+    def _kind_rows(self) -> list[Row]:
+        """Say what the estimates are, unless they are all plain coefficients."""
+        if set(self._kinds) == {"Estimate"}:
+            return []
+        texts = [kind.replace("Estimate", "Coefficient") for kind in self._kinds]
+        if len(set(texts)) == 1:
+            return [self.body.grid.merged_row("", texts)]
+        return [self.body.grid.row("", map(Cell, texts))]
+
+    def _statistic_titles(self, *, with_marks: bool) -> list[Cell]:
+        """Title each column of a table whose statistics are beside the estimates."""
+        titles = [Cell(self._word("Term"))]
+        if self.body.grid.stubs > 1:
+            titles.append(Cell(self._word("Events/N")))
+        for keys, kind in zip(self._keys_by_column, self._kinds, strict=True):
+            titles.append(self._marked(self._word(kind), keys if with_marks else []))
+            for statistic in self.body.statistics:
+                titles.append(Cell(self._word(self.body.statistic_name(statistic, keys))))
+        return titles

@@ -233,8 +233,8 @@ def test_what_the_models_share_is_said_once():
     assert "| Response: y " in table.to_markdown()
     assert not {"Estimator", "Standard errors"} & set(stubs(table))
     assert words(table).endswith(
-        "WLS estimates, weighted by w. Standard errors, in parentheses, are clustered by school "
-        "(12 clusters). Tests use t."
+        "WLS estimates, with precision weights. Standard errors, in parentheses, are clustered by "
+        "school (12 clusters). Tests use t."
     )
     assert row(smr.table(fits, about=["estimator"]), "Estimator") == ["WLS", "WLS"]
     bare = smr.table(fits, about=[], auto_notes=False, notes="Mine.")
@@ -244,3 +244,16 @@ def test_what_the_models_share_is_said_once():
 def test_notes_have_no_formula_code():
     table = smr.table(ols("y ~ C(g) + np.log(w) + I(2 * np.log(w))", D), auto_notes=False)
     assert "not identified: log(w) and 2 × log(w)." in words(table)
+
+
+@pytest.mark.parametrize(
+    ("weights", "phrase"),
+    [
+        ({"var_weights": D.w}, "weighted by w."),
+        ({"freq_weights": D.f}, "weighted by f (frequency)."),
+        ({"var_weights": D.w.to_numpy()}, "with precision weights."),
+        ({"var_weights": 1 / D.w}, "with precision weights."),  # pandas still calls these w
+    ],
+)
+def test_weights_are_named_only_as_the_library_recorded_them(weights, phrase):
+    assert phrase in words(smr.table(smf.glm("y ~ x", D, **weights).fit()))
