@@ -27,6 +27,8 @@ FEW = wages[(wages.nr < 700) & (wages.index % 11 > 0)].assign(
     job=lambda d: np.select([d.manuf == 1, d.trad == 1], ["factory", "trade"], "other"),
 )
 TERMS = "lwage ~ union + C(job) + np.log(hours)"
+# linearmodels keeps no record of a reference, unless it is spelt out.
+STATED = TERMS.replace("C(job)", "C(job, contr.treatment('factory'))")
 
 
 def feols(formula, data=FEW, **options):
@@ -83,7 +85,7 @@ def instrumented(first, second, flaw=0):
 
 def test_instruments_that_cannot_tell_two_predictors_apart_are_weak():
     metrics, verdicts = instrumented([1, 1, 1], [1, 1, 1])
-    assert metrics["first_stage_f"] > 100 and verdicts["weak_instruments"] == "problem"
+    assert metrics["first_stage_f"] < 1 and verdicts["weak_instruments"] == "problem"
     assert instrumented([1, 0, 1], [0, 1, 1])[1].tolist() == ["ok", "ok"]
     assert instrumented([1, 0, 1], [0, 1, 1], flaw=0.5)[1]["overidentification"] == "problem"
 
@@ -124,7 +126,7 @@ def test_absorbed_effects_give_the_metrics_and_rows_of_dummies(weights):
     models = [
         smf.wls(dummies, scaled, weights=scaled.w).fit() if weights else ols(dummies, scaled),
         feols(f"{TERMS} | nr + year", scaled, weights=weights),
-        within(f"{TERMS} + 1 + EntityEffects + TimeEffects", scaled, **given),
+        within(f"{STATED} + 1 + EntityEffects + TimeEffects", scaled, **given),
     ]
     keys = [*smr.evaluate(models[0]), "r2_within"]
     assert all(matches(other, dict(smr.evaluate(models[0], keys)), 1e-5) for other in models[1:])

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from smreport.adapters.builders.econometric import Econometric, read_econometric
+from smreport.adapters.linearmodels.columns import read_columns
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import by_clusters, in_periods
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.errors import UnsupportedModelError
-from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.model.absorption import Absorption
 from smreport.model.dependence import Dependence
@@ -56,7 +56,7 @@ def _read(result: Any, estimator: str, **arrays: Any) -> Fit:
     y = floats(model.dependent.ndarray).ravel()
     weights = floats(model.weights.ndarray).ravel()
     solved = Econometric(
-        terms=[column_named(str(name)) for name in result.params.index],
+        terms=read_columns(result.params.index, model.dependent.pandas.index, model.exog.original),
         params=floats(result.params),
         covariance=floats(result.cov),
         df=df,

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from smreport.adapters.builders.econometric import Econometric, read_econometric
+from smreport.adapters.linearmodels.columns import read_columns
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import by_clusters, in_periods
 from smreport.adapters.statsmodels.source import unless_ones
-from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent
@@ -115,8 +115,10 @@ def read_panel(result: Any, class_name: str) -> Fit:
     errors, dependence = _errors(_covariance_estimator(result), df)
     if class_name == "RandomEffects" and not dependence:
         dependence = Dependence((model.dependent.entity_ids.ravel(),), in_model=True)
+    n_dropped = model._x.shape[1] - len(result._var_names)  # by drop_absorbed=True
+    terms = read_columns(result._var_names, model.dependent.index, model.exog._original, n_dropped)
     solved = Econometric(
-        terms=[column_named(str(name)) for name in result._var_names],
+        terms=terms,
         params=np.ravel(result._params),
         covariance=floats(result._deferred_cov()),
         df=df,

@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from smreport.adapters.builders.econometric import Econometric, read_econometric
+from smreport.adapters.pyfixest.columns import read_columns
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.covariance import in_periods
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.errors import UnsupportedModelError
-from smreport.formula.code import variables_in
-from smreport.formula.column_names import column_named, contrasted_levels, with_references
 from smreport.formula.rows import Dropped, Rows, column_names
-from smreport.formula.terms import Column, level_label
+from smreport.formula.terms import Column
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent
 from smreport.model.coefficients import Coefficients
@@ -48,26 +47,6 @@ def _check_version() -> None:
             f"smreport needs pyfixest {oldest} or later, and this is {installed}. "
             f'Run pip install --upgrade "pyfixest>={oldest}", and fit the model again.'
         )
-
-
-def _term(name: str) -> Column:
-    """Read a column's name. i(year, x) writes its own, such as "year::1981:x"."""
-    spelt = re.sub(r"([A-Za-z_]\w*)::([^:]+)", r"C(\1)[T.\2]", name)
-    return column_named(spelt)._replace(name=name) if spelt != name else column_named(name)
-
-
-def _terms(names: Sequence[Any], data: Any) -> list[Column]:
-    """Read the columns' names. A factor's reference is its one level that has no column."""
-    terms = [_term(str(name)) for name in names]
-    references = {}
-    for code, levels in contrasted_levels(terms).items():
-        variables = variables_in(code, list(column_names(data)))
-        if len(variables) == 1 and variables[0] in column_names(data):
-            present = set(map(level_label, pd.unique(data[variables[0]]).tolist()))
-            omitted = present - levels
-            if levels <= present and len(omitted) == 1:
-                references[code] = omitted.pop()
-    return with_references(terms, references)
 
 
 def _errors(result: Any, data: Any) -> tuple[Errors, Dependence]:
@@ -202,8 +181,8 @@ def _coefficients_only(result: Any, terms: Sequence[Column], fields: dict[str, A
 def read_fixest(result: Any) -> Fit:
     _check_version()
     data = vars(result).get("_data")  # no public attribute has the fitted rows of the data frame
-    columns = result.collinearity
-    terms = _terms([*columns.coefnames, *columns.dropped_coef_names], data)
+    estimated, dropped = read_columns(result, data)
+    terms = [*estimated, *dropped]
     errors, dependence = _errors(result, data)
     offset = result.options.offset
     details = (("Offset", offset),) if offset else ()
