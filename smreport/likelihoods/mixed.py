@@ -61,7 +61,7 @@ class RandomEffects:
         """Return Z'Z for each group."""
         return self.products(self.matrix)
 
-    def pulls(self, values: Array) -> Array:
+    def covariance_derivatives(self, values: Array) -> Array:
         """Return a column Z E Z'v for each entry of θ, where E is that entry's pattern in G.
 
         Up to scale, these are the derivatives of the rows' covariance, times the values.

@@ -55,4 +55,4 @@ def test_predicted_effects_and_their_standard_deviations():
 def test_the_derivative_of_the_covariance_in_a_covariance_of_effects():
     pattern = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]])
     derivative = np.equal.outer(GROUPS, GROUPS) * (Z @ pattern @ Z.T)
-    assert RANDOM.pulls(Y)[:, 1] == pytest.approx(derivative @ Y)
+    assert RANDOM.covariance_derivatives(Y)[:, 1] == pytest.approx(derivative @ Y)

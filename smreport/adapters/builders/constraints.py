@@ -7,65 +7,86 @@ import numpy as np
 from scipy import linalg
 
 from smreport.adapters.builders.audit import Audit, audit
+from smreport.adapters.builders.single_equation import Identification
 from smreport.adapters.statsmodels.source import Source
 from smreport.formula.terms import Terms
 from smreport.likelihoods.glm import Glm
 from smreport.model.capabilities import Design
 from smreport.model.parameters import Aliasing
-from smreport.numerics.arrays import Array, floats
+from smreport.numerics.arrays import Array, Mask, floats
 from smreport.numerics.basis import Basis
+
+# Below these sizes, a number is only rounding error.
+ZERO_ENTRY = 1e-12  # of the free directions
+ZERO_LOADING = 1e-9  # of a coefficient on some of them
+ZERO_OFFSET = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    free: Array  # an orthonormal basis of the changes in the coefficients that they allow
+    """Linear restrictions Rβ = q. `free` is an orthonormal basis of the null space of R."""
+
+    free: Array
 
     @classmethod
     def of(cls, source: Source) -> Constraints | None:
         given = vars(source.raw).get("constraints")
         if given is None:
             return None
-        rows = given.coefs if hasattr(given, "coefs") else given.constraint_matrix
-        return cls(floats(linalg.null_space(rows)))
+        restrictions = given.coefs if hasattr(given, "coefs") else given.constraint_matrix
+        return cls(floats(linalg.null_space(restrictions)))
 
     @property
     def count(self) -> int:
-        return int(self.free.shape[0] - self.free.shape[1])
+        coefficients, directions = self.free.shape
+        return int(coefficients - directions)
 
     def without_fixed(self, covariance: Array) -> Array:
         """Clear the rounding error from the variances of coefficients that were set."""
-        is_free = np.abs(self.free).max(axis=1, initial=0) >= 1e-12
+        is_free = np.abs(self.free).max(axis=1, initial=0) >= ZERO_ENTRY
         return np.where(np.outer(is_free, is_free), covariance, 0)
 
     def audit(self, source: Source, glm: Glm) -> Audit:
-        checked = audit(source, glm, source.matrix @ self.free, None)
-        aliased, diverging = (
-            None if marks is None else np.abs(self.free) @ marks > 1e-9
-            for marks in (checked.aliased, checked.diverging)
+        """Audit the model on its free directions, and state the result for the coefficients."""
+        reduced, converged = audit(source, glm, source.matrix @ self.free, None)
+        identification = Identification(
+            rank=reduced.rank,
+            aliased=self._moved_by(reduced.aliased),
+            aliasing=[self._in_coefficients(aliasing) for aliasing in reduced.aliasing],
+            diverging=self._moved_by(reduced.diverging),
         )
-        size = len(self.free)
-        aliasing = [
-            Aliasing(
-                np.arange(size), linalg.orth(self.free @ (null / norms[:, None])), np.ones(size)
-            )
-            for _, null, norms in checked.aliasing
-        ]
-        return checked._replace(aliased=aliased, diverging=diverging, aliasing=aliasing)
+        return Audit(identification, converged)
 
-    def design(self, whole: Design, params: Array) -> Design:
-        free, matrix = self.free, floats(whole.matrix())
-        reduced, imposed = matrix @ free, matrix @ (params - free @ (params @ free))
+    def _moved_by(self, directions: Mask | None) -> Mask | None:
+        """Mark the coefficients that change along any of the marked free directions."""
+        if directions is None:
+            return None
+        return np.asarray(np.abs(self.free) @ directions > ZERO_LOADING)
+
+    def _in_coefficients(self, aliasing: Aliasing) -> Aliasing:
+        """Restate aliasing among the free directions as aliasing among the coefficients."""
+        size = len(self.free)
+        null_space = self.free @ (aliasing.null_space / aliasing.norms[:, None])
+        return Aliasing(np.arange(size), linalg.orth(null_space), np.ones(size))
+
+    def design(self, unconstrained: Design, params: Array) -> Design:
+        """Return the design of the free directions. What the constraints impose is an offset."""
+        matrix = floats(unconstrained.matrix())
+        reduced = matrix @ self.free
+        imposed = matrix @ (params - self.free @ (params @ self.free))
 
         def has_constant() -> bool:
+            """Say whether the intercept-only model is nested in this one."""
             basis = Basis(reduced)
-            nothing_imposed = np.abs(imposed).max() < 1e-10 or basis.spans(imposed)
-            return basis.spans(np.ones(len(imposed))) and nothing_imposed
+            imposes_nothing = np.abs(imposed).max() < ZERO_OFFSET or basis.spans(imposed)
+            return basis.spans(np.ones(len(imposed))) and imposes_nothing
 
         return replace(
-            whole,
+            unconstrained,
             matrix=lambda: reduced,
             terms=lambda: Terms([]),
             has_constant=cache(has_constant),
-            offset=imposed if whole.offset is None else imposed + whole.offset,
-            from_parameters=free.T,
+            offset=imposed if unconstrained.offset is None else imposed + unconstrained.offset,
+            from_parameters=self.free.T,
+            is_constrained=True,
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,15 +20,20 @@ from smreport.formula.terms import Column, Terms
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.folds import Folds
+from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
+
+STD_ERROR_SHARE = 1 / 5  # of a refitter's tolerance, by which a standard error may change
+ROUNDING_OF_SQUARES = 1e-12  # of a linear predictor's mean square
 
 
 @dataclass(frozen=True, eq=False)
 class ModelRefitter:
-    """`arrays` are the constructor's arguments that have a value for each row.
+    """Refits a model by calling its class again, and `read`s the result.
 
-    `start` has the user's estimates in blocks, each with the name of its design or with None.
+    `arrays` are the constructor's arguments that have a value for each row, and `options` are the
+    others. `start` has the user's estimates in blocks, each with the name of its design or None.
     """
 
     model: type
@@ -37,7 +43,7 @@ class ModelRefitter:
     fit_options: dict[str, Any] = field(default_factory=dict)
     start: Sequence[tuple[str | None, Array]] = ()
     labels: Mapping[str, list[str]] = field(default_factory=dict)
-    tolerance: ClassVar[float] = 0.05  # in standard errors; a fifth of it for those errors
+    tolerance: ClassVar[float] = 0.05  # standard errors, by which a refit may move an estimate
 
     @classmethod
     def of(cls, source: Source, read: Reader, per_row: Mapping[str, Any], **fields: Any) -> Self:
@@ -49,69 +55,93 @@ class ModelRefitter:
         return np.concatenate([block for _, block in self.start])
 
     def on_rows(self, rows: Index, frequency: Array | None = None) -> Self:
-        given = {**self.arrays, **({} if frequency is None else {"freq_weights": frequency})}
-        arrays = {name: values[rows] for name, values in given.items()}
+        """Keep only these rows. `frequency` has new frequency weights for all the rows."""
+        arrays = {name: values[rows] for name, values in self.arrays.items()}
+        if frequency is not None:
+            arrays["freq_weights"] = frequency[rows]
         return replace(self, arrays=arrays, fit_options=covariance.on_rows(self.fit_options, rows))
 
     def with_designs(self, **designs: Array) -> Self:
-        """The start moves to the nearest linear predictor that the new columns can make."""
-        start = [
-            (name, Basis(designs[name]).solve(floats(self.arrays[name]) @ block))
-            if name in designs and name
-            else (name, block)
-            for name, block in self.start
-        ]
+        """Change the columns, and start at the nearest linear predictor that they can make."""
+        start: list[tuple[str | None, Array]] = []
+        for name, block in self.start:
+            if name is not None and name in designs:
+                linear = floats(self.arrays[name]) @ block
+                start.append((name, Basis(designs[name]).solve(linear)))
+            else:
+                start.append((name, block))
         return replace(self, arrays={**self.arrays, **designs}, start=start)
 
     def build(self, **named: Any) -> Any:
-        """Families and working correlations keep state, so each model gets its own."""
+        """Construct the model. Families and working correlations keep state, so they are copied."""
         arrays = {**self.arrays, "exog": floats(self.arrays["exog"]), **named}
         return self.model(**arrays, **deepcopy(self.options))
 
     def solve(self, model: Any) -> Any:
-        start = {"start_params": self.params} if self.start else {}
-        return model.fit(**self.fit_options, **start)
+        """Fit a constructed model, and return statsmodels' result."""
+        if self.start:
+            return model.fit(**self.fit_options, start_params=self.params)
+        return model.fit(**self.fit_options)
 
     def succeeded(self, raw: Any) -> bool:
         return has_converged(raw)
 
     def estimate(self, rows: Index) -> Array | None:
-        """The parameters from these rows, or None if the fit failed."""
-        fewer = self.on_rows(rows)
-        matrix = floats(fewer.arrays["exog"])
-        columns, params = Basis(matrix).independent, np.zeros(matrix.shape[1])
-        fewer = fewer.with_designs(exog=matrix[:, columns])
+        """Return the parameters from these rows, or None if the fit failed.
+
+        A column that the rows leave redundant gets a coefficient of zero.
+        """
+        subset = self.on_rows(rows)
+        matrix = floats(subset.arrays["exog"])
+        independent = Basis(matrix).independent
+        subset = subset.with_designs(exog=matrix[:, independent])
         try:
             with quietly():
-                result = fewer.solve(fewer.build())
+                result = subset.solve(subset.build())
         except np.linalg.LinAlgError, ValueError:
             return None  # reported as a fold that failed
         if result is None or not self.succeeded(result._results):
             return None
-        params[columns] = result.params
+        params = np.zeros(matrix.shape[1])
+        params[independent] = result.params
         return params
 
     def folds(self, fit: Fit) -> Folds:
+        """Return folds that are refitted one by one, once all the rows have reproduced `fit`."""
         predictor = require(fit.predictor, "Cross-validation")()
         folds = RefittedFolds.of(self.estimate, predictor, fit.required_predictions.observed)
-        again = self.estimate(np.arange(len(folds.matrix)))
-        if again is None:
+        params = self.estimate(np.arange(len(folds.matrix)))
+        if params is None:
             raise _not_reproduced(fit)
-        for own, columns, _ in predictor.mean.linears:
-            if columns is not None and not fit.flaws.separated:
-                part = folds.matrix[:, columns]
-                gaps = part @ (again[own] - predictor.params[own])
-                variance = np.einsum("ij,ij->i", part @ fit.parameters.covariance[own, own], part)
-                rounding = 1e-12 * np.mean((part @ again[own]) ** 2)
-                if np.mean(gaps**2) > self.tolerance**2 * np.mean(variance) + rounding:
-                    raise _not_reproduced(fit)
+        if not fit.flaws.separated and self._moves_predictions(
+            fit, predictor, folds.matrix, params
+        ):
+            raise _not_reproduced(fit)
         return folds
 
+    def _moves_predictions(
+        self, fit: Fit, predictor: Predictor, matrix: Array, params: Array
+    ) -> bool:
+        """Say whether `params` move a linear predictor by more than the tolerance, on average."""
+        for places, columns, _ in predictor.mean.linears:
+            if columns is None:
+                continue
+            design = matrix[:, columns]
+            shifts = design @ (params[places] - predictor.params[places])
+            block = fit.parameters.covariance[places, places]
+            variances = np.einsum("ij,ij->i", design @ block, design)
+            rounding = ROUNDING_OF_SQUARES * np.mean((design @ params[places]) ** 2)
+            if np.mean(shifts**2) > self.tolerance**2 * np.mean(variances) + rounding:
+                return True
+        return False
+
     def fitted(self, fit: Fit, terms: Terms, rows: Rows) -> Fit:
-        """A real result with the user's names, read just as theirs was."""
-        names, y = [term.name for term in terms.columns], self.arrays["endog"]
+        """Fit the model under the user's names, and read it just as their result was read."""
+        names = [column.name for column in terms.columns]
         exog = pd.DataFrame(floats(self.arrays["exog"]), rows.index, names)
-        endog = pd.Series(y, rows.index, name=fit.response) if y.ndim == 1 else y
+        endog = self.arrays["endog"]
+        if endog.ndim == 1:
+            endog = pd.Series(endog, rows.index, name=fit.response)
         try:
             with quietly():
                 result = self.solve(self.build(endog=endog, exog=exog if names else None))
@@ -121,24 +151,28 @@ class ModelRefitter:
                 "the data yourself, and fit it to them."
             ) from error
         source = Source(result)
-        source.names, source.terms, source.rows = names, terms, rows
-        source.response, source.labels = (fit.response, None), dict(self.labels)
-        found = self.read(source)
+        source.names = names
+        source.terms = terms
+        source.rows = rows
+        source.response = (fit.response, None)
+        source.labels = dict(self.labels)
+        refitted = self.read(source)
+        predictor = refitted.predictor
+        if predictor and fit.predictor:
+            predictor = partial(_with_response, predictor, fit.predictor)
         return replace(
-            found,
-            specification=fit.specification,
-            result=result,
-            predictor=_with_response(found.predictor, fit)
-            if found.predictor and fit.predictor
-            else found.predictor,
+            refitted, specification=fit.specification, result=result, predictor=predictor
         )
 
     def on_columns(self, columns: Sequence[Column], kept: Mask) -> Fit:
+        """Refit on the kept columns.
+
+        It skips the reproduction check, so it can run in another process.
+        """
         matrix = floats(self.arrays["exog"])[:, kept]
         nameless = Fit(estimator="", response="y", coefficients=list)
-        return self.with_designs(exog=matrix).fitted(
-            nameless, Terms(columns).only(kept), Rows(len(matrix))
-        )
+        terms = Terms(columns).only(kept)
+        return self.with_designs(exog=matrix).fitted(nameless, terms, Rows(len(matrix)))
 
     def refit(
         self,
@@ -149,16 +183,18 @@ class ModelRefitter:
         *,
         is_trusted: bool = False,
     ) -> Fit:
+        """Change the rows, columns or response. Unless it `is_trusted`, reproduce `fit` first."""
         terms = require(fit.predictor, "Refitting")().main_terms
-        if not (
-            is_trusted or _same_numbers(fit, self.fitted(fit, terms, fit.used), self.tolerance)
-        ):
-            raise _not_reproduced(fit)
-        changed = (
-            self if response is None else replace(self, arrays={**self.arrays, "endog": response})
-        )
+        if not is_trusted:
+            unchanged = self.fitted(fit, terms, fit.used)
+            if not _same_numbers(fit, unchanged, self.tolerance):
+                raise _not_reproduced(fit)
+        changed = self
+        if response is not None:
+            changed = replace(changed, arrays={**changed.arrays, "endog": response})
         if design is not None:
-            terms, changed = design[0], changed.with_designs(exog=design[1])
+            terms, matrix = design
+            changed = changed.with_designs(exog=matrix)
         if rows is not None:
             changed = changed.on_rows(np.searchsorted(fit.used.positions, rows.positions))
             present = changed.arrays["exog"].any(axis=0)  # a level may have gone
@@ -168,24 +204,30 @@ class ModelRefitter:
         return changed.fitted(fit, terms, rows or fit.used)
 
 
-def _with_response(build: Callable[[], Any], fit: Fit) -> Callable[[], Any]:
-    return lambda: replace(build(), response=require(fit.predictor, "data=")().response)
+def _with_response(
+    refitted: Callable[[], Predictor], original: Callable[[], Predictor]
+) -> Predictor:
+    """Let a refit, which has no formula, read the response from new data as the original does."""
+    return replace(refitted(), response=original().response)
 
 
-def _same_numbers(fit: Fit, again: Fit, tolerance: float) -> bool:
+def _same_numbers(fit: Fit, refitted: Fit, tolerance: float) -> bool:
     """Say whether a refit gives the same coefficients and standard errors."""
-    for first, second in zip(coefficients(fit), coefficients(again), strict=True):
-        moved = np.abs(second.values - first.values) > tolerance * first.std_errors
-        spread = np.abs(second.std_errors / first.std_errors - 1) > tolerance / 5
-        if first.meaning.role != "extras" and (moved | spread)[~first.diverging].any():
+    for before, after in zip(coefficients(fit), coefficients(refitted), strict=True):
+        if before.meaning.role == "extras":
+            continue
+        value_moved = np.abs(after.values - before.values) > tolerance * before.std_errors
+        error_moved = np.abs(after.std_errors / before.std_errors - 1) > tolerance * STD_ERROR_SHARE
+        if (value_moved | error_moved)[~before.diverging].any():
             return False
     return True
 
 
 def _not_reproduced(fit: Fit) -> UnsupportedModelError:
     cause = "an option of fit() that the result does not record, or a constraint, may be the cause"
+    if not fit.flaws.converged:
+        cause = "it did not converge"
     return UnsupportedModelError(
         f"This {fit.estimator} model cannot be refitted, because a refit on all its rows does not "
-        f"reproduce its numbers: {cause if fit.flaws.converged else 'it did not converge'}. "
-        "Fit it to the rows or folds that you need yourself."
+        f"reproduce its numbers: {cause}. Fit it to the rows or folds that you need yourself."
     )

@@ -16,10 +16,10 @@ from smreport.model.capabilities import Absent
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
-from smreport.model.predictions import Predictions
-from smreport.model.predictor import Mean, Predictor
+from smreport.model.predictions import Outcome, Predictions
+from smreport.model.predictor import Mean
 from smreport.model.standard_errors import ErrorKind, Errors
-from smreport.numerics.arrays import floats
+from smreport.numerics.arrays import Array, floats
 
 PENALISED = Absent("the result of fit_regularized does not record its penalty")
 
@@ -35,11 +35,9 @@ def reads(
     def add(reader: Reader) -> Reader:
         def adapter(result: Any) -> Fit:
             source = Source(result)
-            found = vars(source.raw)
-            marked = isinstance(source.raw, RegularizedResults) or "trimmed" in found
-            if marked or found.get("regularized") or unpenalised_has not in found:
-                return (read_penalised if predicts else _coefficients_only)(source)
-            return reader(source)
+            if not _is_penalised(source.raw, unpenalised_has):
+                return reader(source)
+            return read_penalised(source) if predicts else _coefficients_only(source)
 
         register(*classes)(adapter)
         return reader
@@ -47,20 +45,35 @@ def reads(
     return add
 
 
+def _is_penalised(raw: Any, unpenalised_has: str) -> bool:
+    attributes = vars(raw)
+    return bool(
+        isinstance(raw, RegularizedResults)
+        or "trimmed" in attributes  # a discrete model's L1 fit
+        or attributes.get("regularized")  # an elastic net with refit=True
+        or unpenalised_has not in attributes
+    )
+
+
 def _coefficients(source: Source) -> list[Coefficients]:
-    model, params = source.model, floats(source.raw.params)
-    by_name = {term.name: term for term in source.terms.columns}
-    terms = [by_name.get(str(name)) or Column.plain(name) for name in model.data.xnames]
-    columns = params.reshape(len(params), -1, order="F")[: len(terms)].T
-    titles = list(vars(model).get("_ynames_map", {0: "", 1: ""}).values())[1:]
-    unknown = np.full(len(terms), np.nan)
+    """Return the estimates with no standard errors, in a block for each equation."""
+    model = source.model
+    by_name = {column.name: column for column in source.terms.columns}
+    columns = [by_name.get(str(name)) or Column.plain(name) for name in model.data.xnames]
+    params = floats(source.raw.params)
+    by_equation = params.reshape(len(params), -1, order="F")[: len(columns)].T
+    titles = [""]
+    if "_ynames_map" in vars(model):  # a multinomial has one for each category but the first
+        titles = list(model._ynames_map.values())[1:]
+    unknown = np.full(len(columns), np.nan)
     return [
-        Coefficients(terms, column, unknown, title=str(title), role="other" if title else "main")
-        for column, title in zip(columns, titles, strict=True)
+        Coefficients(columns, values, unknown, title=str(title), role="other" if title else "main")
+        for values, title in zip(by_equation, titles, strict=True)
     ]
 
 
 def _coefficients_only(source: Source) -> Fit:
+    """Return a Fit that has nothing but its estimates."""
     return source.fit(
         uses=source.model._init_keys,
         estimator=f"Penalised {type(source.model).__name__}",
@@ -71,27 +84,26 @@ def _coefficients_only(source: Source) -> Fit:
 
 
 def read_penalised(source: Source) -> Fit:
-    model, params = source.model, floats(source.raw.params)
+    """Read a penalised result's estimates and predictions."""
+    model = source.model
     if vars(source.raw).get("regularized") and source.per_row("exposure"):
         raise UnsoundFitError(
             "fit_regularized(refit=True) takes the log of the exposure twice, so its estimates "
             "are wrong. Pass offset=np.log(exposure) instead, or use refit=False."
         )
-    predicted, link = floats(model.predict(params)), link_of_model(model)
-    outcome: Any = "categorical" if predicted.ndim > 1 else "continuous"
+    predicted = floats(model.predict(floats(source.raw.params)))
+    outcome: Outcome = "categorical" if predicted.ndim > 1 else "continuous"
     frequency = source.per_row("freq_weights").get("freq_weights")
     sample = Predictions(source.y, source.y, outcome, frequency).predicting(predicted)
+    fit = replace(_coefficients_only(source), predictions=sample)
+    link = link_of_model(model)
+    if link is None or model.data.endog.ndim > 1:
+        return fit
+    mean = Mean.through(link, source.size)
+    return replace(fit, predictor=lambda: source.predictor(mean, SHIFTS, sampler=_sample))
 
-    def predictor() -> Predictor:
-        assert link
-        return source.predictor(
-            Mean.through(link, source.size),
-            SHIFTS,
-            sampler=lambda y, mean, _, frequency: Predictions(y, mean, frequency=frequency),
-        )
 
-    return replace(
-        _coefficients_only(source),
-        predictions=sample,
-        predictor=predictor if link and model.data.endog.ndim == 1 else PENALISED,
-    )
+def _sample(
+    y: Array, mean: Array, _precision: Array | None, frequency: Array | None
+) -> Predictions:
+    return Predictions(y, mean, frequency=frequency)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -17,37 +17,47 @@ from smreport.formula.terms import Column, Data, Terms
 from smreport.model.capabilities import Design
 from smreport.model.fit import Fit, Flaws, Specification
 from smreport.model.notes import Note, Topic
-from smreport.model.parameters import Equation, Meaning, Parameters, Ratio
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor, Response
 from smreport.model.standard_errors import Errors
 from smreport.numerics.arrays import Array, Index, Mask, Matrix, floats
 from smreport.numerics.basis import Basis
 
-SHIFTS = ("offset", "exposure")
+SHIFTS = ("offset", "exposure")  # the arguments that are added to the linear predictor
 PER_ROW = (*SHIFTS, "weights", "freq_weights", "var_weights")
 
 
 def unless_ones(weights: Any) -> Array | None:
-    return None if weights is None or not np.count_nonzero(weights != 1) else floats(weights)
+    """Return the weights, or None if they are all 1, so that later sums can skip them."""
+    if weights is None or not np.count_nonzero(weights != 1):
+        return None
+    return floats(weights)
 
 
 def has_converged(raw: Any) -> bool:
-    found = vars(raw)
-    if "results_constrained" in found:  # the outer flag is that of a fit with no iterations
-        return has_converged(found["results_constrained"]._results)
-    flag = (found.get("mle_retvals") or found).get("converged", True)
+    """Say whether a result claims to have converged. One that makes no claim has."""
+    attributes = vars(raw)
+    if "results_constrained" in attributes:  # the outer flag is that of a fit with no iterations
+        return has_converged(attributes["results_constrained"]._results)
+    outcome = attributes.get("mle_retvals") or attributes
+    flag = outcome.get("converged", True)
     return all(flag) if isinstance(flag, list) else bool(flag)  # a hurdle has one for each part
 
 
 def unweighted(y: Array, predicted: Array, *_: object) -> Predictions:
+    """Pair new rows' response with their predictions, for a model that takes no weights."""
     return Predictions(y, predicted)
 
 
 class Source:
+    """A statsmodels result, with its data as arrays.
+
+    `raw` is the result without its pandas wrapper. `matrix` is the design, of `size` columns.
+    """
+
     def __init__(self, result: Any) -> None:
         self.raw = getattr(result, "_results", result)
-        self.model = model = self.raw.model
+        model = self.raw.model
         if model.endog is None:
             raise data_removed()
         if model.endog.ndim > 1:
@@ -60,6 +70,7 @@ class Source:
                 "The fit failed: its estimates are not finite. Drop missing values "
                 '(missing="drop"), rescale the predictors or try another optimiser.'
             )
+        self.model = model
         self.y: Array = floats(model.endog)
         self.matrix: Matrix = np.empty((len(self.y), 0)) if model.exog is None else model.exog
         self.size: int = self.matrix.shape[1]
@@ -71,23 +82,29 @@ class Source:
 
     @cached_property
     def names(self) -> list[str]:
-        return [str(name) for name in self.model.data.xnames[self.first_name :][: self.size]]
+        """Name the design's columns."""
+        names = self.model.data.xnames[self.first_name : self.first_name + self.size]
+        return [str(name) for name in names]
 
     @cached_property
     def terms(self) -> Terms:
         return read_terms(self.names, self.spec, self.formula, self.rows.frame)
 
     def named(self, columns: Mask | None) -> list[str]:
-        return [] if columns is None else [self.names[place] for place in np.flatnonzero(columns)]
+        """Name the marked columns."""
+        if columns is None:
+            return []
+        return [self.names[place] for place in np.flatnonzero(columns)]
 
     @cached_property
     def rows(self) -> Rows:
+        """Return which of the user's rows were fitted."""
         data = self.model.data
-        frame, missing = vars(data).get("frame"), vars(data).get("missing_row_idx") or ()
+        frame = vars(data).get("frame")
+        missing = vars(data).get("missing_row_idx") or ()
         if not missing and isinstance(frame, pd.DataFrame) and len(frame) > len(data.endog):
-            missing = np.flatnonzero(
-                ~frame.index.isin(data.row_labels)
-            ).tolist()  # GEE forgets them
+            # GEE forgets which rows it dropped.
+            missing = np.flatnonzero(~frame.index.isin(data.row_labels)).tolist()
         total = len(data.endog) + len(missing)
         if not missing:
             return Rows(total, None, data.row_labels, frame)
@@ -96,17 +113,21 @@ class Source:
 
     @cached_property
     def response(self) -> tuple[str, str | None]:
-        """Its name, and the level that counts as the event if it is not numeric."""
+        """Return the response's name, and the level that is the event if it is not numeric."""
         names = self.model.data.ynames
         if not isinstance(names, list):
             return str(names), None
         name, bracket, level = str(names[0]).partition("[")
         if self.formula and bracket and level.endswith("]"):
-            return name, level[:-1].removeprefix("T.")
-        return f"{names[0]} / ({names[0]} + {names[1]})", None
+            return name, level.removesuffix("]").removeprefix("T.")
+        successes, failures = names[:2]
+        return f"{successes} / ({successes} + {failures})", None
 
     def read_response(self) -> Response:
-        """For new data. It has a column for each level, or for successes and failures."""
+        """Return how to read the response from new data.
+
+        It may have a column for each level, or columns of successes and failures.
+        """
         data = self.model.data
         if self.formula:
             spec = response_spec(data, self.spec)
@@ -115,52 +136,52 @@ class Source:
             names = data.ynames if isinstance(data.ynames, list) else [data.ynames]
             terms = Terms([Column.of_variable(str(name)) for name in names])
 
-        def read(new: Data, rows: Index) -> Array:
-            values = terms.encode(new, rows)
+        def read(new_data: Data, rows: Index) -> Array:
+            values = terms.encode(new_data, rows)
             return values[:, 0] if values.shape[1] == 1 else values
 
         return Response(terms.all_variables, read)
 
+    def _was_given(self, argument: str) -> bool:
+        return vars(self.model).get(argument) is not None
+
     def per_row(self, *names: str) -> dict[str, Array]:
-        """The model's own arguments of these names, as its constructor takes them."""
-        given = {name: vars(self.model).get(name) for name in names}
-        found = {name: floats(values) for name, values in given.items() if values is not None}
-        if "exposure" in found:  # stored as its log
-            found["exposure"] = np.exp(found["exposure"])
-        return found
+        """Return those of these arguments that the model has, as its constructor takes them."""
+        stored = vars(self.model)
+        arguments = {name: floats(stored[name]) for name in names if self._was_given(name)}
+        if "exposure" in arguments:  # stored as its log
+            arguments["exposure"] = np.exp(arguments["exposure"])
+        return arguments
 
     def shifts(self, uses: Sequence[str]) -> list[str]:
-        return [name for name in SHIFTS if name in uses and vars(self.model).get(name) is not None]
+        """Name those of the offset and the exposure that the model was given, and `uses`."""
+        return [name for name in SHIFTS if name in uses and self._was_given(name)]
 
     def offset(self, uses: Sequence[str]) -> Array | None:
-        given = [floats(vars(self.model)[name]) for name in self.shifts(uses)]
-        return floats(sum(given[1:], given[0])) if given else None
+        """Return the offset plus the log of the exposure, or None if there is neither."""
+        shifts = [floats(vars(self.model)[name]) for name in self.shifts(uses)]
+        return reduce(np.add, shifts) if shifts else None
 
     def covariance(self, scale: float | None = None) -> Array:
-        """The fit's own, where `scale` corrects that of a classical one."""
-        found = vars(self.raw)
-        if found.get("cov_params_default") is not None:
-            return floats(found["cov_params_default"])
-        if found.get("normalized_cov_params") is None:
-            return np.full((self.params.size,) * 2, np.nan)
-        factor = float(self.raw.scale) if scale is None else scale
-        return floats(self.raw.normalized_cov_params) * factor
+        """Return the fit's covariance. If it is classical, `scale` replaces its dispersion."""
+        attributes = vars(self.raw)
+        if attributes.get("cov_params_default") is not None:
+            return floats(attributes["cov_params_default"])
+        if attributes.get("normalized_cov_params") is None:
+            return np.full((self.params.size, self.params.size), np.nan)
+        if scale is None:
+            scale = float(self.raw.scale)
+        return floats(self.raw.normalized_cov_params) * scale
 
     def inference_df(self, df_resid: float) -> float | None:
-        return float(vars(self.raw).get("df_resid_inference", df_resid)) if self.raw.use_t else None
+        """Return the degrees of freedom of the fit's t tests, or None if it uses z."""
+        if not self.raw.use_t:
+            return None
+        return float(vars(self.raw).get("df_resid_inference", df_resid))
 
     @cached_property
     def errors(self) -> Errors:
         return errors_of(self.raw)
-
-    def parameters(
-        self, covariance: Array, ratio: Ratio | None = None, **fields: Any
-    ) -> Parameters:
-        """Return the parameters of a model whose first ones are those of its design."""
-        main = Equation(
-            self.terms.columns, np.arange(self.size), Meaning(ratio=ratio), lambda: self.matrix
-        )
-        return Parameters(self.params, covariance, [main], **fields)
 
     def design(self, basis: Basis, family: Hashable, **fields: Any) -> Design:
         """Return the design of a model whose main equation uses the columns as they stand."""
@@ -175,6 +196,7 @@ class Source:
         )
 
     def predictor(self, mean: Mean, uses: Sequence[str] = (), **fields: Any) -> Predictor:
+        """Return a Predictor with the common fields filled in."""
         common: dict[str, Any] = {
             "terms": self.terms,
             "matrix": self.matrix,
@@ -183,13 +205,8 @@ class Source:
             "response": self.read_response,
             "sampler": unweighted,
         }
-        return Predictor(
-            mean,
-            self.params,
-            main=self.size,
-            shifts=self.shifts(uses),
-            **(common | fields),
-        )
+        shifts = self.shifts(uses)
+        return Predictor(mean, self.params, main=self.size, shifts=shifts, **(common | fields))
 
     def fit(
         self,
@@ -199,15 +216,11 @@ class Source:
         details: Mapping[str, str] | None = None,
         **fields: Any,
     ) -> Fit:
-        """A Fit with the common fields filled in. `uses` are the per-row arguments it honours."""
-        found = vars(self.model)
-        given = [n for n in self.model._init_keys if n in PER_ROW and found.get(n) is not None]
-        notes, details = [*notes, *notes_on_errors(self.raw)], dict(details or {})
-        if ignored := [f"{name}=" for name in given if name not in uses]:
-            notes.append(Note(Topic.IGNORED_ARGUMENT, (type(self.model).__name__, listed(ignored))))
-        for name in self.shifts(uses):
-            stored = found.get(f"_{name}_name")
-            details[name.capitalize()] = str(stored) if stored not in (None, name) else "Yes"
+        """Return a Fit with the common fields filled in.
+
+        `uses` are the per-row arguments that the model honours.
+        """
+        details = {**(details or {}), **self._shift_details(uses)}
         response, event = self.response
         recorded = [getattr(self.model, f"{kind}_weights_name", None) for kind in ("var", "freq")]
         weight_names = tuple(name for name in recorded if isinstance(name, str))
@@ -221,7 +234,37 @@ class Source:
             "dependence": dependence_of(self.raw),
             "flaws": Flaws(has_converged(self.raw)),
         }
+        notes = [*notes, *notes_on_errors(self.raw), *self._notes_on_ignored(uses)]
         return Fit(**(common | fields), notes=notes)
+
+    def _shift_details(self, uses: Sequence[str]) -> dict[str, str]:
+        """Name the variables that are the offset and the exposure, where statsmodels kept them."""
+        details = {}
+        for shift in self.shifts(uses):
+            variable = vars(self.model).get(f"_{shift}_name")
+            details[shift.capitalize()] = "Yes" if variable in (None, shift) else str(variable)
+        return details
+
+    def _notes_on_ignored(self, uses: Sequence[str]) -> list[Note]:
+        """Note the per-row arguments that the class accepted in silence, and does not use."""
+        ignored = [
+            f"{name}="
+            for name in self.model._init_keys
+            if name in PER_ROW and name not in uses and self._was_given(name)
+        ]
+        if not ignored:
+            return []
+        return [Note(Topic.IGNORED_ARGUMENT, (type(self.model).__name__, listed(ignored)))]
+
+
+def check_groups(source: Source, rows_by_group: Any) -> None:
+    """Refuse a grouped model whose data differ from the copy that it made for each group."""
+    model = source.model
+    order = np.concatenate([rows_by_group[label] for label in model.group_labels])
+    for current, copies in ((model.endog, model.endog_li), (model.exog, model.exog_li)):
+        has_same_columns = current.shape[1:] == copies[0].shape[1:]  # constraints change them
+        if has_same_columns and not np.array_equal(current[order], np.concatenate(copies)):
+            raise data_changed()
 
 
 def data_removed() -> UnsoundFitError:
@@ -240,4 +283,4 @@ def data_changed() -> UnsoundFitError:
     )
 
 
-Reader = Callable[[Source], Fit]
+type Reader = Callable[[Source], Fit]
