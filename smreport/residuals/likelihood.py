@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.model.residuals import quantile_residuals
-from smreport.numerics.arrays import Array, Index, Matrix, floats
+from smreport.numerics.arrays import Array, Matrix, floats
 from smreport.numerics.basis import Basis
 from smreport.residuals.scores import Extended, ScoreResiduals, inverse_information
 
@@ -24,18 +24,14 @@ class Derivatives(NamedTuple):
     score: Array  # rows × predictors
     neg_hessian: Array  # rows × predictors × predictors
 
-    def information(
-        self, parts: Sequence[tuple[int, Array]], rows: Index | slice = slice(None)
-    ) -> Array:
-        """Return those rows' information about some coefficients, by the chain rule.
+    def information(self, parts: Sequence[tuple[int, Array]]) -> Array:
+        """Return the information about some coefficients, by the chain rule.
 
         Each part is the index of a linear predictor, and columns that enter it.
         """
-        neg_hessian = self.neg_hessian[rows]
-        parts = [(predictor, columns[rows]) for predictor, columns in parts]
         blocks = []
         for i, left in parts:
-            blocks.append([(left.T * neg_hessian[:, i, j]) @ right for j, right in parts])
+            blocks.append([(left.T * self.neg_hessian[:, i, j]) @ right for j, right in parts])
         return np.block(blocks)
 
 
@@ -81,7 +77,7 @@ class LikelihoodResiduals(ScoreResiduals):
     """The residuals of independent rows whose likelihood has several linear predictors."""
 
     observed: Array
-    slope: Derivatives
+    derivatives: Derivatives
     designs: Sequence[Matrix]  # one for each linear predictor
     main: Sequence[int]  # the predictors whose design is `matrix`
     cdf: Callable[[Array, slice], Array]  # P(Y ≤ y), given y and the rows that it is for
@@ -128,15 +124,15 @@ class LikelihoodResiduals(ScoreResiduals):
         parts = list(enumerate(self._orthonormal_designs))
         for predictor in self.main if onto is None else onto:
             parts.append((predictor, columns))
-        scores = [design * self.slope.score[:, [predictor]] for predictor, design in parts]
-        return Extended(np.hstack(scores), self.slope.information(parts))
+        scores = [design * self.derivatives.score[:, [predictor]] for predictor, design in parts]
+        return Extended(np.hstack(scores), self.derivatives.information(parts))
 
     def _predictor_covariances(self, covariance: Array) -> Array:
         """Return the covariance of each row's linear predictors, given the coefficients'."""
         designs = self._orthonormal_designs
         ends = np.cumsum([0, *(design.shape[1] for design in designs)])
         spans = [slice(start, stop) for start, stop in pairwise(ends)]
-        by_row = np.empty_like(self.slope.neg_hessian)
+        by_row = np.empty_like(self.derivatives.neg_hessian)
         for i, j in combinations_with_replacement(range(len(designs)), 2):
             block = covariance[spans[i], spans[j]]
             by_row[:, i, j] = by_row[:, j, i] = np.sum(designs[i] @ block * designs[j], axis=1)
@@ -145,7 +141,7 @@ class LikelihoodResiduals(ScoreResiduals):
     @cached_property
     def cooks_distance(self) -> Array:
         """Pregibon's (1981) approximation: one Newton step without the row's score or Hessian."""
-        score, neg_hessian = self.slope
+        score, neg_hessian = self.derivatives
         covariance = inverse_information(self._unextended().information)
         by_row = self._predictor_covariances(covariance)
         one_minus_leverage = (1 + _RIDGE) * np.eye(len(self.designs)) - neg_hessian @ by_row

@@ -1,4 +1,4 @@
-"""statsmodels takes a second equation's design as bare columns. This finds their variables."""
+"""Finds the variables behind a second equation's design, which statsmodels takes as columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,27 +11,28 @@ from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array
 
 
-def _is_in_frame(name: str, values: Array, rows: Rows) -> bool:
-    return name in column_names(rows.frame) and np.array_equal(rows.column(name, name), values)
+def with_second_terms(predictor: Predictor, names: Sequence[str], rows: Rows) -> Predictor:
+    """Add a term for each of the predictor's columns that follow the main ones."""
+    columns = list(predictor.terms.columns)
+    position = max((column.position for column in columns), default=0)
+    second_design = predictor.matrix[:, predictor.main :]
+    for name, values in zip(names, second_design.T, strict=True):
+        position += 1
+        columns.append(Column(name, _factors(name, values, predictor, rows), position))
+    return replace(predictor, terms=replace(predictor.terms, columns=columns))
 
 
-def joined(predictor: Predictor, names: Sequence[str], rows: Rows) -> Predictor:
-    """With terms for the columns after the main ones. Values decide, as names can mislead."""
-    terms, matrix = predictor.terms, predictor.matrix
-    last = max((term.position for term in terms.columns), default=0)
-    columns = list(terms.columns)
-    for position, (name, values) in enumerate(
-        zip(names, matrix.T[predictor.main :], strict=True), last + 1
-    ):
-        twins = np.flatnonzero((matrix[:, : predictor.main] == values[:, None]).all(axis=0))
-        if (values == 1).all():
-            factors: tuple[Factor, ...] = ()
-        elif len(twins):
-            factors = terms.columns[int(twins[0])].factors
-        elif _is_in_frame(name, values, rows):
-            factors = (Factor(name),)
-        else:
-            taken = name in terms.all_variables or name in column_names(rows.frame)
-            factors = (Factor(f"inflate_{name}" if taken else name),)
-        columns.append(Column(name, factors, position))
-    return replace(predictor, terms=replace(terms, columns=columns))
+def _factors(name: str, values: Array, predictor: Predictor, rows: Rows) -> tuple[Factor, ...]:
+    """Return the factors of one such column. Its values decide, as its name can mislead."""
+    if (values == 1).all():
+        return ()
+    main_design = predictor.matrix[:, : predictor.main]
+    equal_columns = np.flatnonzero((main_design == values[:, None]).all(axis=0))
+    if len(equal_columns):
+        return predictor.terms.columns[int(equal_columns[0])].factors
+    is_in_frame = name in column_names(rows.frame)
+    if is_in_frame and np.array_equal(rows.column(name, name), values):
+        return (Factor(name),)
+    if is_in_frame or name in predictor.terms.all_variables:  # another variable has the name
+        return (Factor(f"inflate_{name}"),)
+    return (Factor(name),)

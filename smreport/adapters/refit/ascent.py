@@ -93,9 +93,6 @@ class LikelihoodRefitter(ModelRefitter):
     categories: int = 0
     tolerance: ClassVar[float] = NEGLIGIBLE_DISTANCE
 
-    def score(self, model: Any, params: Array) -> Array:
-        return floats(model.score(params))
-
     @cached_property
     def _orthonormal(self) -> tuple[LikelihoodRefitter, Array]:
         """Return the same model on orthogonal designs, and the map from its parameters to ours."""
@@ -134,7 +131,7 @@ class LikelihoodRefitter(ModelRefitter):
         def loss(point: Array) -> tuple[float, Array]:
             params = self._from_search(point)
             log_likelihood = float(model.loglike(params))
-            score = self.score(model, params)
+            score = floats(model.score(params))
             score[self._logged] *= params[self._logged] - LOWEST_ALPHA  # the chain rule
             if not np.isfinite(log_likelihood + score.sum()):
                 return np.inf, np.zeros_like(point)
@@ -185,10 +182,7 @@ class LikelihoodRefitter(ModelRefitter):
         params = self._maximum()
         if params is None:
             raise ValueError("the likelihood has no maximum, or a level of the response is absent")
-        return self.result_at(model, params)
-
-    def result_at(self, model: Any, params: Array) -> Any:
-        """Start statsmodels at `params` and keep it there, so that it only adds a covariance."""
+        # Start statsmodels at the maximum and keep it there, so that it only adds a covariance.
         return model.fit(params, method="bfgs", gtol=np.inf, disp=False, **self.fit_options)
 
     def null_likelihood(self) -> float:
