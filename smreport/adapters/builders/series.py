@@ -20,55 +20,66 @@ from smreport.numerics.arrays import Array
 
 IN_ORDER = Absent("its rows are a series, in which each is predicted from those before it")
 _LAG = re.compile(r"(?P<kind>.*?)(?P<seasonal>\.S)?\.L(?P<lag>\d+)")
-_OTHER_NAMES = dict.fromkeys(("const", "intercept"), "Constant")
-_OTHER_NAMES |= {"drift": "Drift", "trend": "Drift", "sigma2": "Var(innovation)"}
+_LABELS = {
+    "const": "Constant",
+    "intercept": "Constant",
+    "drift": "Drift",
+    "trend": "Drift",
+    "sigma2": "Var(innovation)",
+}
 
 
-def _dynamic(name: str) -> Column:
-    """A lag or a deterministic term, named alike in every class."""
-    label = _OTHER_NAMES.get(name, name)
+def _dynamic_column(name: str) -> Column:
+    """Label a lag, a deterministic term or a variance in the same way for every class."""
+    label = _LABELS.get(name, name)
     if lag := _LAG.fullmatch(name):
         kind = "MA" if lag["kind"] == "ma" else "AR"
-        label = f"{'Seasonal ' * bool(lag['seasonal'])}{kind}({lag['lag']})"
+        label = f"{kind}({lag['lag']})"
+        if lag["seasonal"]:
+            label = f"Seasonal {label}"
     return Column(name, (Factor(label),))
 
 
-def series_equations(names: Sequence[str], main: Mapping[str, Column]) -> list[Equation]:
-    """Sort the parameters into the regression, which `main` names, the dynamics and variances.
+def series_equations(names: Sequence[str], regressors: Mapping[str, Column]) -> list[Equation]:
+    """Sort the parameters into the regression, the dynamics and the variances.
 
-    A constant among the lags is not the mean's.
+    A constant that is not among the `regressors` goes with the lags, as it is not the mean's.
     """
     regression = Meaning(is_additive=True)
     dynamics = Meaning("Dynamics", "other")
     variances = Meaning(role="extras", floor=0)
     places: dict[Meaning, list[int]] = {regression: [], dynamics: [], variances: []}
     for place, name in enumerate(names):
-        if name in main:
+        if name in regressors:
             places[regression].append(place)
         elif name in ("sigma2", "var.measurement_error"):
             places[variances].append(place)
         else:
             places[dynamics].append(place)
-    columns = [main.get(name) or _dynamic(name) for name in names]
+    columns = [regressors.get(name) or _dynamic_column(name) for name in names]
     equations = [
         Equation([columns[place] for place in members], np.array(members, np.intp), meaning)
         for meaning, members in places.items()
     ]
-    return [equation for equation in equations if equation.columns] or equations[:1]
+    if not names:  # a table still needs a main equation
+        return equations[:1]
+    return [equation for equation in equations if equation.columns]
 
 
 def series_fit(
-    model: Any, rows: Rows, sample: Predictions, scores: Array, series: Series, **fields: Any
+    model: Any, rows: Rows, sample: Predictions, standardized: Array, series: Series, **fields: Any
 ) -> Fit:
+    """Return the Fit of a series, given its `standardized` errors and any further `fields`."""
+    series_name = getattr(vars(model).get("orig_endog"), "name", None)
     return Fit(
-        response=str(getattr(vars(model).get("orig_endog"), "name", None) or model.endog_names),
+        response=str(series_name or model.endog_names),
         rows=rows,
         predictions=sample,
-        df_resid=len(scores) - series.fitted,
+        df_resid=len(standardized) - series.fitted,
         dependence=Dependence(time=rows.positions - rows.positions[0], in_model=True),
         predictor=IN_ORDER,
         refitter=IN_ORDER,
-        residuals=lambda: PlainResiduals(scores),
+        residuals=lambda: PlainResiduals(standardized),
         notes=[Note(Topic.ONE_STEP_AHEAD, metrics=("rmse", "mse", "mae"))],
         extras=[series],
         **fields,
@@ -76,4 +87,5 @@ def series_fit(
 
 
 def white_noise(sample: Predictions) -> float:
+    """Return the log-likelihood of the null model: independent errors about a constant mean."""
     return Gaussian().log_likelihood(sample.predicting_level())

@@ -17,7 +17,7 @@ from smreport.model.fit import Fit, Flaws
 from smreport.model.parameters import Parameters
 from smreport.model.predictions import Predictions
 from smreport.model.standard_errors import ErrorKind, Errors, robust
-from smreport.numerics.arrays import Array, floats
+from smreport.numerics.arrays import Array, Index, floats
 
 NOT_MAXIMISED = Absent("its parameters were not found by maximising its likelihood")
 _ERRORS = {
@@ -28,103 +28,130 @@ _ERRORS = {
 }
 
 
-def _was_maximised(result: Any) -> bool:
-    """Not so for a method of moments, or for parameters that were applied to other data."""
-    if hasattr(result, "mle_retvals"):
-        return True
-    details = getattr(result, "fit_details", {})
-    return "minimize_results" in details.get("arma_results", [details])[-1]
-
-
-def _estimator(model: Any) -> str:
-    orders = [f"({model.k_ar},{model.orig_k_diff},{model.k_ma})"]
-    if period := model.seasonal_periods:
-        seasonal = (
-            model.k_seasonal_ar // period,
-            model.orig_k_seasonal_diff,
-            model.k_seasonal_ma // period,
-        )
-        orders.append("({},{},{})[{}]".format(*seasonal, period))
-    return "ARIMA" + "".join(orders)
-
-
-def _rows(raw: Any, levels: Array) -> Rows:
-    """The first predictions of a differenced series know nothing of its level."""
-    model = raw.model
-    labels = getattr(model.orig_endog, "index", None)
-    lost = (
-        len(levels)
-        - len(model.endog)
-        + max(raw.filter_results.loglikelihood_burn, raw.nobs_diffuse)
-    )
-    rows = Rows(len(levels), None, labels if isinstance(labels, pd.Index) else None)
-    rows = rows.keep(np.arange(lost, len(levels)), Dropped.STARTING)
-    errors = raw.filter_results.forecasts_error[0][rows.positions - len(levels)]
-    return rows.keep(np.isfinite(errors), Dropped.MISSING)
-
-
-def _likelihood(raw: Any, sample: Predictions) -> Likelihood:
-    model = raw.model
-    seasonal = model.orig_k_seasonal_diff and (model.orig_k_seasonal_diff, model.seasonal_periods)
-    is_differenced = bool(model.orig_k_diff or seasonal)
-    return Likelihood(
-        "density",
-        lambda: raw.filter_results.llf,
-        None if is_differenced else lambda: white_noise(sample),
-        null_k=2,
-        scale="counted",
-        conditions=(model.orig_k_diff, seasonal, raw.nobs_diffuse) if is_differenced else None,
-        unlike="it is differenced in another way",
-    )
-
-
 @register("statsmodels.ARIMA", "statsmodels.SARIMAX")
 def read_arima(result: Any) -> Fit:
     raw = getattr(result, "_results", result)
-    model, filtered = raw.model, raw.filter_results
-    if model.endog is None or filtered is None or filtered.forecasts_error is None:
-        raise data_removed()
-    if model.state_regression:
-        raise UnsupportedModelError(
-            "This model keeps its regression coefficients among its states, so they are not "
-            "estimates with standard errors. Fit it with mle_regression=True."
-        )
+    model = raw.model
+    _check_readable(raw)
     levels = floats(model.orig_endog).ravel()
-    rows = _rows(raw, levels)
-    at, y = rows.positions - len(levels), levels[rows.positions]  # counting from the end
-    errors = filtered.forecasts_error[0][at]
-    if not np.allclose(model.endog[at, 0] - errors, filtered.forecasts[0][at]) or (
-        not model.simple_differencing and not np.array_equal(y, model.endog[at, 0])
-    ):
-        raise data_changed()
-    variance = (
-        np.mean(errors**2)
-        if raw.filter_results.memory_no_forecast_cov
-        else filtered.forecasts_error_cov[0, 0][at]
-    )
-    names, free = (
-        list(model.param_names),
-        [n for n in model.param_names if n not in raw.fixed_params],
-    )
-    regressors = vars(model).get("_input_exog_names", model.exog_names) or ()
-    trends = [n for n in model.exog_names or () if n not in regressors and n != "const"]
-    main = {name: column_named(name) for name in model.exog_names or ()}
-    for number, name in enumerate(trends, 1):  # ARIMA calls them x1, x2, …
-        main[name] = Column(name, (Factor("Trend" + f" {number}" * (len(trends) > 1)),))
+    rows = _predicted_rows(raw, levels)
+    y = levels[rows.positions]
+    # Simple differencing shortens the filter's series, so its periods are counted from the end.
+    periods = rows.positions - len(levels)
+    _check_unchanged(raw, y, periods)
+
+    filtered = raw.filter_results
+    errors = filtered.forecasts_error[0][periods]
+    if filtered.memory_no_forecast_cov:
+        variance = np.mean(errors**2)
+    else:
+        variance = filtered.forecasts_error_cov[0, 0][periods]
     sample = Predictions(y, y - errors)
+
+    estimated = [name for name in model.param_names if name not in raw.fixed_params]
+    lags = [name for name in estimated if name.startswith(("ar.", "ma."))]
+    k = len(estimated)
+    if model.concentrate_scale:  # the variance is estimated, but is not among the parameters
+        k += 1
+    equations = series_equations(model.param_names, _regressors(model))
     return series_fit(
         model,
         rows,
         sample,
         errors / np.sqrt(variance),
-        Series(sum(name.startswith(("ar.", "ma.")) for name in free), model.seasonal_periods),
+        Series(len(lags), model.seasonal_periods),
         estimator=_estimator(model),
         coefficients=lambda: Parameters(
-            floats(raw.params), floats(raw.cov_params_default), series_equations(names, main)
+            floats(raw.params), floats(raw.cov_params_default), equations
         ),
-        k=len(free) + model.concentrate_scale,
+        k=k,
         errors=_ERRORS.get(raw.cov_type, robust()),
         flaws=Flaws(has_converged(raw)),
         likelihood=_likelihood(raw, sample) if _was_maximised(result) else NOT_MAXIMISED,
         design=IN_ORDER,
+    )
+
+
+def _check_readable(raw: Any) -> None:
+    filtered = raw.filter_results
+    if raw.model.endog is None or filtered is None or filtered.forecasts_error is None:
+        raise data_removed()
+    if raw.model.state_regression:
+        raise UnsupportedModelError(
+            "This model keeps its regression coefficients among its states, so they are not "
+            "estimates with standard errors. Fit it with mle_regression=True."
+        )
+
+
+def _check_unchanged(raw: Any, y: Array, periods: Index) -> None:
+    """Refuse a series that is no longer the one that the Kalman filter saw."""
+    filtered = raw.filter_results
+    series = raw.model.endog[periods, 0]
+    forecasts = series - filtered.forecasts_error[0][periods]
+    if not np.allclose(forecasts, filtered.forecasts[0][periods]):
+        raise data_changed()
+    if not raw.model.simple_differencing and not np.array_equal(y, series):
+        raise data_changed()
+
+
+def _predicted_rows(raw: Any, levels: Array) -> Rows:
+    """Leave out missing periods, and the first ones, which only tell the filter the level."""
+    model = raw.model
+    total = len(levels)
+    labels = getattr(model.orig_endog, "index", None)
+    differenced_away = total - len(model.endog)
+    first = differenced_away + max(raw.filter_results.loglikelihood_burn, raw.nobs_diffuse)
+    rows = Rows(total, None, labels if isinstance(labels, pd.Index) else None)
+    rows = rows.keep(np.arange(first, total), Dropped.STARTING)
+    errors = raw.filter_results.forecasts_error[0][rows.positions - total]
+    return rows.keep(np.isfinite(errors), Dropped.MISSING)
+
+
+def _regressors(model: Any) -> dict[str, Column]:
+    """Label the regression's columns. ARIMA adds its trends to the user's, as x1, x2, …"""
+    names = model.exog_names or ()
+    given = vars(model).get("_input_exog_names", names) or ()
+    trends = [name for name in names if name not in given and name != "const"]
+    columns = {name: column_named(name) for name in names}
+    for number, name in enumerate(trends, 1):
+        label = f"Trend {number}" if len(trends) > 1 else "Trend"
+        columns[name] = Column(name, (Factor(label),))
+    return columns
+
+
+def _estimator(model: Any) -> str:
+    """Name the model as ARIMA(p,d,q)(P,D,Q)[period]."""
+    name = f"ARIMA({model.k_ar},{model.orig_k_diff},{model.k_ma})"
+    period = model.seasonal_periods
+    if not period:
+        return name
+    seasonal_ar = model.k_seasonal_ar // period
+    seasonal_ma = model.k_seasonal_ma // period
+    return f"{name}({seasonal_ar},{model.orig_k_seasonal_diff},{seasonal_ma})[{period}]"
+
+
+def _was_maximised(result: Any) -> bool:
+    """Tell maximum likelihood from a method of moments, or parameters applied to other data."""
+    if hasattr(result, "mle_retvals"):
+        return True
+    details = getattr(result, "fit_details", {})
+    last_step = details.get("arma_results", [details])[-1]  # feasible GLS has several
+    return "minimize_results" in last_step
+
+
+def _likelihood(raw: Any, sample: Predictions) -> Likelihood:
+    """Return the likelihood. A differenced series has no null model with the same response."""
+    model = raw.model
+    differencing = None
+    if model.orig_k_diff or model.orig_k_seasonal_diff:
+        period = model.seasonal_periods if model.orig_k_seasonal_diff else 0
+        differencing = (model.orig_k_diff, model.orig_k_seasonal_diff, period, raw.nobs_diffuse)
+    return Likelihood(
+        "density",
+        lambda: raw.filter_results.llf,
+        null=None if differencing else lambda: white_noise(sample),
+        null_k=2,
+        scale="counted",
+        conditions=differencing,
+        unlike="it is differenced in another way",
     )

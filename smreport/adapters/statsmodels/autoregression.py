@@ -17,31 +17,38 @@ from smreport.model.fit import Fit, Flaws
 from smreport.model.parameters import Aliasing, Parameters
 from smreport.model.predictions import Predictions
 from smreport.model.standard_errors import ErrorKind, Errors, robust
-from smreport.numerics.arrays import floats
+from smreport.numerics.arrays import Array, floats
 from smreport.numerics.basis import Basis
+
+_TOLERANCE = 1e-6  # of a variance, relative to its size
 
 
 @register("statsmodels.AutoReg")
 def read_autoregression(result: Any) -> Fit:
     source = Source(result)
-    raw, model, matrix = source.raw, source.model, floats(source.model._x)
-    sample, basis = Predictions(model._y[:, 0], matrix @ source.params), Basis(matrix)
-    n, covariance = len(matrix), source.covariance()
-    if np.sum(basis.effects(sample.errors) ** 2) > 1e-6 * sample.sse / n + sample.rounding_floor:
-        raise data_changed()
-    names, df = list(model.exog_names or ()), n - len(source.params) if raw.use_t else None
-    regressors = names[len(names) - source.size :]
-    equations = series_equations(names, {name: column_named(name) for name in regressors})
-    # The result does not record its kind of covariance.
-    classical = np.sum(basis.transform**2, axis=1) * sample.sse / (df or n)
-    is_robust = not np.allclose(covariance.diagonal(), classical, rtol=1e-6, atol=0)
-    by_name = {term.name: term for equation in equations for term in equation.columns}
-    source.y, source.matrix, source.size = sample.observed, matrix, len(names)
-    source.terms = Terms([by_name[name] for name in names])
+    model = source.model
+    matrix = floats(model._x)
+    n, k = matrix.shape
+    basis = Basis(matrix)
+    sample = Predictions(model._y[:, 0], matrix @ source.params)
+    _check_least_squares(basis, sample)
+
+    names = list(model.exog_names or ())
+    regressors = {name: column_named(name) for name in names[k - source.size :]}
+    equations = series_equations(names, regressors)
+    columns = {column.name: column for equation in equations for column in equation.columns}
+    # From here on, the design has the lags and the trends as well as the user's regressors.
+    source.y = sample.observed
+    source.matrix = matrix
+    source.size = k
+    source.terms = Terms([columns[name] for name in names])
+
+    df = n - k if source.raw.use_t else None
+    covariance = source.covariance()
     lags = list(model.ar_lags or ())
     return series_fit(
         model,
-        source.rows.keep(np.arange(model.hold_back, model.hold_back + n), Dropped.STARTING),
+        source.rows.keep(model.hold_back + np.arange(n), Dropped.STARTING),
         sample,
         sample.errors / np.sqrt(sample.sse / n),
         Series(len(lags), model.period or 0),
@@ -50,14 +57,30 @@ def read_autoregression(result: Any) -> Fit:
             source.params, covariance, equations, df, Aliasing.of(basis)
         ),
         k=basis.rank + 1,
-        errors=robust() if is_robust else Errors(ErrorKind.CLASSICAL),
+        errors=_errors(covariance, basis, sample.sse / (df or n)),
         flaws=Flaws(aliased=list(compress(names, basis.aliased))),
         likelihood=Likelihood(
             "density",
             lambda: Gaussian().log_likelihood(sample),
-            lambda: white_noise(sample),
-            2,
-            "counted",
+            null=lambda: white_noise(sample),
+            null_k=2,
+            scale="counted",
         ),
         design=source.design(basis, "autoregression"),
     )
+
+
+def _check_least_squares(basis: Basis, sample: Predictions) -> None:
+    """Refuse estimates whose residuals are not orthogonal to the design."""
+    explained = np.sum(basis.effects(sample.errors) ** 2)
+    variance = sample.sse / len(sample.observed)
+    if explained > _TOLERANCE * variance + sample.rounding_floor:
+        raise data_changed()
+
+
+def _errors(covariance: Array, basis: Basis, variance: float) -> Errors:
+    """Tell robust errors from classical ones by their values, as the result does not say."""
+    classical = variance * np.sum(basis.transform**2, axis=1)
+    if np.allclose(covariance.diagonal(), classical, rtol=_TOLERANCE, atol=0):
+        return Errors(ErrorKind.CLASSICAL)
+    return robust()
