@@ -1,14 +1,14 @@
 """Proportional hazards regression."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from smreport.adapters.builders.partial import Partial, read_partial
+from smreport.adapters.builders.partial import StratifiedModel, read_partial
 from smreport.adapters.refit.refitter import ModelRefitter
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source, data_changed
@@ -16,6 +16,7 @@ from smreport.errors import UnsoundFitError
 from smreport.likelihoods.risk_sets import RiskSets
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
+from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Ratio
 from smreport.model.standard_errors import ErrorKind, Errors, clustered, robust
 from smreport.numerics.arrays import Array, floats, is_binary, product
@@ -24,7 +25,7 @@ from smreport.residuals.cox import CoxResiduals
 
 @dataclass(frozen=True, eq=False)
 class CoxRefitter(ModelRefitter):
-    """The clusters are an argument of fit(), but have a value for each row."""
+    """Refits a Cox model, whose clusters have a value for each row but are an argument of fit()."""
 
     def build(self, **named: Any) -> Any:
         arrays = {name: values for name, values in self.arrays.items() if name != "groups"}
@@ -34,88 +35,126 @@ class CoxRefitter(ModelRefitter):
         return model.fit(groups=self.arrays.get("groups"))
 
 
-def _risk_sets(source: Source) -> RiskSets:
-    model, zeros = source.model, np.zeros(len(source.y))
-    copies = zip(model.surv.stratum_rows, model.surv.exog_s, model.surv.time_s, strict=True)
-    if not all((model.exog[r] == x).all() and (model.endog[r] == t).all() for r, x, t in copies):
-        raise data_changed()
-    if model.status.min() > 0 and model.status.max() > 1:
-        raise UnsoundFitError(
-            "status has no zeros. PHReg takes 1 for an event and all else as censored, so a 1/2 "
-            "coding is fitted the wrong way round. Pass status as 0 for censored and 1 for "
-            "an event."
-        )
-    strata = pd.factorize(zeros if model.strata is None else model.strata)[0]
-    entry = zeros if model.entry is None else floats(model.entry)
-    linear = product(source.matrix, source.params, source.offset(["offset"]))
-    return RiskSets(source.y, model.status == 1, entry, strata, linear, model.ties == "efron")
-
-
-def _notes(source: Source, sets: RiskSets) -> Iterator[str]:
-    if not is_binary(floats(source.model.status)):
-        yield "A status of 1 is the event; every other value counts as censored."
-    if source.model.entry is not None and np.isin(sets.entry, sets.time[sets.is_event]).any():
-        yield "A row is at risk at its entry time itself, as statsmodels has it; in R it is not."
-
-
-def _inference(source: Source, residuals: CoxResiduals) -> tuple[Array, Any]:
-    """The covariance, and any clusters. An older result's model has only its latest fit's."""
-    covariance, groups = source.covariance(), vars(source.raw).get("groups", source.model.groups)
-    errors, classical = covariance.diagonal(), residuals.covariance.diagonal()
-    if groups is None or np.allclose(errors, classical, rtol=1e-6, atol=0):
-        return covariance, None
-    if np.isnan(errors).any():  # statsmodels' is, if any row was never at risk at an event
-        spread = Dependence((groups,)).variance(residuals.scores)
-        covariance = residuals.covariance @ spread @ residuals.covariance
-    return covariance, groups
-
-
 @reads("statsmodels.PHReg", predicts=False)
 def read_cox(source: Source) -> Fit:
-    theirs, sets = source.model, _risk_sets(source)
-    residuals = CoxResiduals(floats(source.matrix), True, True, sets, source.params)
-    covariance, groups = _inference(source, residuals)
-
-    def log_likelihood(params: Array) -> float:
-        linear = product(source.matrix, params, source.offset(["offset"]))
-        return replace(sets, linear=linear).log_likelihood
-
-    def refitter() -> CoxRefitter:
-        given = {name: vars(theirs)[name] for name in ("status", "entry", "strata", "offset")}
-        arrays = {n: v for n, v in (given | {"groups": groups}).items() if v is not None}
-        return CoxRefitter.of(source, read_cox, arrays, options={"ties": theirs.ties})
-
-    model = Partial(
+    _check_data(source.model)
+    sets = _risk_sets(source)
+    residuals = CoxResiduals(
+        floats(source.matrix),
+        trusts_information=True,
+        implies_constant=True,
+        sets=sets,
+        params=source.params,
+    )
+    # This depends only on who is at risk when, and on how ties are handled.
+    with_equal_risks = replace(sets, linear=np.zeros_like(sets.linear)).log_likelihood
+    model = StratifiedModel(
         estimator="Cox",
         ratio=Ratio.HAZARD,
         kept=slice(None),
         observed=floats(sets.is_event),
         strata=sets.strata,
         order=stats.rankdata(sets.time),
-        log_likelihood=log_likelihood,
+        log_likelihood=partial(_log_likelihood, source, sets),
         score=residuals.scores.sum(axis=0),
-        classical=residuals.covariance,
-        covariance=covariance,
+        inverse_information=residuals.covariance,
+        covariance=_covariance(source, residuals),
         counts_events=True,
-        conditions=round(replace(sets, linear=0 * sets.linear).log_likelihood, 6),
+        conditions=round(with_equal_risks, 6),
     )
-    errors, dependence = Errors(ErrorKind.CLASSICAL), Dependence()
-    if groups is not None and (count := len(pd.unique(groups))) < len(groups):
-        errors, dependence = clustered((count,)), Dependence((groups,))
-    elif groups is not None:
-        errors = robust()
-    details = {"Ties": theirs.ties.capitalize()}
-    details |= {"Strata": f"{sets.strata.max() + 1:,}"} if sets.strata.any() else {}
-    details |= {"Delayed entry": "Yes"} if sets.entry.any() else {}
+    errors, dependence = _errors_and_dependence(source.raw.groups)
     fit = read_partial(
         source,
         model,
         errors=errors,
         dependence=dependence,
-        details=details,
-        notes=list(_notes(source, sets)),
-        refitter=refitter,
+        details=_details(sets),
+        notes=_notes(source.model, sets),
+        refitter=partial(_refitter, source),
         residuals=lambda: residuals,
         extras=[sets],
     )
     return replace(fit, specification=fit.specification._replace(durations=sets.time))
+
+
+def _check_data(model: Any) -> None:
+    """Refuse data that differ from the copies that were fitted, and a status coded 1 and 2."""
+    fitted = model.surv
+    for rows, design, times in zip(fitted.stratum_rows, fitted.exog_s, fitted.time_s, strict=True):
+        if (model.exog[rows] != design).any() or (model.endog[rows] != times).any():
+            raise data_changed()
+    if model.status.min() > 0 and model.status.max() > 1:
+        raise UnsoundFitError(
+            "status has no zeros. PHReg takes 1 for an event and all else as censored, so a 1/2 "
+            "coding is fitted the wrong way round. Pass status as 0 for censored and 1 for "
+            "an event."
+        )
+
+
+def _risk_sets(source: Source) -> RiskSets:
+    model = source.model
+    zeros = np.zeros(len(source.y))
+    return RiskSets(
+        time=source.y,
+        is_event=model.status == 1,
+        entry=zeros if model.entry is None else floats(model.entry),
+        strata=pd.factorize(zeros if model.strata is None else model.strata)[0],
+        linear=product(source.matrix, source.params, source.offset(["offset"])),
+        is_efron=model.ties == "efron",
+    )
+
+
+def _log_likelihood(source: Source, sets: RiskSets, params: Array) -> float:
+    linear = product(source.matrix, params, source.offset(["offset"]))
+    return replace(sets, linear=linear).log_likelihood
+
+
+def _covariance(source: Source, residuals: CoxResiduals) -> Array:
+    """Return the fit's covariance, mending a robust one that statsmodels leaves as NaN."""
+    covariance = source.covariance()
+    groups = source.raw.groups
+    if groups is None or not np.isnan(covariance.diagonal()).any():
+        return covariance
+    meat = Dependence((groups,)).variance(residuals.scores)
+    return floats(residuals.covariance @ meat @ residuals.covariance)
+
+
+def _errors_and_dependence(groups: Any) -> tuple[Errors, Dependence]:
+    """Describe what fit(groups=) did. With one row in each group, the errors are just robust."""
+    if groups is None:
+        return Errors(ErrorKind.CLASSICAL), Dependence()
+    count = len(pd.unique(groups))
+    if count == len(groups):
+        return robust(), Dependence()
+    return clustered((count,)), Dependence((groups,))
+
+
+def _details(sets: RiskSets) -> dict[str, str]:
+    details = {"Ties": "Efron" if sets.is_efron else "Breslow"}
+    if sets.strata.any():
+        details["Strata"] = f"{sets.strata.max() + 1:,}"
+    if sets.entry.any():
+        details["Delayed entry"] = "Yes"
+    return details
+
+
+def _notes(model: Any, sets: RiskSets) -> list[Note]:
+    notes = []
+    if not is_binary(floats(model.status)):
+        notes.append(Note(Topic.OTHER_STATUS_CENSORED))
+    if model.entry is not None and np.isin(sets.entry, sets.time[sets.is_event]).any():
+        notes.append(Note(Topic.AT_RISK_ON_ENTRY))
+    return notes
+
+
+def _refitter(source: Source) -> CoxRefitter:
+    model = source.model
+    per_row = {
+        "status": model.status,
+        "entry": model.entry,
+        "strata": model.strata,
+        "offset": model.offset,
+        "groups": source.raw.groups,
+    }
+    given = {name: values for name, values in per_row.items() if values is not None}
+    return CoxRefitter.of(source, read_cox, given, options={"ties": model.ties})

@@ -11,6 +11,7 @@ from smreport.adapters.statsmodels.source import Source
 from smreport.errors import UnsoundFitError
 from smreport.model.capabilities import Absent, Imputed
 from smreport.model.fit import Fit, Specification
+from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Equation, Meaning, Parameters
 from smreport.model.standard_errors import ErrorKind, Errors
 from smreport.numerics.arrays import Array, floats, is_binary
@@ -18,32 +19,40 @@ from smreport.numerics.arrays import Array, floats, is_binary
 POOLED = Absent("its estimates are pooled over imputed data sets")
 
 
-def _scale(model: Any) -> dict[str, Any]:
-    """What the coefficients of the analysis model mean."""
-    link = link_of_model(model)
-    if link is None:
-        return {"is_additive": type(model).__name__ in ("MixedLM", "RLM")}
-    if link.name == "identity":
-        return {"is_additive": True}
-    outcome = "count" if link.name == "log" else "binary"
-    if hasattr(model, "family"):
-        outcome = family_of(model.family).outcome
-    is_risk = outcome == "count" and is_binary(model.endog) and vars(model).get("exposure") is None
-    return {"ratio": RATIOS.get(("binary" if is_risk else outcome, link.name))}
+@register("statsmodels.MICEResults")
+def read_mice(result: Any) -> Fit:
+    analyses = result.model.results_list
+    if not np.allclose(np.mean([analysis.params for analysis in analyses], axis=0), result.params):
+        raise UnsoundFitError(
+            "This MICE object was fitted again, so it no longer has this result's imputations. "
+            "Pass its latest result."
+        )
+    return _read(result, analyses[-1].model, len(analyses), floats(result.frac_miss_info))
 
 
-def _read(result: Any, model: Any, imputations: int, missing: Array) -> Fit:
-    """`model` is that of the last data set. Only its main equation can be pooled as it stands."""
+@register("statsmodels.MIResults")
+def read_bayesian(result: Any) -> Fit:
+    return _read(result, result.model, result.mi.nrep, floats(result.fmi))
+
+
+def _read(result: Any, model: Any, imputations: int, missing_information: Array) -> Fit:
+    """Read the main equation, which alone can be pooled as it stands.
+
+    `model` is the analysis model of the last data set.
+    """
     source = Source(SimpleNamespace(model=model, params=result.params))
-    first = source.first_name = getattr(model, "k_inflate", 0)
-    main = slice(first, first + source.size)
-    equation = Equation(source.terms.columns, np.arange(source.size), Meaning(**_scale(model)))
-    covariance = floats(result.normalized_cov_params)[main, main] * result.scale
+    source.first_name = getattr(model, "k_inflate", 0)
+    main = slice(source.first_name, source.first_name + source.size)
     parameters = Parameters(
-        source.params[main], covariance, [equation], missing_information=floats(missing)[main]
+        source.params[main],
+        floats(result.normalized_cov_params)[main, main] * result.scale,
+        [Equation(source.terms.columns, np.arange(source.size), _meaning(model))],
+        missing_information=missing_information[main],
     )
+    notes = []
+    if len(source.params) > source.size:
+        notes.append(Note(Topic.MAIN_EQUATION_ONLY))
     response, event = source.response
-    has_more = len(source.params) > source.size
     return Fit(
         estimator=f"Pooled {type(model).__name__}",
         response=response,
@@ -51,22 +60,22 @@ def _read(result: Any, model: Any, imputations: int, missing: Array) -> Fit:
         n=len(source.y),
         errors=Errors(ErrorKind.RUBIN),
         specification=Specification(source.formula, event, (("Imputations", f"{imputations:,}"),)),
-        notes=["Only the main equation's coefficients are shown."] * has_more,
-        extras=[Imputed(imputations, float(floats(missing)[main].max()))],
+        notes=notes,
+        extras=[Imputed(imputations, float(missing_information[main].max()))],
     ).lacking_the_rest(POOLED)
 
 
-@register("statsmodels.MICEResults")
-def read_mice(result: Any) -> Fit:
-    fits = result.model.results_list
-    if not np.allclose(np.mean([own.params for own in fits], axis=0), result.params):
-        raise UnsoundFitError(
-            "This MICE object was fitted again, so it no longer has this result's imputations. "
-            "Pass its latest result."
-        )
-    return _read(result, fits[-1].model, len(fits), result.frac_miss_info)
-
-
-@register("statsmodels.MIResults")
-def read_bayesian(result: Any) -> Fit:
-    return _read(result, result.model, result.mi.nrep, result.fmi)
+def _meaning(model: Any) -> Meaning:
+    """Say what the coefficients of the analysis model measure."""
+    link = link_of_model(model)
+    if link is None:
+        return Meaning(is_additive=type(model).__name__ in ("MixedLM", "RLM"))
+    if link.name == "identity":
+        return Meaning(is_additive=True)
+    outcome = "count" if link.name == "log" else "binary"
+    if hasattr(model, "family"):
+        outcome = family_of(model.family).outcome
+    has_exposure = vars(model).get("exposure") is not None
+    if outcome == "count" and is_binary(model.endog) and not has_exposure:
+        outcome = "binary"  # a count model of zeros and ones estimates risk ratios
+    return Meaning(ratio=RATIOS.get((outcome, link.name)))

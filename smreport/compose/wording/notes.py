@@ -32,6 +32,11 @@ _FOR_READER = {
     Topic.ONE_STEP_AHEAD: "Errors are those of predictions one step ahead.",
     Topic.ENTITY_MEANS: "The observations are the entities' means.",
     Topic.FIRST_DIFFERENCES: "The observations are the first differences.",
+    Topic.OTHER_STATUS_CENSORED: "A status of 1 is the event; every other value counts as "
+    "censored.",
+    Topic.AT_RISK_ON_ENTRY: "A row is at risk at its entry time itself, as statsmodels has it; in "
+    "R it is not.",
+    Topic.MAIN_EQUATION_ONLY: "Only the main equation's coefficients are shown.",
     Topic.RESTRICTED_LIKELIHOOD: "REML likelihoods compare only models with the same fixed "
     "effects.",
     Topic.SINGULAR: "The fit is singular: a variance is estimated at zero, or a correlation of "
