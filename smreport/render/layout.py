@@ -202,7 +202,7 @@ class Layout:
         return ceil(2 * left + 0.5), ceil(2.1 * right - 0.3)
 
     def digits(self, column: int) -> str:
-        """Return a column's room as dcolumn takes it, such as "3.4", or "" if it has no decimals."""
+        """Return a column's room as dcolumn takes it, such as "3.4", or "" with no decimals."""
         return ".".join(map(str, self._digit_counts(column)))
 
     @property
