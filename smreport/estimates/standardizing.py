@@ -1,13 +1,14 @@
 """The coefficients that a refit on z-scored variables would have."""
 
 import ast
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from smreport.errors import UnsupportedModelError
 from smreport.estimates.estimates import Estimates, coefficients
-from smreport.formula.code import monomial, parse
+from smreport.formula.code import bases_of, may_be_product, parse
 from smreport.formula.fitted_data import FittedData
 from smreport.formula.terms import Parts, multiply
 from smreport.model.capabilities import require
@@ -38,26 +39,39 @@ def _z_scores(values: Array, sample: Predictions) -> Array:
     return floats(centred / _standard_deviation(values, sample))
 
 
+def _multiplied_values(fitted: FittedData, code: str) -> list[Array]:
+    """Return the values that a numeric factor is a product of, leaving out any constants."""
+    expression = fitted.terms.expressions.get(code)
+    tree = parse(expression.python) if expression else None
+    if not (expression and tree and may_be_product(tree)):
+        return [fitted.parts(code)[""]]
+    fitted.python(code)  # checks that the data still give this factor
+    data = fitted.data(code)
+
+    def is_number(node: ast.expr) -> bool:
+        return np.ndim(expression.run(ast.unparse(node), data)) == 0
+
+    return [
+        fitted.terms.evaluate(code, data, fitted.positions, ast.unparse(base))[""]
+        for base in bases_of(tree, is_number)
+    ]
+
+
 def _standardized_factor(fitted: FittedData, code: str, sample: Predictions) -> Parts:
     """Return a factor's columns as they would be if the variables were z-scores.
 
     A power or a product is of z-scores, and any other expression, such as log(x), is a variable.
-    Levels and the columns of a spline stay as they are, as they would in a refit.
+    A constant in a product only sets its units, so no more than its sign is kept. Levels and the
+    columns of a spline stay as they are, as they would in a refit.
     """
     parts = fitted.parts(code)
     if "" not in parts:
         return parts
-    expression = fitted.terms.expressions.get(code)
-    tree = parse(expression.python) if expression else None
-    constant, bases = monomial(tree) if tree else (1, [])
-    if len(bases) < 2:
+    multiplied = _multiplied_values(fitted, code)
+    if len(multiplied) < 2:
         return {"": _z_scores(parts[""], sample)}
-    fitted.python(code)  # checks that the data still give this factor
-    product = np.full(len(fitted.positions), constant, float)
-    for base in bases:
-        values = fitted.terms.evaluate(code, fitted.data(code), fitted.positions, ast.unparse(base))
-        product *= _z_scores(values[""], sample)
-    return {"": product}
+    sign = np.sign(math.prod(multiplied) @ parts[""])
+    return {"": sign * math.prod(_z_scores(values, sample) for values in multiplied)}
 
 
 def _standardized_design(fitted: FittedData, sample: Predictions) -> Array:

@@ -1,7 +1,7 @@
 """Reads the Python inside a formula."""
 
 import ast
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import lru_cache
 
 
@@ -69,26 +69,35 @@ def variables_in(code: str, known: Container[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(in_data or in_scope))
 
 
-def monomial(node: ast.expr) -> tuple[float, list[ast.expr]]:
-    """Split a product into a number and its other factors: x**2 / 100 is 0.01 times x and x."""
+def _is_literal(node: ast.expr) -> bool:
+    """Say whether the node is written with numbers alone, as -1 and 10 ** 2 are."""
+    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
+
+
+def bases_of(node: ast.expr, is_number: Callable[[ast.expr], bool] = _is_literal) -> list[ast.expr]:
+    """List the factors of a product, without those that are numbers: x**2 / 100 gives x and x."""
+    if is_number(node):
+        return []
     if power := as_power(node):
         base, exponent = power
         if exponent > 0:
-            number, bases = monomial(base)
-            return number**exponent, bases * exponent
+            return bases_of(base, is_number) * exponent
     match node:
-        case ast.Call(func=ast.Name(id="I"), args=[inner]):
-            return monomial(inner)
-        case ast.Constant(value=int(number) | float(number)):
-            return number, []
+        case (
+            ast.Call(func=ast.Name(id="I"), args=[inner])
+            | ast.UnaryOp(op=ast.USub(), operand=inner)
+        ):
+            return bases_of(inner, is_number)
         case ast.BinOp(left=left, op=ast.Mult(), right=right):
-            left_number, left_bases = monomial(left)
-            right_number, right_bases = monomial(right)
-            return left_number * right_number, left_bases + right_bases
-        case ast.BinOp(left=left, op=ast.Div(), right=ast.Constant(value=int(by) | float(by))):
-            number, bases = monomial(left)
-            return number / by, bases
-    return 1, [node]
+            return bases_of(left, is_number) + bases_of(right, is_number)
+        case ast.BinOp(left=left, op=ast.Div(), right=right) if is_number(right):
+            return bases_of(left, is_number)
+    return [node]
+
+
+def may_be_product(node: ast.expr) -> bool:
+    """Say whether the code has a product or a power anywhere in it."""
+    return any(len(bases_of(part)) > 1 for part in ast.walk(node) if isinstance(part, ast.expr))
 
 
 def _without_c(node: ast.expr) -> str:
@@ -104,5 +113,4 @@ def multiplicands(code: str) -> list[str]:
     tree = parse(code)
     if tree is None:
         return [code]
-    _, bases = monomial(tree)
-    return [_without_c(base) for base in bases]
+    return [_without_c(base) for base in bases_of(tree)]

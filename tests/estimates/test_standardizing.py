@@ -39,7 +39,7 @@ def test_an_interaction_on_mtcars():
 @pytest.mark.parametrize("kind", FITS)
 @pytest.mark.parametrize(
     "terms",
-    ["x + z", "x * z * g", "x + I(x ** 2) + x.pow(3)", "x + z + I(x * z / 10)", "bs(x, df=4) + z",
+    ["x + z", "x * z * g", "x + I(x ** 2) + x.pow(3)", "x + z + I(x * z)", "bs(x, df=4) + z",
      "0 + g + x", "x + x:z", "0 + x + z"],
 )  # fmt: skip
 def test_it_equals_a_refit_on_z_scores(kind, terms, engine):
@@ -52,6 +52,24 @@ def test_a_transform_or_a_change_of_units_is_the_variable():
     frame = standardized(ols("y ~ I(x / 1000) + np.log(w) + I(np.log(w) ** 2)", D))
     expected = ols("y ~ x + v + I(v ** 2)", Z).params.iloc[1:]
     assert frame.estimate.tolist() == pytest.approx(expected.tolist())
+
+
+@pytest.mark.parametrize(
+    ("terms", "sign"),
+    [
+        ("I(age / 10) + I((age / 10) ** 2)", 1),
+        ("age + I(age ** 2 / 100)", 1),
+        ("age + I(0.01 * age * age)", 1),
+        ("age + I(age ** 2 / 10 ** 2)", 1),
+        ("age + I(age ** 2 / np.pi)", 1),
+        ("age + I(age ** 2 / age.var())", 1),
+        ("age + I(-age ** 2 / 2)", -1),
+    ],
+)
+def test_constants_inside_a_term_change_nothing_but_its_sign(terms, sign, engine):
+    """0.1251 is from R's lm on scale()d data."""
+    frame = standardized(ols(f"bwt ~ {terms}", from_r("MASS", "birthwt")))
+    assert frame.estimate.iloc[1] == pytest.approx(sign * 0.1251, abs=5e-5)
 
 
 def test_a_refit_that_is_another_model_is_said_to_be():
