@@ -16,7 +16,14 @@ from smreport.estimates.dispersion import overdispersion
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics import METRICS, Metric, evidence
-from smreport.metrics.likelihood import HAS_QAIC, IS_GEE, QUASI, dispersion_of, with_dispersion
+from smreport.metrics.likelihood import (
+    HAS_QAIC,
+    IS_GEE,
+    QUASI,
+    criterion_dispersion,
+    dispersion_of,
+    with_dispersion,
+)
 from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
@@ -170,9 +177,10 @@ def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
     if quasi_key:
         keys.append(quasi_key)
         # One dispersion, the largest model's, serves them all (Burnham and Anderson, 2002).
-        dispersion = dispersion_of(_largest(members).fit)
+        estimated = dispersion_of(_largest(members).fit)
+        dispersion = criterion_dispersion(_largest(members).fit)
         members = [
-            replace(member, fit=with_dispersion(member.fit, dispersion)) for member in members
+            replace(member, fit=with_dispersion(member.fit, estimated)) for member in members
         ]
 
     standings: dict[str, dict[str, Standing]] = {}

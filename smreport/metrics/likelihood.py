@@ -111,6 +111,16 @@ def dispersion_of(fit: Fit) -> float:
     return float(np.divide(deviance.pearson(), fit.df_resid))
 
 
+def criterion_dispersion(fit: Fit) -> float:
+    """Return the dispersion that QIC or QAIC divides by.
+
+    QAIC's is at least 1 (Burnham and Anderson, 2002), as less would reward larger models.
+    """
+    if fit.find(WorkingModel):
+        return dispersion_of(fit)
+    return max(dispersion_of(fit), 1)
+
+
 def with_dispersion(fit: Fit, dispersion: float) -> Fit:
     """Return the same fit with a given dispersion, which the models of a comparison must share."""
     if working_model := fit.find(WorkingModel):
@@ -248,7 +258,7 @@ def aic_rss(fit: Fit) -> float:
 )
 def qaic(fit: Fit) -> float:
     assert fit.likelihood
-    dispersion = max(dispersion_of(fit), 1)
+    dispersion = criterion_dispersion(fit)
     return -2 * fit.likelihood.model_value / dispersion + 2 * counted_in("qaic", fit)
 
 

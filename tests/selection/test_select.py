@@ -214,6 +214,15 @@ def test_overdispersion_is_ranked_by_qaic():
     assert smr.select(full, criterion="bic").to_frame().weight.isna().all()
 
 
+def test_underdispersed_counts_are_said_to_have_a_dispersion_of_one():
+    small, full = (smf.poisson(f"f ~ {terms}", D).fit(disp=0) for terms in ("x", "x + z"))
+    assert np.sum(full.resid_pearson**2) / full.df_resid < 0.5
+    compared = smr.compare([small, full], criterion="qaic")
+    assert compared.to_frame().qaic.tolist() == pytest.approx([small.aic + 2, full.aic + 2])
+    for output in (compared, smr.select(full, criterion="qaic")):
+        assert "QAIC uses a dispersion of 1," in words(output)
+
+
 def test_averages_allow_for_overdispersion():
     quine = from_r("MASS", "quine")
     fits = [smf.poisson(f"Days ~ Eth + Age{more}", quine).fit(disp=0) for more in ("", " + Sex")]

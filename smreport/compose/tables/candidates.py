@@ -67,6 +67,15 @@ def candidate_columns(
         yield CellsByModel("Cumulative", cumulative)
 
 
+def dispersion_note(label: str, dispersion: float, model: str, presentation: Presentation) -> str:
+    """Say which dispersion a criterion uses. `model` is "full" or "largest"."""
+    if dispersion == 1:
+        return f"{label} uses a dispersion of 1, as that of the {model} model is no greater."
+    return presentation.numbers.format(
+        "{} uses one dispersion, {:.3g}, that of the {} model.", label, dispersion, model
+    )
+
+
 def _inclusion_cell(share: float | None, presentation: Presentation) -> Cell:
     if share is None:
         return BLANK

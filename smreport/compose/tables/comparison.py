@@ -7,7 +7,7 @@ from functools import cached_property
 from smreport.comparison.measured import Compared
 from smreport.comparison.ranking import CRITERIA, Ranking, Rankings
 from smreport.comparison.sets import Member
-from smreport.compose.tables.candidates import SHOWN, candidate_columns, terms_cell
+from smreport.compose.tables.candidates import SHOWN, candidate_columns, dispersion_note, terms_cell
 from smreport.compose.tables.fit import MOST_COLUMNS
 from smreport.compose.tables.nested import tests_table
 from smreport.compose.tables.standings import CellsByModel, sided, standing_lines
@@ -118,11 +118,8 @@ class ComparisonTables:
         for ranking in self.rankings.ranked:
             yield from _ungraded_notes(ranking)
             if ranking.dispersion is not None:
-                yield self.presentation.numbers.format(
-                    "{} uses one dispersion, {:.3g}, that of the largest model.",
-                    "QIC" if "qic" in ranking.standings else "QAIC",
-                    ranking.dispersion,
-                )
+                label = "QIC" if "qic" in ranking.standings else "QAIC"
+                yield dispersion_note(label, ranking.dispersion, "largest", self.presentation)
 
     def _model_notes(self, member: Member) -> Iterator[str]:
         """Yield the notes on one model's transformed response, and on its metrics."""

@@ -6,7 +6,13 @@ from functools import partial
 from itertools import compress
 
 from smreport.comparison.ranking import Standing
-from smreport.compose.tables.candidates import SHOWN, averages_table, candidate_columns, terms_cell
+from smreport.compose.tables.candidates import (
+    SHOWN,
+    averages_table,
+    candidate_columns,
+    dispersion_note,
+    terms_cell,
+)
 from smreport.compose.tables.standings import CellsByModel
 from smreport.compose.wording.notes import statement
 from smreport.compose.wording.presentation import Presentation, has_value
@@ -14,7 +20,7 @@ from smreport.document.parts import Figure, Paragraph, Part, Row, TablePart
 from smreport.errors import counted, listed
 from smreport.estimates.dispersion import ignored_dispersion
 from smreport.metrics import METRICS
-from smreport.metrics.likelihood import QUASI, dispersion_of
+from smreport.metrics.likelihood import QUASI, criterion_dispersion
 from smreport.model.notes import Note
 from smreport.plots import summaries
 from smreport.selection.search import Search
@@ -71,10 +77,7 @@ def _notes(search: Search, presentation: Presentation) -> Iterator[str]:
         yield "Weights add up to 1 over the models kept."
     yield f"K is the number of parameters that {label} counts."
     if search.key in QUASI:
-        dispersion = max(dispersion_of(search.full), 1)  # as QAIC takes it
-        yield presentation.numbers.format(
-            "The dispersion, {:.3g}, is that of the full model.", dispersion
-        )
+        yield dispersion_note(label, criterion_dispersion(search.full), "full", presentation)
         if ignored_dispersion(search.full) and not search.doubt:
             yield "The averages' standard errors allow for it."
 
