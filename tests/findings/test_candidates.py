@@ -16,3 +16,9 @@ def test_the_total_restarts_with_a_new_set_but_not_at_a_tie():
 def test_a_hopeless_model_stays_in_its_set():
     standings = {"best": Standing(100, 0, 1.0), "hopeless": Standing(300, 200, 0.0)}
     assert cumulative_weights(standings) == {"best": 1, "hopeless": 1}
+
+
+def test_a_set_with_no_weights_leaves_the_next_one_alone():
+    ungraded = {"a": Standing(100, 0), "b": Standing(103, 3)}
+    graded = {"c": Standing(50, 0, 0.75), "d": Standing(52.2, 2.2, 0.25)}
+    assert cumulative_weights(ungraded | graded) == {"c": 0.75, "d": 1}

@@ -58,7 +58,7 @@ def candidate_columns(
     weights = {}
     cumulative = {}
     for name, standing in shown.items():
-        if not math.isnan(standing.weight):
+        if name in totals:
             total = totals[name]
             weights[name] = weight_cell(standing.weight, presentation)
             cumulative[name] = numbers.cell(total, numbers.text(total, _WEIGHT_DECIMALS))
