@@ -12,7 +12,7 @@ from smreport.model.folds import Folds, Forecast, Split
 from smreport.model.notes import Note, Topic
 from smreport.numerics.arrays import Array, floats, pick
 from smreport.numerics.basis import Basis
-from smreport.selection.search import Search, criterion_for
+from smreport.selection.search import Search, check_searchable
 from smreport.selection.space import Space
 
 
@@ -37,7 +37,8 @@ class _SearchInEachFold:
         columns = self.space.columns
         try:
             full = training.on_columns(columns, np.ones(len(columns), bool))
-            search = Search(full, self.space, criterion_for(full, self.key), within=0)
+            check_searchable(full)
+            search = Search(full, self.space, self.key, within=0)
             return training.on_columns(columns, self.space.columns_in(search.subsets[0]))
         except UnsoundFitError:
             return None

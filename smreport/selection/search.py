@@ -36,7 +36,8 @@ from smreport.validation.splits import MOST_REFITS
 AVERAGED_AT_ONCE = 256  # models
 
 
-def _check_searchable(full: Fit) -> None:
+def check_searchable(full: Fit) -> None:
+    """Refuse a model whose subsets cannot be ranked by their likelihoods."""
     design = require(full.design, "select")
     likelihood = require(full.likelihood, "select")
     require(full.predictions, "select")
@@ -61,9 +62,8 @@ def _default_criterion(full: Fit) -> str:
     return "bic"
 
 
-def criterion_for(full: Fit, asked: str | None) -> str:
-    """Return the key of the criterion to rank by. Refuse a model that cannot be searched."""
-    _check_searchable(full)
+def _criterion_for(full: Fit, asked: str | None) -> str:
+    """Return the key of the criterion to rank by."""
     key = asked or _default_criterion(full)
     if key == "bic_prime":  # it differs from BIC by a constant
         key = "bic"
@@ -116,10 +116,18 @@ class Search:
     """
 
     def __init__(
-        self, full: Fit, space: Space, key: str, within: float, executor: Executor | None = None
+        self,
+        full: Fit,
+        space: Space,
+        asked: str | None,
+        within: float,
+        executor: Executor | None = None,
     ) -> None:
+        """`asked` is the criterion that the user named, if any."""
+        key = _criterion_for(full, asked)
         self.full = full
         self.space = space
+        self.asked = asked
         self.key = key
         self.within = within
         self.executor = executor
@@ -209,8 +217,14 @@ class Search:
         return f"{response} ~ {' + '.join(terms) or 1}"
 
     @cached_property
-    def is_confirmed(self) -> bool:
-        """Whether the best model stands.
+    def best(self) -> tuple[str, ...] | None:
+        """The best model's terms, or None if the default criterion does not settle which it is."""
+        if self.asked or self._is_confirmed():
+            return self.space.named(self.subsets[0])
+        return None
+
+    def _is_confirmed(self) -> bool:
+        """Say whether the model with the lowest criterion stands.
 
         With dependent rows the likelihood overstates the evidence, so the fit's own tests must
         agree with the criterion against each model that has one term more or less.

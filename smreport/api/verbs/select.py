@@ -1,6 +1,5 @@
 """The verb `select`, and the Selection that it returns."""
 
-from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, Unpack
 
@@ -21,7 +20,7 @@ from smreport.document.parts import Section
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.selection.folds import chosen_fit
-from smreport.selection.search import Search, criterion_for
+from smreport.selection.search import Search, check_searchable
 from smreport.selection.space import space_of
 
 _WINDOW = Rule(
@@ -55,21 +54,17 @@ class Selection(Output):
     def __init__(self, search: Search, full: Any, options: SelectOptions) -> None:
         self._search = search
         self._full = full
-        self._is_criterion_named = options["criterion"] is not None
         self._presentation = presentation_of(options)
         self._templates = options["templates"]
 
-    @cached_property
+    @property
     @verb
     def best(self) -> tuple[str, ...] | None:
         """The best model's formula terms.
 
         With clustered or serial errors and no criterion named, None unless the Wald tests agree.
         """
-        search = self._search
-        if self._is_criterion_named or search.is_confirmed:
-            return search.space.named(search.subsets[0])
-        return None
+        return self._search.best
 
     @property
     def inclusion(self) -> pd.Series:
@@ -142,9 +137,9 @@ def select(full: Any, **options: Unpack[SelectOptions]) -> Selection:
     ('single',)
     """
     fit = read(full)
-    criterion = criterion_for(fit, options["criterion"])
+    check_searchable(fit)
     predictor = require(fit.predictor, "select")()
     keep = groups_matching("keep", options["keep"], predictor.main_terms.columns)
     space = space_of(predictor, keep, options["max_terms"])
-    search = Search(fit, space, criterion, options["within"], options["executor"])
+    search = Search(fit, space, options["criterion"], options["within"], options["executor"])
     return Selection(search, full, options)
