@@ -112,6 +112,18 @@ def test_every_subset_and_the_averages_are_those_of_plain_refits(kind):
     )
 
 
+def test_mixed_models_are_listed_with_marginal_r2():
+    """Nakagawa's formula, by hand. The intercept alone explains nothing."""
+    full, empty = (quiet(FITTERS["mixed"], terms) for terms in ("x", "1"))
+    fixed = np.var(full.model.exog @ full.fe_params, ddof=1)
+    expected = fixed / (fixed + full.cov_re.iloc[0, 0] + full.scale)
+    for output in (smr.select(full, within=np.inf), smr.compare([full, empty], top=2)):
+        header, *rows = cells(output)[:3]
+        assert "R²" not in header
+        shown = [float(row[header.index("Marginal R²")]) for row in rows]
+        assert shown == pytest.approx([expected, 0], abs=1e-3)
+
+
 def test_an_ordered_model_may_have_no_terms():
     result = quiet(OrderedModel.from_formula("f ~ x + z", D).fit, method="bfgs", disp=0)
     assert smr.select(result).best == () and "Intercept only" in words(smr.select(result))

@@ -1,7 +1,7 @@
 """A set of candidate models as ecology journals print it, and the coefficients averaged over it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from smreport.comparison.ranking import Standing
 from smreport.compose.tables.standings import CellsByModel, delta_line, weight_cell
@@ -13,10 +13,20 @@ from smreport.findings.candidates import cumulative_weights
 from smreport.formula.terms import Column
 from smreport.metrics import METRICS
 from smreport.metrics.likelihood import counted_in
+from smreport.model.capabilities import Variances
 from smreport.model.fit import Fit
 
-SHOWN = ("r2", "spearman_rho", "bic_prime")  # the metrics beside the criterion
 _WEIGHT_DECIMALS = 3
+
+
+def metrics_beside(fits: Iterable[Fit]) -> tuple[str, ...]:
+    """Return the keys of the metrics that a list of models shows beside its criterion.
+
+    A mixed model's R² and ρ credit its terms with what the random effects explain.
+    """
+    if any(fit.find(Variances) for fit in fits):
+        return ("r2_marginal", "bic_prime")
+    return ("r2", "spearman_rho", "bic_prime")
 
 
 def terms_cell(fit: Fit, presentation: Presentation) -> Cell:

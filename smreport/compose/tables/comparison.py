@@ -7,7 +7,12 @@ from functools import cached_property
 from smreport.comparison.measured import Compared
 from smreport.comparison.ranking import CRITERIA, Ranking, Rankings
 from smreport.comparison.sets import Member
-from smreport.compose.tables.candidates import SHOWN, candidate_columns, dispersion_note, terms_cell
+from smreport.compose.tables.candidates import (
+    candidate_columns,
+    dispersion_note,
+    metrics_beside,
+    terms_cell,
+)
 from smreport.compose.tables.fit import MOST_COLUMNS
 from smreport.compose.tables.nested import tests_table
 from smreport.compose.tables.standings import CellsByModel, sided, standing_lines
@@ -74,7 +79,8 @@ class ComparisonTables:
         if not self._is_list:
             return metrics
         criteria = [ranking.criterion for ranking in self.rankings.ranked]
-        keys = {*SHOWN, "log_likelihood", *criteria}
+        beside = metrics_beside(member.fit for member in self.rankings.members.values())
+        keys = {*beside, "log_likelihood", *criteria}
         return [metric for metric in metrics if metric.key in keys]
 
     @cached_property

@@ -7,10 +7,10 @@ from itertools import compress
 
 from smreport.comparison.ranking import Standing
 from smreport.compose.tables.candidates import (
-    SHOWN,
     averages_table,
     candidate_columns,
     dispersion_note,
+    metrics_beside,
     terms_cell,
 )
 from smreport.compose.tables.standings import CellsByModel
@@ -91,7 +91,7 @@ def _best_subsets_table(search: Search, presentation: Presentation) -> TablePart
         standings[str(rank)] = Standing(search.values[rank], deltas[rank], search.weights[rank])
 
     columns = list(candidate_columns(fits, search.key, standings, presentation))
-    for key in SHOWN:
+    for key in metrics_beside(fits.values()):
         metric = METRICS[key]
         values = {name: metric.compute(fit)[0] for name, fit in fits.items()}
         if has_value(values.values()):
