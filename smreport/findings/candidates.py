@@ -12,8 +12,8 @@ def cumulative_weights(standings: Mapping[str, Standing]) -> dict[str, float]:
     """Return the running total of the models' weights, which restarts with each comparable set.
 
     `standings` has one set after another, each from its best model. A Δ of zero starts a new set
-    only once the weights before it add up to 1, as it may otherwise be a tie for the best. Models with
-    no weight have no total.
+    only once the weights before it add up to 1, as it may otherwise be a tie for the best.
+    Models with no weight have no total.
     """
     totals = {}
     total = 0.0
