@@ -25,4 +25,5 @@ def averages_frame(averaged: Averaged) -> pd.DataFrame:
         "conditional_estimate": averaged.conditional.values,
         "conditional_std_error": averaged.conditional.std_errors,
     }
-    return pd.DataFrame(columns, pd.Index(averaged.names, name="term"))
+    names = [coefficient.name for coefficient in averaged.coefficients]
+    return pd.DataFrame(columns, pd.Index(names, name="term"))

@@ -60,7 +60,7 @@ class ReportWriter:
     wanted: Sequence[str]  # keys of SECTIONS, in order
     narrator: Narrator
     summary: SummaryWriter
-    table: TableRequest | None  # None if the coefficients are not wanted
+    table: TableRequest | None  # None if no coefficients are shown
     top: int | None  # how many models the comparison lists
     seed: int  # of the randomised residuals in the plots
 
@@ -118,11 +118,16 @@ class ReportWriter:
 
     def _selection(self) -> Content:
         parts: list[Part] = []
-        for search in self.findings.searches:
-            parts += selection_parts(search, self.presentation)
+        searches = self.findings.searches
+        for name, search in searches.items():
+            assert self.table
+            exponentiate = self.table.scales[name].exponentiate
+            parts += selection_parts(
+                search, self.presentation, exponentiate=exponentiate, level=self.table.level
+            )
             if "figures" in self.wanted:
                 parts.append(selection_figure(search, self.presentation))
-        return Content(parts, [METRICS[search.key] for search in self.findings.searches])
+        return Content(parts, [METRICS[search.key] for search in searches.values()])
 
     def _coefficients(self) -> Content:
         """Tabulate the coefficients, leaving out what another section says."""

@@ -6,17 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.estimates.dispersion import ignored_dispersion
-from smreport.estimates.estimates import Estimates, coefficients, standalone
+from smreport.estimates.estimates import Estimates, standalone
 from smreport.formula.terms import Column
 from smreport.model.coefficients import Coefficients
 from smreport.model.fit import Fit
+from smreport.model.parameters import Equation, Meaning
 from smreport.numerics.arrays import Array, Mask, floats
 
 
-class Estimated(NamedTuple):
-    """Models' coefficients: a row for each model and a column for each name, zero where absent."""
+class Coefficient(NamedTuple):
+    """One row of the averages: a column, in one of the model's equations."""
 
-    names: Sequence[str]
+    column: Column
+    meaning: Meaning
+
+    @property
+    def name(self) -> str:
+        if self.meaning.role == "main":
+            return self.column.name
+        return f"{self.meaning.title}: {self.column.name}"
+
+
+class Estimated(NamedTuple):
+    """Models' coefficients: a row for each model and a column for each, zero where absent."""
+
+    coefficients: Sequence[Coefficient]
     estimates: Array
     errors: Array
     present: Mask
@@ -25,36 +39,41 @@ class Estimated(NamedTuple):
 class Averaged(NamedTuple):
     """Each coefficient averaged over all the models, and over those that have it."""
 
-    names: Sequence[str]
+    coefficients: Sequence[Coefficient]
     overall: Estimates
     conditional: Estimates
 
 
-def estimated(fit: Fit) -> Estimated:
+def equations_to_average(fit: Fit) -> list[Equation]:
+    """Return a fit's equations, without its extra parameters, such as variances."""
+    return [equation for equation in fit.parameters.equations if equation.meaning.role != "extras"]
+
+
+def estimated(equations: Iterable[Estimates]) -> Estimated:
     """Return one model's coefficients, in a form that pickles."""
-    names: list[str] = []
+    coefficients: list[Coefficient] = []
     values: list[float] = []
     errors: list[float] = []
-    for equation in coefficients(fit):
-        meaning = equation.meaning
-        if meaning.role == "extras":
-            continue
-        prefix = "" if meaning.role == "main" else f"{meaning.title}: "
-        names += [prefix + label.name for label in equation.labels]
+    for equation in equations:
+        coefficients += [Coefficient(label, equation.meaning) for label in equation.labels]
         values += np.where(equation.aliased, np.nan, equation.values).tolist()
         errors += equation.std_errors.tolist()
-    return Estimated(names, floats([values]), floats([errors]), np.ones((1, len(names)), bool))
+    present = np.ones((1, len(coefficients)), bool)
+    return Estimated(coefficients, floats([values]), floats([errors]), present)
 
 
 def stacked(models: Sequence[Estimated]) -> Estimated:
-    """Line up single models' coefficients by name, in the order of the largest model."""
-    largest_first = sorted(models, key=lambda model: -len(model.names))
-    names = list(dict.fromkeys(name for model in largest_first for name in model.names))
-    place_of = {name: place for place, name in enumerate(names)}
-    shape = len(models), len(names)
-    table = Estimated(names, np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
+    """Line up single models that share a coding, in the order of the largest."""
+    by_name: dict[str, Coefficient] = {}
+    for model in sorted(models, key=lambda model: -len(model.coefficients)):
+        for coefficient in model.coefficients:
+            by_name.setdefault(coefficient.name, coefficient)
+    place_of = {name: place for place, name in enumerate(by_name)}
+    shape = len(models), len(by_name)
+    coefficients = list(by_name.values())
+    table = Estimated(coefficients, np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
     for row, model in enumerate(models):
-        places = [place_of[name] for name in model.names]
+        places = [place_of[coefficient.name] for coefficient in model.coefficients]
         table.estimates[row, places] = model.estimates[0]
         table.errors[row, places] = model.errors[0]
         table.present[row, places] = True
@@ -71,9 +90,9 @@ def average(batches: Iterable[tuple[Estimated, Array]], largest: Fit) -> Average
     dispersion = ignored_dispersion(largest) or 1
     centre = np.empty(0)
     sums = np.zeros((3, 1))
-    for (names, estimates, errors, present), weights in batches:
+    for (coefficients, estimates, errors, present), weights in batches:
         if not centre.size:  # sums about a first estimate keep their precision
-            centre = estimates[present.argmax(axis=0), range(len(names))]
+            centre = estimates[present.argmax(axis=0), range(len(coefficients))]
         gaps = np.where(present, estimates - centre, 0)
         sums = sums + weights @ np.array([present, gaps, gaps**2 + dispersion * errors**2])
     inclusion, gap, square = sums
@@ -86,9 +105,9 @@ def average(batches: Iterable[tuple[Estimated, Array]], largest: Fit) -> Average
     mixed_variance = inclusion * (conditional_variance + exclusion * conditional**2)
     overall_variance = np.where(inclusion > 0, mixed_variance, 0)
 
-    labels = [Column.plain(name) for name in names]
+    labels = [coefficient.column for coefficient in coefficients]
     return Averaged(
-        names,
+        coefficients,
         standalone(Coefficients(labels, overall, np.sqrt(overall_variance))),
         standalone(Coefficients(labels, conditional, np.sqrt(conditional_variance))),
     )

@@ -1,6 +1,6 @@
 """What a report has to say: which models each section covers, and what was found about them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -32,7 +32,7 @@ class ReportFindings:
     """
 
     fits: Mapping[str, Fit]
-    searches: Sequence[Search]  # behind those fits that `select` chose
+    searches: Mapping[str, Search]  # behind those fits that `select` chose
     metrics: MetricChoice
     criterion: str | None
     bootstrap: BootstrapRequest | None

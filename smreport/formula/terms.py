@@ -207,6 +207,13 @@ class Terms:
         """Keep some of the columns."""
         return replace(self, columns=list(compress(self.columns, kept)))
 
+    def with_codings(self, codings: Mapping[str, Mapping[str, Array]]) -> Terms:
+        """Give some categorical factors other parts, by their codes."""
+        expressions = dict(self.expressions)
+        for code, coding in codings.items():
+            expressions[code] = expressions[code]._replace(coding=coding)
+        return replace(self, expressions=expressions)
+
     def evaluate(self, code: str, data: Data, rows: Index, python: str | None = None) -> Parts:
         """Compute a factor on some rows. Its code sees every row, as it did in the fit.
 

@@ -20,7 +20,7 @@ from smreport.model.predictions import Outcome, Predictions
 from smreport.model.predictor import Predictor
 from smreport.model.residuals import Residuals
 from smreport.model.standard_errors import Errors
-from smreport.numerics.arrays import Array, Index, Mask, is_binary
+from smreport.numerics.arrays import Array, Index, is_binary
 
 
 class Specification(NamedTuple):
@@ -60,8 +60,11 @@ class Refitter(Protocol):
     def on_rows(self, rows: Index, frequency: Array | None = None) -> Refitter:
         """For those rows only. `frequency` has new frequency weights for all the rows."""
 
-    def on_columns(self, columns: Sequence[Column], kept: Mask) -> Fit:
-        """With no check, and no need of the user's fit, so that a worker can do it."""
+    def on_columns(self, columns: Sequence[Column], weights: Array) -> Fit:
+        """Refit on these columns, which are the design's multiplied by `weights`.
+
+        It skips the reproduction check, so that it can run in another process.
+        """
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,6 +12,7 @@ from smreport.model.folds import Folds, Forecast, Split
 from smreport.model.notes import Note, Topic
 from smreport.numerics.arrays import Array, floats, pick
 from smreport.numerics.basis import Basis
+from smreport.selection.recoding import Coded
 from smreport.selection.search import Search, check_searchable
 from smreport.selection.space import Space
 
@@ -28,7 +29,7 @@ class _SearchInEachFold:
     observed: Array
     frequency: Array | None
 
-    def _best_fit(self, split: Split) -> Fit | None:
+    def _best_fit(self, split: Split) -> tuple[Fit, Coded] | None:
         """Search the training rows. Return None, which counts as a failed fold, if that fails."""
         frequency = split.left(self.frequency, len(self.matrix))
         training = self.refitter.on_rows(
@@ -36,26 +37,29 @@ class _SearchInEachFold:
         )
         columns = self.space.columns
         try:
-            full = training.on_columns(columns, np.ones(len(columns), bool))
+            full = training.on_columns(columns, np.eye(len(columns)))
             check_searchable(full)
             search = Search(full, self.space, self.key, within=0)
-            return training.on_columns(columns, self.space.columns_in(search.subsets[0]))
+            coded = self.space.coded(search.subsets[0])
+            return training.on_columns(coded.columns, coded.weights), coded
         except UnsoundFitError:
             return None
 
     def predict(self, split: Split) -> Forecast | None:
-        best = self._best_fit(split)
-        if not (best and best.flaws.converged and best.predictor):
+        chosen = self._best_fit(split)
+        if chosen is None:
+            return None
+        best, coded = chosen
+        if not (best.flaws.converged and best.predictor):
             return None
         predictor = best.predictor()
-        chosen = set(predictor.main_terms.columns)
-        is_used = np.ones(self.matrix.shape[1], bool)  # a second equation keeps all its columns
-        is_used[: len(self.space.columns)] = [column in chosen for column in self.space.columns]
-        matrix = self.matrix[split.test][:, is_used]
+        test_rows = self.matrix[split.test]
+        second_equation = test_rows[:, len(self.space.columns) :]  # it keeps all its columns
+        matrix = np.hstack([coded.matrix(test_rows), second_equation])
         offset = pick(self.offset, split.test)
 
         mean = predictor.mean(predictor.params, matrix, offset)
-        if is_used.any():
+        if matrix.size:
             mean[~Basis(floats(predictor.matrix)).estimable(matrix)] = np.nan
         if predictor.density is None:
             return Forecast(mean)

@@ -11,7 +11,14 @@ from smreport.comparison.comparability import Comparability
 from smreport.comparison.nested import nested_tests, tests_agree
 from smreport.comparison.ranking import DEPENDENT
 from smreport.errors import OptionError, UnsoundFitError, UnsupportedModelError
-from smreport.estimates.averaging import Averaged, Estimated, average, stacked
+from smreport.estimates.averaging import (
+    Averaged,
+    Coefficient,
+    Estimated,
+    average,
+    equations_to_average,
+    stacked,
+)
 from smreport.estimates.dispersion import overdispersion
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS, evidence
@@ -131,7 +138,7 @@ class Search:
         self.key = key
         self.within = within
         self.executor = executor
-        self._solver = _solver_for(full)
+        self._solver = None if space.recoding else _solver_for(full)  # it only drops columns
         criterion = Criterion.of(METRICS[key], full)
 
         refits: Sequence[Refit] = ()
@@ -196,9 +203,11 @@ class Search:
     def fit(self, subset: Mask) -> Fit:
         """Refit a subset with statsmodels, with the user's names and kind of standard errors."""
         predictor = require(self.full.predictor, "select")()
-        mask = self.space.columns_in(subset)
-        terms = predictor.main_terms.only(mask)
-        matrix = floats(predictor.matrix[:, np.flatnonzero(mask)])
+        coded = self.space.coded(subset)
+        terms = replace(predictor.main_terms, columns=coded.columns)
+        if self.space.recoding:
+            terms = terms.with_codings(self.space.recoding.codings)
+        matrix = coded.matrix(predictor.matrix)
         fit = self.refitter.refit(self.full, design=(terms, matrix), is_trusted=True)
         fit = replace(fit, specification=fit.specification._replace(formula=self._formula(subset)))
         if self.key in QUASI:
@@ -242,13 +251,14 @@ class Search:
 
     def _solved_estimates(self, solver: Solver) -> Iterator[tuple[Estimated, Array]]:
         """Yield batches of the models' coefficients, with classical errors, and their weights."""
-        names = [column.name for column in self.space.columns]
+        (equation,) = equations_to_average(self.full)
+        coefficients = [Coefficient(column, equation.meaning) for column in self.space.columns]
         starts = range(0, len(self.subsets), AVERAGED_AT_ONCE)
         for start in progress(starts, len(starts), "Averaging"):
             batch = slice(start, start + AVERAGED_AT_ONCE)
             masks = self.space.columns_in(self.subsets[batch])
             estimates, errors = solver.coefficients(masks)
-            yield Estimated(names, estimates, errors, masks), self.weights[batch]
+            yield Estimated(coefficients, estimates, errors, masks), self.weights[batch]
 
     def _refitted_estimates(self) -> Estimated:
         """Return the models' coefficients from refits, with the user's kind of standard errors."""

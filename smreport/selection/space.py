@@ -1,17 +1,20 @@
 """Defines which subsets of a model's terms make sense as models."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
 from smreport.errors import OptionError
+from smreport.formula.fitted_data import FittedData
+from smreport.formula.rows import Rows
 from smreport.formula.terms import Column, Term
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Index, Mask, Matrix, floats
 from smreport.numerics.basis import Basis
+from smreport.selection.recoding import Block, Coded, Recoding, Shape, blocks_of
 
 type TermPlaces = tuple[int, ...]  # a subset, by the places of its terms in `Space.names`
 
@@ -31,6 +34,8 @@ class Space:
     forced: Mask  # the terms that are in every model
     max_terms: int
     may_be_empty: bool  # whether an intercept is left when there are no terms
+    shapes: Sequence[Shape]  # of the candidate terms
+    recoding: Recoding | None = None  # where a subset's columns are not all the full model's
 
     @cached_property
     def _in_every_model(self) -> Mask:
@@ -44,6 +49,35 @@ class Space:
     def columns_in(self, subsets: Mask) -> Mask:
         """Return the mask of the design's columns for a subset, or for each of several."""
         return np.asarray(subsets[..., self._term_of_column] | self._in_every_model)
+
+    def _blocks(self, term: int, subset: Mask) -> list[Block]:
+        in_model = list(compress(self.shapes, subset))
+        return blocks_of(self.shapes[term], in_model, self.may_be_empty)
+
+    def is_recoded(self, term: int, subset: Mask) -> bool:
+        """Say whether a term has other columns in this subset than in the full model."""
+        if not self.shapes[term].categorical:
+            return False
+        return self._blocks(term, subset) != self._blocks(term, np.ones_like(subset))
+
+    def coded(self, subset: Mask) -> Coded:
+        """Return the columns that a subset's own formula gives."""
+        size = len(self.columns)
+        parts: dict[int, list[Coded]] = {}  # by their place among the full model's columns
+        is_kept = self.columns_in(subset)
+        for term in np.flatnonzero(subset).tolist():
+            if self.recoding and self.is_recoded(term, subset):
+                is_kept &= ~self.has_column[term]
+                parts[self.shapes[term].start] = [
+                    self.recoding.blocks[self.names[term], block]
+                    for block in self._blocks(term, subset)
+                ]
+        for place in np.flatnonzero(is_kept).tolist():
+            parts[place] = [Coded([self.columns[place]], np.eye(size, 1, -place))]
+        in_order = [part for place in sorted(parts) for part in parts[place]]
+        columns = [column for part in in_order for column in part.columns]
+        weights = np.hstack([np.empty((size, 0)), *(part.weights for part in in_order)])
+        return Coded(columns, weights)
 
     def named(self, subset: Mask) -> tuple[str, ...]:
         """Return the names of a subset's terms."""
@@ -134,7 +168,24 @@ def _term_spanning_constant(terms: Sequence[Term], matrix: Matrix) -> int | None
     return None
 
 
-def space_of(predictor: Predictor, keep: Collection[str], max_terms: int | None) -> Space:
+def _with_recoding(space: Space, terms: Sequence[Term], predictor: Predictor, rows: Rows) -> Space:
+    """Add other codings for the terms that rely on one that they may be without."""
+    variable = []
+    for place, term in enumerate(terms):
+        smallest = space.forced | space.needs[place]
+        smallest[place] = True
+        if space.is_recoded(place, smallest):
+            variable.append(term)
+    if not variable:
+        return space
+    main_matrix = predictor.matrix[:, : predictor.main]
+    fitted = FittedData(predictor.main_terms, main_matrix, predictor.data, rows)
+    return replace(space, recoding=Recoding.of(variable, fitted, predictor.implies_constant))
+
+
+def space_of(
+    predictor: Predictor, rows: Rows, keep: Collection[str], max_terms: int | None
+) -> Space:
     """Return the subsets of a model's terms that have those in `keep`, and at most `max_terms`.
 
     The intercept is in every model, and so is a factor whose dummies stand in for it.
@@ -165,4 +216,7 @@ def space_of(predictor: Predictor, keep: Collection[str], max_terms: int | None)
             "Raise it, or keep fewer terms."
         )
     names = [term.name for term in terms]
-    return Space(columns, names, has_column, needs, forced, max_terms, has_intercept)
+    main_terms = predictor.main_terms
+    shapes = [Shape.of(term, main_terms) for term in terms]
+    space = Space(columns, names, has_column, needs, forced, max_terms, has_intercept, shapes)
+    return _with_recoding(space, terms, predictor, rows)

@@ -21,7 +21,7 @@ from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.folds import Folds
 from smreport.model.predictor import Predictor
-from smreport.numerics.arrays import Array, Index, Mask, floats
+from smreport.numerics.arrays import Array, Index, floats
 from smreport.numerics.basis import Basis
 
 STD_ERROR_SHARE = 1 / 5  # of a refitter's tolerance, by which a standard error may change
@@ -164,15 +164,14 @@ class ModelRefitter:
             refitted, specification=fit.specification, result=result, predictor=predictor
         )
 
-    def on_columns(self, columns: Sequence[Column], kept: Mask) -> Fit:
-        """Refit on the kept columns.
+    def on_columns(self, columns: Sequence[Column], weights: Array) -> Fit:
+        """Refit on these columns, which are the design's multiplied by `weights`.
 
         It skips the reproduction check, so it can run in another process.
         """
-        matrix = floats(self.arrays["exog"])[:, kept]
+        matrix = floats(self.arrays["exog"]) @ weights
         nameless = Fit(estimator="", response="y", coefficients=list)
-        terms = Terms(columns).only(kept)
-        return self.with_designs(exog=matrix).fitted(nameless, terms, Rows(len(matrix)))
+        return self.with_designs(exog=matrix).fitted(nameless, Terms(columns), Rows(len(matrix)))
 
     def refit(
         self,

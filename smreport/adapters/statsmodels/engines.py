@@ -53,8 +53,11 @@ def response_spec(data: Any, spec: Any) -> Any:
         return dmatrix(left_side, data.frame, EvalEnvironment([_callers_names()])).design_info
 
 
-def give_formula(fit: Fit, full: Any, terms: Sequence[str]) -> None:
-    """Let a refit on some of the `full` result's terms predict from a frame, as that one can."""
+def give_formula(fit: Fit, full: Any, terms: Sequence[str], *, is_recoded: bool) -> None:
+    """Let a refit on some of the `full` result's terms predict from a frame, as that one can.
+
+    It `is_recoded` if its factors may have other columns than in the full model.
+    """
     spec = model_spec(full.model.data)
     formula = fit.specification.formula
     if spec is None or not formula:
@@ -65,9 +68,11 @@ def give_formula(fit: Fit, full: Any, terms: Sequence[str]) -> None:
         if is_intercept or ":".join(codes) in terms:
             kept.append(term.name() if _is_patsy(spec) else term)
     subset = spec.subset(kept)
+    if is_recoded:
+        subset = _coded_afresh(subset, full.model.data.frame)
     model = fit.result.model
     fitted_columns = list(model.data.orig_exog.columns) if kept else []
-    if list(subset.column_names) != fitted_columns:  # without the others, a factor is recoded
+    if list(subset.column_names) != fitted_columns:
         return
     model.formula = formula
     model.data.formula = formula
@@ -75,6 +80,18 @@ def give_formula(fit: Fit, full: Any, terms: Sequence[str]) -> None:
     model.data.frame = full.model.data.frame
     dropped = np.setdiff1d(np.arange(fit.used.total), fit.used.positions)
     model.data.missing_row_idx = dropped.tolist()
+
+
+def _coded_afresh(spec: Any, frame: Any) -> Any:
+    """Return the record of the same terms, with the columns that they would have on their own."""
+    with quietly():
+        if not _is_patsy(spec):
+            afresh = spec.update(structure=None)
+            return afresh.get_model_matrix(frame, context=_callers_names()).model_spec
+        from patsy import EvalEnvironment, ModelDesc, dmatrix
+
+        scopes = [info.state["eval_env"].namespace for info in spec.factor_infos.values()]
+        return dmatrix(ModelDesc([], spec.terms), frame, EvalEnvironment(scopes)).design_info
 
 
 def _is_patsy(spec: Any) -> bool:

@@ -110,7 +110,11 @@ def _findings(results: Mapping[str, Any], options: ReportOptions) -> ReportFindi
     )
     return ReportFindings(
         fits=fits,
-        searches=[result._search for result in results.values() if isinstance(result, Selection)],
+        searches={
+            name: result._search
+            for name, result in results.items()
+            if isinstance(result, Selection)
+        },
         metrics=options["metrics"],
         criterion=options["criterion"],
         bootstrap=bootstrap_request(options),
@@ -131,7 +135,7 @@ def _writer(
     focus = None if options["focus"] is None else each(options["focus"])
     fixed_effects = [] if options["fixed_effects"] is None else each(options["fixed_effects"])
     table = None
-    if "coefficients" in wanted:
+    if "coefficients" in wanted or findings.searches:
         placed = {Place("", name): result for name, result in results.items()}
         table = table_request(placed, findings.fits, options, presentation.style)
     return ReportWriter(

@@ -99,7 +99,8 @@ class Selection(Output):
         whole(1, len(self._search.subsets))("rank", rank)
         subset = self._search.subsets[rank - 1]
         fit = self._search.fit(subset)
-        give_formula(fit, self._full, self._search.space.named(subset))
+        space = self._search.space
+        give_formula(fit, self._full, space.named(subset), is_recoded=bool(space.recoding))
         return fit.result
 
     @verb
@@ -108,7 +109,9 @@ class Selection(Output):
         return selection_figure(self._search, self._presentation).draw()
 
     def _compose(self) -> list[Section]:
-        return [Section("", selection_parts(self._search, self._presentation))]
+        exponentiate = self._presentation.style.exponentiate
+        parts = selection_parts(self._search, self._presentation, exponentiate=exponentiate)
+        return [Section("", parts)]
 
 
 @register(Selection)
@@ -140,6 +143,6 @@ def select(full: Any, **options: Unpack[SelectOptions]) -> Selection:
     check_searchable(fit)
     predictor = require(fit.predictor, "select")()
     keep = groups_matching("keep", options["keep"], predictor.main_terms.columns)
-    space = space_of(predictor, keep, options["max_terms"])
+    space = space_of(predictor, fit.used, keep, options["max_terms"])
     search = Search(fit, space, options["criterion"], options["within"], options["executor"])
     return Selection(search, full, options)

@@ -1,22 +1,20 @@
-"""A set of candidate models as ecology journals print it, and the coefficients averaged over it."""
+"""A set of candidate models, as ecology journals print it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from smreport.comparison.ranking import Standing
 from smreport.compose.tables.standings import CellsByModel, delta_line, weight_cell
 from smreport.compose.wording.presentation import Presentation
-from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
+from smreport.document.parts import DASH, Cell
 from smreport.document.text import join
-from smreport.estimates.averaging import Averaged
 from smreport.findings.candidates import cumulative_weights
-from smreport.formula.terms import Column
 from smreport.metrics import METRICS
 from smreport.metrics.likelihood import counted_in
 from smreport.model.capabilities import Variances
 from smreport.model.fit import Fit
 
-_WEIGHT_DECIMALS = 3
+WEIGHT_DECIMALS = 3
 
 
 def metrics_beside(fits: Iterable[Fit]) -> tuple[str, ...]:
@@ -71,7 +69,7 @@ def candidate_columns(
         if name in totals:
             total = totals[name]
             weights[name] = weight_cell(standing.weight, presentation)
-            cumulative[name] = numbers.cell(total, numbers.text(total, _WEIGHT_DECIMALS))
+            cumulative[name] = numbers.cell(total, numbers.text(total, WEIGHT_DECIMALS))
     if weights:
         yield CellsByModel("Weight", weights)
         yield CellsByModel("Cumulative", cumulative)
@@ -84,58 +82,3 @@ def dispersion_note(label: str, dispersion: float, model: str, presentation: Pre
     return presentation.numbers.format(
         "{} uses one dispersion, {:.3g}, that of the {} model.", label, dispersion, model
     )
-
-
-def _inclusion_cell(share: float | None, presentation: Presentation) -> Cell:
-    if share is None:
-        return BLANK
-    # Rounding first keeps a tiny share from being given more decimals.
-    text = presentation.numbers.text(round(share, _WEIGHT_DECIMALS), _WEIGHT_DECIMALS)
-    return presentation.numbers.cell(share, text)
-
-
-def _estimate_cells(estimate: float, std_error: float, presentation: Presentation) -> list[Cell]:
-    """Return cells for an estimate and its standard error, with the same decimals."""
-    numbers = presentation.numbers
-    decimals = numbers.for_estimate(estimate, std_error)
-    return [numbers.cell(value, numbers.text(value, decimals)) for value in (estimate, std_error)]
-
-
-def averages_table(
-    averaged: Averaged,
-    columns: Sequence[Column],
-    inclusion: Mapping[str, float],
-    presentation: Presentation,
-) -> TablePart:
-    """Return the table of model-averaged coefficients.
-
-    `columns` are the full model's, and `inclusion` is by formula term.
-    """
-    labels = presentation.labels
-    by_name = {column.name: column for column in columns}
-    averaged_columns = [by_name.get(name, Column.plain(name)) for name in averaged.names]
-    rows = []
-    for place, column in sorted(enumerate(averaged_columns), key=lambda pair: pair[1].position):
-        name = labels.term(labels.with_levels(column)) or presentation.style.word("Intercept")
-        share = _inclusion_cell(inclusion.get(column.term_name), presentation)
-        over_all = _estimate_cells(
-            float(averaged.overall.values[place]),
-            float(averaged.overall.std_errors[place]),
-            presentation,
-        )
-        where_included = _estimate_cells(
-            float(averaged.conditional.values[place]),
-            float(averaged.conditional.std_errors[place]),
-            presentation,
-        )
-        rows.append(Row([Cell(name), share, *over_all, *where_included]))
-
-    notes = [
-        "Inclusion is the summed weight of the models that have the term. Over all models, a "
-        "coefficient is zero where it is absent. Standard errors include the spread between models."
-    ]
-    if any(len(column.factors) > 1 for column in columns):
-        notes.append("A main effect means something else in the models that have its interaction.")
-    spanner = Row([BLANK, BLANK, Cell("Over all models", span=2), Cell("Where included", span=2)])
-    header = presentation.words("Term", "Inclusion", "Estimate", "SE", "Estimate", "SE")
-    return TablePart([header], [rows], "Model-averaged coefficients", notes, [spanner])

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import compress
 
 from smreport.comparison.ranking import Standing
+from smreport.compose.tables.averages import AveragesTable
 from smreport.compose.tables.candidates import (
-    averages_table,
     candidate_columns,
     dispersion_note,
     metrics_beside,
@@ -19,6 +19,7 @@ from smreport.compose.wording.presentation import Presentation, has_value
 from smreport.document.parts import Figure, Paragraph, Part, Row, TablePart
 from smreport.errors import counted, listed
 from smreport.estimates.dispersion import ignored_dispersion
+from smreport.findings.model_average import averaged_rows
 from smreport.metrics import METRICS
 from smreport.metrics.likelihood import QUASI, criterion_dispersion
 from smreport.model.notes import Note
@@ -70,6 +71,8 @@ def _notes(search: Search, presentation: Presentation) -> Iterator[str]:
     yield _scope(search, presentation)
     if search.space.needs.any():
         yield "An interaction or a power enters only with its lower-order terms."
+    if search.space.recoding:
+        yield "Each model has its own formula's coding, and the averages have the full model's."
     yield _kept(search, presentation)
     if search.doubt:
         yield f"{label} is not turned into weights, because {statement(Note(search.doubt))}."
@@ -129,12 +132,26 @@ def _conclusion(search: Search, presentation: Presentation) -> str:
     return text
 
 
-def selection_parts(search: Search, presentation: Presentation) -> list[Part]:
+def _averages_table(
+    search: Search, level: float, exponentiate: bool, presentation: Presentation
+) -> TablePart:
+    by_term = dict(zip(search.space.names, search.inclusion.tolist(), strict=True))
+    inclusion = {
+        column: by_term[column.term_name]
+        for column in search.space.columns
+        if column.term_name in by_term
+    }
+    averages = averaged_rows(search.averaged, level, exponentiate=exponentiate)
+    return AveragesTable(averages, inclusion, level, presentation).build()
+
+
+def selection_parts(
+    search: Search, presentation: Presentation, *, exponentiate: bool, level: float = 0.95
+) -> list[Part]:
     """Return the best subsets, their averages if they have weights, and the conclusion."""
     parts: list[Part] = [_best_subsets_table(search, presentation)]
     if not search.doubt:
-        inclusion = dict(zip(search.space.names, search.inclusion.tolist(), strict=True))
-        parts.append(averages_table(search.averaged, search.space.columns, inclusion, presentation))
+        parts.append(_averages_table(search, level, exponentiate, presentation))
     parts.append(Paragraph(_conclusion(search, presentation)))
     return parts
 
