@@ -29,6 +29,13 @@ _LABELS = {
 }
 
 
+def lag_order(lags: Sequence[int]) -> str:
+    """Write the lags 1 to p as "p", and list any others, as in "[1,4]"."""
+    if list(lags) == list(range(1, len(lags) + 1)):
+        return str(len(lags))
+    return f"[{','.join(map(str, lags))}]"
+
+
 def _dynamic_column(name: str) -> Column:
     """Label a lag, a deterministic term or a variance in the same way for every class."""
     label = _LABELS.get(name, name)

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.adapters.builders.series import IN_ORDER, series_equations, series_fit, white_noise
+from smreport.adapters.builders.series import (
+    IN_ORDER,
+    lag_order,
+    series_equations,
+    series_fit,
+    white_noise,
+)
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.source import data_changed, data_removed, has_converged
 from smreport.errors import UnsupportedModelError
@@ -17,9 +23,13 @@ from smreport.model.fit import Fit, Flaws
 from smreport.model.parameters import Parameters
 from smreport.model.predictions import Predictions
 from smreport.model.standard_errors import ErrorKind, Errors, robust
-from smreport.numerics.arrays import Array, Index, floats
+from smreport.numerics.arrays import Array, Index, Mask, floats
 
 NOT_MAXIMISED = Absent("its parameters were not found by maximising its likelihood")
+_NOT_BY_PERIOD = Absent(
+    "a starting value is missing, which cannot be allowed for in a fit with low_memory=True"
+)
+_ROUNDING = 1e-8
 _ERRORS = {
     "opg": Errors(ErrorKind.OUTER_PRODUCT),
     "oim": Errors(ErrorKind.CLASSICAL),
@@ -34,7 +44,8 @@ def read_arima(result: Any) -> Fit:
     model = raw.model
     _check_readable(raw)
     levels = floats(model.orig_endog).ravel()
-    rows = _predicted_rows(raw, levels)
+    is_starting = _starting_periods(raw)
+    rows = _predicted_rows(raw, levels, is_starting)
     y = levels[rows.positions]
     # Simple differencing shortens the filter's series, so its periods are counted from the end.
     periods = rows.positions - len(levels)
@@ -53,6 +64,7 @@ def read_arima(result: Any) -> Fit:
     k = len(estimated)
     if model.concentrate_scale:  # the variance is estimated, but is not among the parameters
         k += 1
+    likelihood = _likelihood(raw, sample, is_starting) if _was_maximised(result) else NOT_MAXIMISED
     equations = series_equations(model.param_names, _regressors(model))
     return series_fit(
         model,
@@ -67,7 +79,7 @@ def read_arima(result: Any) -> Fit:
         k=k,
         errors=_ERRORS.get(raw.cov_type, robust()),
         flaws=Flaws(has_converged(raw)),
-        likelihood=_likelihood(raw, sample) if _was_maximised(result) else NOT_MAXIMISED,
+        likelihood=likelihood,
         design=IN_ORDER,
     )
 
@@ -94,17 +106,57 @@ def _check_unchanged(raw: Any, y: Array, periods: Index) -> None:
         raise data_changed()
 
 
-def _predicted_rows(raw: Any, levels: Array) -> Rows:
-    """Leave out missing periods, and the first ones, which only tell the filter the level."""
-    model = raw.model
-    total = len(levels)
-    labels = getattr(model.orig_endog, "index", None)
-    differenced_away = total - len(model.endog)
-    first = differenced_away + max(raw.filter_results.loglikelihood_burn, raw.nobs_diffuse)
-    rows = Rows(total, None, labels if isinstance(labels, pd.Index) else None)
-    rows = rows.keep(np.arange(first, total), Dropped.STARTING)
-    errors = raw.filter_results.forecasts_error[0][rows.positions - total]
-    return rows.keep(np.isfinite(errors), Dropped.MISSING)
+def _predicted_rows(raw: Any, levels: Array, is_starting: Mask) -> Rows:
+    """Leave out the missing periods, and those that the filter cannot predict."""
+    labels = getattr(raw.model.orig_endog, "index", None)
+    rows = Rows(len(levels), None, labels if isinstance(labels, pd.Index) else None)
+    rows = rows.keep(np.isfinite(levels), Dropped.MISSING)
+    is_predicted = np.isfinite(raw.filter_results.forecasts_error[0]) & ~is_starting
+    differenced_away = len(levels) - len(is_predicted)
+    is_predicted = np.append(np.zeros(differenced_away, bool), is_predicted)
+    return rows.keep(is_predicted[rows.positions], Dropped.STARTING)
+
+
+def _starting_periods(raw: Any) -> Mask:
+    """Mark the periods that only tell the filter its unknown first state, such as the level.
+
+    statsmodels takes them to be the first few, which is wrong if any of those is missing.
+    """
+    is_missing = np.isnan(raw.model.endog[:, 0])
+    periods = np.arange(len(is_missing))
+    is_burnt: Mask = periods < raw.filter_results.loglikelihood_burn
+    is_first: Mask = is_burnt | (periods < raw.nobs_diffuse)
+    if not is_missing[is_first].any():
+        return is_first
+    return is_burnt | _diffuse_periods(raw, is_missing)
+
+
+def _diffuse_periods(raw: Any, is_missing: Mask) -> Mask:
+    """Mark the observations whose forecasts have an infinite variance (Durbin and Koopman 2012).
+
+    Period t sees the first state through Z Tᵗ. It is diffuse if it sees a combination of the
+    unknown elements that no earlier observation has seen.
+    """
+    filtered = raw.filter_results
+    if raw.nobs_diffuse:
+        is_unknown = filtered.initial_diffuse_state_cov.diagonal() > 0
+    else:  # a vast variance stands in for infinity
+        vast = raw.model.ssm.initial_variance * filtered.scale
+        is_unknown = np.isclose(filtered.initial_state_cov.diagonal(), vast)
+    transition = filtered.transition[:, :, 0]
+    loadings = filtered.design[0, :, 0]
+    unseen = np.eye(is_unknown.sum())  # projects on the combinations that are still unknown
+    is_diffuse = np.zeros_like(is_missing)
+    for period in range(len(is_missing)):
+        seen = loadings[is_unknown]
+        news = unseen @ seen
+        if not is_missing[period] and np.linalg.norm(news) > _ROUNDING * np.linalg.norm(seen):
+            is_diffuse[period] = True
+            unseen -= np.outer(news, news) / (news @ news)
+            if is_diffuse.sum() == len(unseen):
+                break
+        loadings = loadings @ transition
+    return is_diffuse
 
 
 def _regressors(model: Any) -> dict[str, Column]:
@@ -121,13 +173,13 @@ def _regressors(model: Any) -> dict[str, Column]:
 
 def _estimator(model: Any) -> str:
     """Name the model as ARIMA(p,d,q)(P,D,Q)[period]."""
-    name = f"ARIMA({model.k_ar},{model.orig_k_diff},{model.k_ma})"
-    period = model.seasonal_periods
-    if not period:
+    spec = model._spec
+    name = f"ARIMA({lag_order(spec.ar_lags)},{model.orig_k_diff},{lag_order(spec.ma_lags)})"
+    if not model.seasonal_periods:
         return name
-    seasonal_ar = model.k_seasonal_ar // period
-    seasonal_ma = model.k_seasonal_ma // period
-    return f"{name}({seasonal_ar},{model.orig_k_seasonal_diff},{seasonal_ma})[{period}]"
+    ar = lag_order(spec.seasonal_ar_lags)
+    ma = lag_order(spec.seasonal_ma_lags)
+    return f"{name}({ar},{model.orig_k_seasonal_diff},{ma})[{model.seasonal_periods}]"
 
 
 def _was_maximised(result: Any) -> bool:
@@ -139,16 +191,26 @@ def _was_maximised(result: Any) -> bool:
     return "minimize_results" in last_step
 
 
-def _likelihood(raw: Any, sample: Predictions) -> Likelihood:
+def _likelihood(raw: Any, sample: Predictions, is_starting: Mask) -> Likelihood | Absent:
     """Return the likelihood. A differenced series has no null model with the same response."""
     model = raw.model
+    filtered = raw.filter_results
+    log_likelihood = filtered.llf
+    # An exact diffuse start allows for every starting period, and a burn-in for only the first few.
+    allowed_for = max(filtered.loglikelihood_burn, raw.nobs_diffuse)
+    late_starts = allowed_for + np.flatnonzero(is_starting[allowed_for:])
+    if len(late_starts):
+        if filtered.memory_no_likelihood:
+            return _NOT_BY_PERIOD
+        log_likelihood -= filtered.llf_obs[late_starts].sum()
+
     differencing = None
     if model.orig_k_diff or model.orig_k_seasonal_diff:
         period = model.seasonal_periods if model.orig_k_seasonal_diff else 0
         differencing = (model.orig_k_diff, model.orig_k_seasonal_diff, period, raw.nobs_diffuse)
     return Likelihood(
         "density",
-        lambda: raw.filter_results.llf,
+        lambda: log_likelihood,
         null=None if differencing else lambda: white_noise(sample),
         null_k=2,
         scale="counted",

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from smreport.adapters.builders.series import series_equations, series_fit, white_noise
+from smreport.adapters.builders.series import lag_order, series_equations, series_fit, white_noise
 from smreport.adapters.registry import register
 from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.formula.column_names import column_named
@@ -52,7 +52,7 @@ def read_autoregression(result: Any) -> Fit:
         sample,
         sample.errors / np.sqrt(sample.sse / n),
         Series(len(lags), model.period or 0),
-        estimator=f"AR({max(lags, default=0)})",
+        estimator=f"AR({lag_order(lags)})",
         coefficients=lambda: Parameters(
             source.params, covariance, equations, df, Aliasing.of(basis)
         ),

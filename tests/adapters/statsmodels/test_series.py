@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from reading import row, words
-from zoo import air, fitted, hormone, quiet
+from scipy import linalg, stats
+from zoo import air, fitted, from_r, hormone, quiet
 
 import smreport as smr
 
@@ -50,6 +51,74 @@ def test_a_random_walks_errors_are_its_steps(options):
 def test_missing_periods_are_not_counted():
     found = smr.evaluate(arima(hormone.mask(hormone.index % 10 == 5), (1, 0, 0)))
     assert found["n"] == 43 and found["bic"] - found["aic"] == pytest.approx(3 * np.log(43) - 6)
+
+
+def test_a_series_whose_first_value_is_missing_has_rs_criteria():
+    # R: arima(presidents, c(0, 1, 1))
+    result = arima(from_r("datasets", "presidents").value, (0, 1, 1))
+    metrics = smr.evaluate(result, ["n", "rmse", "aic"])
+    assert dict(metrics) == pytest.approx({"n": 113, "rmse": 9.71, "aic": 834.29}, abs=0.01)
+    assert "6 with missing values and 1 lost to lags" in words(smr.report(result))
+
+
+@pytest.mark.parametrize("options", [{}, {"use_exact_diffuse": True}])
+@pytest.mark.parametrize("missing", [[0], [0, 1, 2, 3, 4], [2], [1, 5, 30]])
+def test_a_seasonal_walk_predicts_each_value_from_the_last_of_its_season(missing, options):
+    y = (50 + hormone).mask(hormone.index.isin(missing))
+    steps = y.dropna().groupby(lambda period: period % 4).diff().dropna()
+    result = sarimax(y, (0, 0, 0), seasonal_order=(0, 1, 0, 4), **options)
+    metrics = smr.evaluate(result, ["n", "rmse"])
+    assert dict(metrics) == pytest.approx({"n": len(steps), "rmse": np.sqrt(np.mean(steps**2))})
+
+
+@pytest.mark.parametrize("missing", [[0], [1], [0, 2, 3]])
+def test_a_gap_inside_the_differencing_leaves_the_likelihood_of_the_contrasts(missing):
+    y = (50 + hormone).mask(hormone.index.isin(missing))
+    result = arima(y, (0, 2, 0))
+    # The density of the later values given the first two that are seen, with no Kalman filter.
+    periods = np.flatnonzero(y.notna())
+    line = np.column_stack([np.ones(len(periods)), periods])
+    contrasts = np.hstack([-line[2:] @ linalg.inv(line[:2]), np.eye(len(periods) - 2)])
+    shocks = contrasts @ (np.tri(len(y)) @ np.tri(len(y)))[periods]
+    law = stats.multivariate_normal(cov=result.params["sigma2"] * shocks @ shocks.T)
+    metrics = smr.evaluate(result, ["n", "log_likelihood"])
+    assert metrics["n"] == len(periods) - 2
+    assert metrics["log_likelihood"] == pytest.approx(law.logpdf(contrasts @ y.dropna()), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"concentrate_scale": True}, {"enforce_stationarity": False}, {"simple_differencing": True}],
+)
+def test_missing_values_at_the_start_change_nothing(options):
+    y = (50 + hormone).mask(hormone.index < 3)
+    late, trimmed = (sarimax(series, (1, 1, 0), **options) for series in (y, y.dropna()))
+    keys = ["n", "rmse", "log_likelihood"]
+    expected = dict(smr.evaluate(trimmed, keys))
+    assert dict(smr.evaluate(late, keys)) == pytest.approx(expected, rel=2e-3)
+
+
+def test_a_late_start_has_no_likelihood_if_the_fit_kept_none_by_period():
+    result = arima(hormone.mask(hormone.index == 0), (0, 1, 1), {"low_memory": True})
+    metrics = smr.evaluate(result)
+    assert metrics["n"] == 46 and "aic" not in metrics
+
+
+@pytest.mark.parametrize(
+    ("fit", "name"),
+    [
+        (lambda: arima(hormone, ([1, 4], 0, 0)), "ARIMA([1,4],0,0)"),
+        (lambda: sarimax(hormone, (2, 0, [0, 0, 1])), "ARIMA(2,0,[3])"),
+        (
+            lambda: arima(hormone, (1, 0, 0), seasonal_order=([2], 0, 1, 4)),
+            "ARIMA(1,0,0)([2],0,1)[4]",
+        ),
+        (lambda: sm.tsa.AutoReg(hormone, [1, 4]).fit(), "AR([1,4])"),
+        (lambda: sm.tsa.AutoReg(hormone, [1, 2]).fit(), "AR(2)"),
+    ],
+)
+def test_gaps_in_the_lags_are_named(fit, name):
+    assert f"{name} estimates" in words(smr.table(fit()))
 
 
 def test_other_differencing_or_lags_are_not_ranked_together():
