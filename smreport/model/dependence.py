@@ -110,7 +110,7 @@ class Dependence:
         """Name the variable behind each way of clustering, or give None where there is none."""
         if self.called:
             return list(self.called)
-        return [_column_like(labels, rows) for labels in self.clusters]
+        return [column_like(labels, rows) for labels in self.clusters]
 
 
 def _newey_west(scores: Array, lags: int) -> Array:
@@ -122,7 +122,7 @@ def _newey_west(scores: Array, lags: int) -> Array:
     return floats(variance)
 
 
-def _column_like(labels: Any, rows: Rows) -> str | None:
+def column_like(labels: Any, rows: Rows) -> str | None:
     """Name a column of the data that groups the rows as `labels` do, preferring an equal one."""
     codes, _ = pd.factorize(labels)
     alike = []

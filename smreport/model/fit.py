@@ -23,11 +23,19 @@ from smreport.model.standard_errors import Errors
 from smreport.numerics.arrays import Array, Index, is_binary
 
 
+class Strata(NamedTuple):
+    """The groups of a Cox model that each have their own baseline hazard."""
+
+    variable: str | None  # None if the fit does not show which it is
+    size: int  # how many groups
+
+
 class Specification(NamedTuple):
     formula: str | None = None
     event: str | None = None  # the level that counts as one, of a response that is not numeric
     details: tuple[tuple[str, str], ...] = ()  # rows for the table of what was fitted
     durations: Array | None = None  # of a survival model, whose cases are its events
+    strata: Strata | None = None
     weight_names: tuple[str, ...] = ()  # of the weights' variables, if the library records them
 
 

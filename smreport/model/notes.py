@@ -16,6 +16,7 @@ class Topic(Enum):
     FIRST_DIFFERENCES = auto()
     OTHER_STATUS_CENSORED = auto()
     AT_RISK_ON_ENTRY = auto()
+    EFRON_SANDWICH = auto()
     MAIN_EQUATION_ONLY = auto()
     RESTRICTED_LIKELIHOOD = auto()
     SINGULAR = auto()

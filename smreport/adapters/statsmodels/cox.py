@@ -14,8 +14,8 @@ from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import Source, data_changed
 from smreport.errors import UnsoundFitError
 from smreport.likelihoods.risk_sets import RiskSets
-from smreport.model.dependence import Dependence
-from smreport.model.fit import Fit
+from smreport.model.dependence import Dependence, column_like
+from smreport.model.fit import Fit, Strata
 from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Ratio
 from smreport.model.standard_errors import ErrorKind, Errors, clustered, robust
@@ -69,12 +69,13 @@ def read_cox(source: Source) -> Fit:
         errors=errors,
         dependence=dependence,
         details=_details(sets),
-        notes=_notes(source.model, sets),
+        notes=_notes(source, sets),
         refitter=partial(_refitter, source),
         residuals=lambda: residuals,
         extras=[sets],
     )
-    return replace(fit, specification=fit.specification._replace(durations=sets.time))
+    specification = fit.specification._replace(durations=sets.time, strata=strata_of(source))
+    return replace(fit, specification=specification)
 
 
 def _check_data(model: Any) -> None:
@@ -110,13 +111,36 @@ def _log_likelihood(source: Source, sets: RiskSets, params: Array) -> float:
 
 
 def _covariance(source: Source, residuals: CoxResiduals) -> Array:
-    """Return the fit's covariance, mending a robust one that statsmodels leaves as NaN."""
-    covariance = source.covariance()
+    """Return the fit's classical covariance or, with groups, Lin and Wei's (1989) sandwich.
+
+    statsmodels' own sandwich takes Breslow's score residuals even with Efron's ties, and is NaN if
+    a row was never at risk at an event.
+    """
     groups = source.raw.groups
-    if groups is None or not np.isnan(covariance.diagonal()).any():
-        return covariance
+    if groups is None:
+        return source.covariance()
+    if pd.isna(groups).any():
+        raise UnsoundFitError(
+            "groups has missing values, so those rows belong to no cluster. Drop them from the "
+            "data, or give each a group, and fit again."
+        )
     meat = Dependence((groups,)).variance(residuals.scores)
     return floats(residuals.covariance @ meat @ residuals.covariance)
+
+
+def has_efron_ties(model: Any) -> bool:
+    """Say whether a PHReg model has tied events, and handles them by Efron's method."""
+    if model.ties != "efron":
+        return False
+    return any(len(tied) > 1 for stratum in model.surv.ufailt_ix for tied in stratum)
+
+
+def strata_of(source: Source) -> Strata | None:
+    """Return what a PHReg model is stratified by, if it has more than one stratum."""
+    labels = source.model.strata
+    if labels is None or len(pd.unique(labels)) == 1:
+        return None
+    return Strata(column_like(labels, source.rows), len(pd.unique(labels)))
 
 
 def _errors_and_dependence(groups: Any) -> tuple[Errors, Dependence]:
@@ -138,8 +162,11 @@ def _details(sets: RiskSets) -> dict[str, str]:
     return details
 
 
-def _notes(model: Any, sets: RiskSets) -> list[Note]:
+def _notes(source: Source, sets: RiskSets) -> list[Note]:
+    model = source.model
     notes = []
+    if source.raw.groups is not None and has_efron_ties(model):
+        notes.append(Note(Topic.EFRON_SANDWICH))
     if not is_binary(floats(model.status)):
         notes.append(Note(Topic.OTHER_STATUS_CENSORED))
     if model.entry is not None and np.isin(sets.entry, sets.time[sets.is_event]).any():

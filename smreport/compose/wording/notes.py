@@ -36,6 +36,8 @@ _FOR_READER = {
     "censored.",
     Topic.AT_RISK_ON_ENTRY: "A row is at risk at its entry time itself, as statsmodels has it; in "
     "R it is not.",
+    Topic.EFRON_SANDWICH: "The robust standard errors use Efron's method for ties, as R's do; "
+    "statsmodels' use Breslow's.",
     Topic.MAIN_EQUATION_ONLY: "Only the main equation's coefficients are shown.",
     Topic.RESTRICTED_LIKELIHOOD: "REML likelihoods compare only models with the same fixed "
     "effects.",
@@ -174,10 +176,21 @@ def failures(fit: Fit, labels: Labels) -> list[str]:
     return notes
 
 
+def _stratification(fit: Fit, labels: Labels) -> list[str]:
+    """Say what a Cox model is stratified by, which none of its coefficients shows."""
+    strata = fit.specification.strata
+    if strata is None:
+        return []
+    if strata.variable is None:
+        return [f"The baseline hazard is stratified, with {strata.size:,} strata."]
+    variable = labels.name(strata.variable)
+    return [f"The baseline hazard is stratified by {variable} ({strata.size:,} strata)."]
+
+
 def cautions(fit: Fit, labels: Labels) -> list[str]:
     """Return what a reader must know about a fit, whichever of its numbers are shown."""
     general = [note for note in fit.notes if isinstance(note, str) or not note.metrics]
-    return failures(fit, labels) + worded(general)
+    return failures(fit, labels) + _stratification(fit, labels) + worded(general)
 
 
 def on_metrics(fit: Fit, measured: Measured, labels: Labels) -> list[str]:

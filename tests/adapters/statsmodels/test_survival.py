@@ -77,6 +77,51 @@ def test_clustered_errors_survive_rows_that_were_never_at_risk(r):
     assert "clustered by age (42 clusters)" in words(smr.table(result))
 
 
+def test_clustered_errors_follow_efrons_ties():
+    # R: coxph(Surv(ceiling(time / 90), status) ~ age + sex, cancer, cluster = inst)
+    cancer = from_r("survival", "cancer").assign(dead=lambda d: d.status - 1)
+    known = cancer.dropna(subset="inst")
+    formula = "np.ceil(time / 90) ~ age + sex"
+    table = smr.table(cox(formula, known, {"groups": known.inst}))
+    assert table.to_frame().std_error.tolist() == pytest.approx([0.00734, 0.13118], abs=5e-6)
+    assert "statsmodels' use Breslow's" in words(table)
+    with pytest.raises(smr.UnsoundFitError, match="groups has missing values"):
+        smr.table(cox(formula, cancer, {"groups": cancer.inst}))
+
+
+@pytest.mark.parametrize("options", [{}, {"strata": "sex", "entry": "entry"}, {"offset": "shift"}])
+def test_clustered_errors_under_breslows_ties_are_the_fits_own(options):
+    data = LUNG.dropna(subset="karno").assign(time=lambda d: d.time + 30)
+    data = data.assign(time=np.ceil(data.time / 30) * 30)
+    result = cox(data=data, fit={"groups": data.age}, ties="breslow", **options)
+    table = smr.table(result)
+    assert table.to_frame().std_error.tolist() == pytest.approx(result.bse)
+    assert "Efron" not in words(table)
+
+
+def test_every_table_and_report_says_what_the_strata_are():
+    result = cox(strata="sex")
+    for shown in (
+        smr.table(result),
+        smr.table(result, crude=True),
+        smr.evaluate(result),
+        smr.diagnose(result),
+        smr.compare([cox("time ~ age", strata="sex"), result]),
+        smr.report(result),
+        smr.report(result, sections=["reading"]),
+    ):
+        assert "stratified by sex (2 strata)" in words(shown)
+    beside = smr.table({"Plain": cox(), "Split": result}, labels={"sex": "Gender"})
+    assert "“Split”: The baseline hazard is stratified by Gender" in words(beside)
+    assert "stratified" not in words(smr.table(cox()))
+
+
+def test_strata_that_are_no_column_are_counted():
+    assert "stratified, with 3 strata" in words(smr.table(cox(strata=np.arange(len(LUNG)) % 3)))
+    of_arrays = sm.PHReg(LUNG.time, LUNG[["age"]], LUNG.dead, strata=LUNG.sex).fit()
+    assert "stratified, with 2 strata" in words(smr.table(of_arrays))
+
+
 def test_a_later_clustered_fit_does_not_relabel_a_classical_one():
     plain = cox("time ~ age")
     plain.model.fit(groups=LUNG.sex)
