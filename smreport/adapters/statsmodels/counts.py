@@ -157,14 +157,19 @@ def read_truncated(source: Source) -> Fit:
     return replace(fit, specification=fit.specification._replace(details=details))
 
 
+def name_hurdle_columns(source: Source) -> None:
+    """Restore the names of a hurdle model's columns, which its fit() changes to x1, x2, …"""
+    design = source.model.data.orig_exog
+    if hasattr(design, "columns"):
+        source.names = [str(name) for name in design.columns]
+
+
 @reads(truncated.HurdleCountModel)
 def read_hurdle(source: Source) -> Fit:
     zeros = _distribution(source.model.model1.model_main)
     counts = _distribution(source.model.model2.model_main)
     source.first_name = source.size + zeros.alphas
-    design = source.model.data.orig_exog
-    if hasattr(design, "columns"):  # fit() renames them x1, x2, …
-        source.names = [str(name) for name in design.columns]
+    name_hurdle_columns(source)
     with quietly():  # the optimiser's record is of the first part alone, so it cannot check this
         log_likelihood = float(source.model.loglike(source.params))
     model = LikelihoodModel(

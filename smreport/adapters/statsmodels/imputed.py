@@ -4,19 +4,31 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from statsmodels.discrete.truncated_model import HurdleCountModel
+from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.distributions import RATIOS, family_of, link_of_model
+from smreport.adapters.statsmodels.counts import name_hurdle_columns
+from smreport.adapters.statsmodels.cox import has_efron_ties, strata_of
+from smreport.adapters.statsmodels.distributions import RATIOS, cdf_name, family_of, link_of_model
 from smreport.adapters.statsmodels.source import Source
 from smreport.errors import UnsoundFitError
 from smreport.model.capabilities import Absent, Imputed
 from smreport.model.fit import Fit, Specification
 from smreport.model.notes import Note, Topic
-from smreport.model.parameters import Equation, Meaning, Parameters
+from smreport.model.parameters import Equation, Meaning, Parameters, Ratio
 from smreport.model.standard_errors import ErrorKind, Errors
 from smreport.numerics.arrays import Array, floats, is_binary
 
 POOLED = Absent("its estimates are pooled over imputed data sets")
+_RATIOS_OF_CLASSES = {  # those that have no link; by name, to spare their imports
+    "PHReg": Ratio.HAZARD,
+    "ConditionalLogit": Ratio.ODDS,
+    "ConditionalPoisson": Ratio.RATE,
+    "GenericZeroInflated": Ratio.RATE,
+    "TruncatedLFGeneric": Ratio.RATE,
+    "HurdleCountModel": Ratio.RATE,
+}
 
 
 @register("statsmodels.MICEResults")
@@ -41,7 +53,13 @@ def _read(result: Any, model: Any, imputations: int, missing_information: Array)
     `model` is the analysis model of the last data set.
     """
     source = Source(SimpleNamespace(model=model, params=result.params))
-    source.first_name = getattr(model, "k_inflate", 0)
+    source.first_name = _main_start(model)
+    if isinstance(model, HurdleCountModel):
+        name_hurdle_columns(source)
+    strata = None
+    if type(model).__name__ == "PHReg":
+        _check_cox_errors(model)
+        strata = strata_of(source)
     main = slice(source.first_name, source.first_name + source.size)
     parameters = Parameters(
         source.params[main],
@@ -53,20 +71,42 @@ def _read(result: Any, model: Any, imputations: int, missing_information: Array)
     if len(source.params) > source.size:
         notes.append(Note(Topic.MAIN_EQUATION_ONLY))
     response, event = source.response
+    details = (("Imputations", f"{imputations:,}"),)
     return Fit(
         estimator=f"Pooled {type(model).__name__}",
         response=response,
         coefficients=lambda: parameters,
         n=len(source.y),
         errors=Errors(ErrorKind.RUBIN),
-        specification=Specification(source.formula, event, (("Imputations", f"{imputations:,}"),)),
+        specification=Specification(source.formula, event, details, strata=strata),
         notes=notes,
         extras=[Imputed(imputations, float(missing_information[main].max()))],
     ).lacking_the_rest(POOLED)
 
 
+def _check_cox_errors(model: Any) -> None:
+    """Refuse robust errors that were wrong before they were pooled."""
+    if model.groups is not None and has_efron_ties(model):
+        raise UnsoundFitError(
+            "statsmodels' robust errors for a Cox model are wrong with Efron's method for ties, "
+            'and these were pooled from them. Fit with ties="breslow".'
+        )
+
+
+def _main_start(model: Any) -> int:
+    """Return where the main equation starts: after the parameters of any model for the zeros."""
+    if isinstance(model, HurdleCountModel):
+        return int(model._k_zero)
+    return int(getattr(model, "k_inflate", 0))
+
+
 def _meaning(model: Any) -> Meaning:
-    """Say what the coefficients of the analysis model measure."""
+    """Say what the coefficients of the analysis model's main equation measure."""
+    for kind in type(model).__mro__:
+        if kind.__name__ in _RATIOS_OF_CLASSES:
+            return Meaning(ratio=_RATIOS_OF_CLASSES[kind.__name__])
+    if isinstance(model, OrderedModel) and cdf_name(model.distr) == "logit":
+        return Meaning(ratio=Ratio.ODDS)
     link = link_of_model(model)
     if link is None:
         return Meaning(is_additive=type(model).__name__ in ("MixedLM", "RLM"))

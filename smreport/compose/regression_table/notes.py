@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.body import Body
 from smreport.compose.wording.notes import attributed
-from smreport.document.text import Italic, Keyed, join, spans
+from smreport.document.text import Advice, Italic, Keyed, join, spans
 from smreport.errors import listed
 from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.multiplicity import ADJUSTMENTS
 from smreport.estimates.standardizing import scales_response
+from smreport.model.capabilities import Imputed
 
 
 def _what_is_beneath(body: Body) -> str:
@@ -51,6 +52,12 @@ def _scale_notes(body: Body, key: str) -> Iterator[str]:
         )
     if "std_error" in body.statistics and any(equation.ratio for equation in estimates.equations):
         yield "Standard errors of ratios are by the delta method; tests are of the log ratio."
+    is_pooled = fit.find(Imputed) is not None
+    if scale.exponentiate and is_pooled and not estimates.equations[0].ratio:
+        yield Advice(
+            "exponentiate leaves these pooled coefficients as they are, because they are not known "
+            "to be the logs of ratios."
+        )
     if scale.standardize or scale.beta:
         subject = "Estimates are" if scale.standardize else "β is"
         scored = "the numeric predictors"
