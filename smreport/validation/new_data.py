@@ -12,7 +12,7 @@ from smreport.formula.rows import Dropped, Rows
 from smreport.formula.terms import Column, Factor, Terms, as_numbers
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Predictor
-from smreport.numerics.arrays import Array, pick
+from smreport.numerics.arrays import Array, is_whole, pick
 from smreport.numerics.basis import Basis
 from smreport.validation.new_columns import from_arrays, from_frame
 
@@ -70,6 +70,11 @@ def _per_row_values(new: NewData, rows: Rows, shifts: Sequence[str]) -> dict[str
         is_bad_weight = name in _WEIGHTS and (values < 0).any()
         if is_bad_exposure or is_bad_weight:
             raise DataError(f"{name} must be positive. Correct or drop the rows where it is not.")
+        if name == "freq_weights" and not is_whole(values[np.isfinite(values)]):
+            raise DataError(
+                "freq_weights count copies of a row, but these are not whole numbers. Pass them "
+                "as weights=."
+            )
         per_row[name] = values
     return per_row
 

@@ -72,9 +72,9 @@ def test_evaluation_is_a_read_only_mapping():
 def test_your_own_metric_counts_frequency_weights():
     d = simulated()
     metrics = {"own": lambda observed, predicted: np.mean(abs(observed - predicted))}
-    weighted, halves = (
-        smf.glm("y ~ x", d, freq_weights=weights).fit() for weights in (d.f, d.f + 0.5)
+    weighted, huge = (
+        smf.glm("y ~ x", d, freq_weights=weights).fit() for weights in (d.f, d.f * 10**7)
     )
     repeated = smf.ols("y ~ x", d.loc[d.index.repeat(d.f)]).fit()
     assert smr.evaluate(weighted, metrics)["own"] == pytest.approx(repeated.resid.abs().mean())
-    assert np.isnan(smr.evaluate(halves, metrics)["own"])
+    assert np.isnan(smr.evaluate(huge, metrics)["own"])

@@ -87,19 +87,8 @@ def read_regression(
 ) -> Fit:
     """Check a result against its data, and return its Fit."""
     glm = evaluate_at(source, model)
-    _check_frequencies(glm.predictions, source.size)
     _check_means(glm)
     return _RegressionReader(source, model, glm, build_refitter).fit
-
-
-def _check_frequencies(sample: Predictions, rank: int) -> None:
-    """Refuse frequency weights that leave no residual degrees of freedom."""
-    if sample.frequency is not None and sample.count <= rank + 1 < len(sample.observed):
-        raise UnsoundFitError(
-            f"freq_weights add up to {sample.count:g}, so statsmodels took the "
-            f"{len(sample.observed):,} rows for that many observations. Frequency weights count "
-            "copies of a row; pass other weights as var_weights."
-        )
 
 
 def _check_means(glm: Glm) -> None:

@@ -52,7 +52,7 @@ def glm_regression(source: Source) -> Regression:
         link,
         uses=(*SHIFTS, "freq_weights", "var_weights"),
         precision=unless_ones(model.var_weights) if model._has_var_weights else None,
-        frequency=unless_ones(model.freq_weights) if model._has_freq_weights else None,
+        frequency=source.frequency(),
         trials=unless_ones(model.n_trials) if family.outcome == "binary" else None,
         details=distributions.describe(family, link),
     )

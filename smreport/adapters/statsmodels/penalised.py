@@ -93,8 +93,7 @@ def read_penalised(source: Source) -> Fit:
         )
     predicted = floats(model.predict(floats(source.raw.params)))
     outcome: Outcome = "categorical" if predicted.ndim > 1 else "continuous"
-    frequency = source.per_row("freq_weights").get("freq_weights")
-    sample = Predictions(source.y, source.y, outcome, frequency).predicting(predicted)
+    sample = Predictions(source.y, source.y, outcome, source.frequency()).predicting(predicted)
     fit = replace(_coefficients_only(source), predictions=sample)
     link = link_of_model(model)
     if link is None or model.data.endog.ndim > 1:

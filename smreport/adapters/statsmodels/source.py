@@ -20,7 +20,7 @@ from smreport.model.notes import Note, Topic
 from smreport.model.predictions import Predictions
 from smreport.model.predictor import Mean, Predictor, Response
 from smreport.model.standard_errors import Errors
-from smreport.numerics.arrays import Array, Index, Mask, Matrix, floats
+from smreport.numerics.arrays import Array, Index, Mask, Matrix, floats, is_whole
 from smreport.numerics.basis import Basis
 
 SHIFTS = ("offset", "exposure")  # the arguments that are added to the linear predictor
@@ -152,6 +152,20 @@ class Source:
         if "exposure" in arguments:  # stored as its log
             arguments["exposure"] = np.exp(arguments["exposure"])
         return arguments
+
+    def frequency(self) -> Array | None:
+        """Return a GLM's frequency weights, and refuse any that do not count rows."""
+        if not vars(self.model).get("_has_freq_weights"):
+            return None
+        frequency = unless_ones(self.model.freq_weights)
+        if frequency is not None and not is_whole(frequency):
+            raise UnsoundFitError(
+                "freq_weights count copies of a row, but these are not whole numbers. statsmodels "
+                f"took the {len(frequency):,} rows for {frequency.sum():,.2f} observations, so its "
+                "standard errors are wrong, even robust ones. Pass the weights as var_weights, "
+                'with cov_type="HC0" if they are sampling or inverse-probability weights.'
+            )
+        return frequency
 
     def shifts(self, uses: Sequence[str]) -> list[str]:
         """Name those of the offset and the exposure that the model was given, and `uses`."""
