@@ -45,6 +45,17 @@ def unknown(what: str, given: object, known: Iterable[object]) -> OptionError:
     return OptionError(message)
 
 
+def convergence_remedy(*, has_alpha: bool) -> str:
+    """Say how to make a fit converge. More iterations seldom help while the scales differ."""
+    remedy = "Centre and scale the numeric predictors, and fit again with maxiter=1000."
+    if has_alpha:
+        remedy += (
+            " If alpha still falls to zero or below, the counts are not overdispersed: fit a "
+            "Poisson model."
+        )
+    return remedy
+
+
 def listed(names: Iterable[object], most: int = 6) -> str:
     """Join names as in 'a, b and c'. More than `most` are cut short, as in 'a, b and 5 more'."""
     words = [str(name) for name in names]

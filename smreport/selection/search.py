@@ -10,7 +10,7 @@ import numpy as np
 from smreport.comparison.comparability import Comparability
 from smreport.comparison.nested import nested_tests, tests_agree
 from smreport.comparison.ranking import DEPENDENT
-from smreport.errors import OptionError, UnsoundFitError, UnsupportedModelError
+from smreport.errors import OptionError, UnsoundFitError, UnsupportedModelError, convergence_remedy
 from smreport.estimates.averaging import (
     Averaged,
     Coefficient,
@@ -20,6 +20,7 @@ from smreport.estimates.averaging import (
     stacked,
 )
 from smreport.estimates.dispersion import overdispersion
+from smreport.likelihoods.families import NegativeBinomial
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS, evidence
 from smreport.metrics.likelihood import HAS_QAIC, QUASI, dispersion_of, with_dispersion
@@ -52,10 +53,17 @@ def check_searchable(full: Fit) -> None:
         raise UnsupportedModelError(
             "REML likelihoods cannot compare different fixed effects. Refit with reml=False."
         )
-    if full.is_exact or full.flaws.separated or not full.flaws.converged:
+    if full.is_exact or full.flaws.separated:
         raise UnsoundFitError(
             "The search starts from the full model, whose likelihood has no maximum: it fits "
-            "exactly, is separated or did not converge. Remove the terms that cause that."
+            "exactly or is separated. Remove the terms that cause that."
+        )
+    if not full.flaws.converged:
+        glm = full.find(Glm)
+        has_alpha = glm is not None and isinstance(glm.family, NegativeBinomial)
+        raise UnsoundFitError(
+            "The search starts from the full model, which did not converge. "
+            + convergence_remedy(has_alpha=has_alpha)
         )
     if design.is_constrained:
         raise UnsupportedModelError("select does not apply to a constrained fit. Fit it freely.")

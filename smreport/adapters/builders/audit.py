@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.adapters.builders.single_equation import Identification
-from smreport.adapters.statsmodels.source import Source, data_changed, has_converged
+from smreport.adapters.statsmodels.source import Source, data_changed, diverged, has_converged
 from smreport.errors import UnsoundFitError, listed
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.separation import diverging
@@ -46,6 +46,7 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
     `inverse` is statsmodels' inverse of X'WX. While it is sound and shows no gain, one pass over X
     is enough. Otherwise X is factorised.
     """
+    claims_optimum = _is_solved_directly(source) or has_converged(source.raw)
     weights, residuals = glm.working
     weighted_residuals = weighted(residuals, weights)
     dispersion, rounding = _dispersion_and_rounding(glm, weights)
@@ -59,12 +60,11 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
     identification = Identification(matrix.shape[1])
     if not gain <= limit:  # it may be NaN
         if not np.isfinite(weighted_residuals).all():
-            raise data_changed()
+            raise data_changed() if claims_optimum else diverged(source)
         basis = Basis(matrix, weights)
         identification = Identification.of(basis)
         gain = float(np.sum(basis.effects(residuals) ** 2))
 
-    claims_optimum = _is_solved_directly(source) or has_converged(source.raw)
     separated = diverging(glm, matrix, identification.rank)
     if separated is not None:
         return Audit(identification._replace(diverging=separated), claims_optimum)

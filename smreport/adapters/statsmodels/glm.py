@@ -15,7 +15,14 @@ from smreport.adapters.refit.glm import GlmRefitter
 from smreport.adapters.statsmodels import distributions
 from smreport.adapters.statsmodels.covariance import covariance_options
 from smreport.adapters.statsmodels.penalised import reads
-from smreport.adapters.statsmodels.source import SHIFTS, Reader, Source, unless_ones
+from smreport.adapters.statsmodels.source import (
+    SHIFTS,
+    Reader,
+    Source,
+    diverged,
+    has_converged,
+    unless_ones,
+)
 from smreport.errors import UnsoundFitError
 from smreport.likelihoods.families import Binomial, Family, Gaussian, NegativeBinomial, Poisson
 from smreport.likelihoods.glm import Glm, negative_binomial_null
@@ -165,6 +172,8 @@ def _read_with_alpha(source: Source, power: float, options: dict[str, Any]) -> F
     """Read a negative binomial with variance μ + αμ^power, whose last parameter is α."""
     family = NegativeBinomial(float(source.params[-1]), power)
     if family.alpha <= 0:
+        if not has_converged(source.raw):  # then α says nothing about the counts
+            raise diverged(source)
         raise UnsoundFitError(
             f"alpha is {family.alpha:.3g}, which no negative binomial has: the counts are not "
             "overdispersed. Fit a Poisson model instead."

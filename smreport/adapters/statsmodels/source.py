@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from statsmodels.discrete.discrete_model import NegativeBinomial, NegativeBinomialP
 
 from smreport.adapters.statsmodels.covariance import dependence_of, errors_of, notes_on_errors
 from smreport.adapters.statsmodels.engines import model_spec, response_spec
 from smreport.adapters.statsmodels.formula import read_terms
-from smreport.errors import UnsoundFitError, UnsupportedModelError, listed
+from smreport.errors import UnsoundFitError, UnsupportedModelError, convergence_remedy, listed
 from smreport.formula.rows import Dropped, FrameColumns, Rows
 from smreport.formula.terms import Column, Data, Terms
 from smreport.model.capabilities import Design
@@ -67,8 +68,8 @@ class Source:
         self.params: Array = floats(self.raw.params).ravel(order="F")
         if not math.isfinite(self.params.sum()):
             raise UnsoundFitError(
-                "The fit failed: its estimates are not finite. Drop missing values "
-                '(missing="drop"), rescale the predictors or try another optimiser.'
+                "The fit failed: its estimates are not finite. If the data have missing values, "
+                f'pass missing="drop". {_convergence_remedy(model)}'
             )
         self.model = model
         self.y: Array = floats(model.endog)
@@ -286,6 +287,18 @@ def data_removed() -> UnsoundFitError:
         "The model's data are gone: remove_data() or save(remove_data=True) was called on this "
         "result, or on another from the same model. Fit it again, and call smreport before "
         "removing the data."
+    )
+
+
+def _convergence_remedy(model: Any) -> str:
+    return convergence_remedy(has_alpha=isinstance(model, NegativeBinomial | NegativeBinomialP))
+
+
+def diverged(source: Source) -> UnsoundFitError:
+    """Return the error for a fit that stopped where its model cannot even be evaluated."""
+    return UnsoundFitError(
+        "The fit did not converge, and stopped at estimates that have no likelihood. "
+        + _convergence_remedy(source.model)
     )
 
 

@@ -37,3 +37,25 @@ def test_fractional_frequencies_are_refused_in_penalised_fits_and_new_data():
     with pytest.raises(smr.DataError, match="as weights="):
         smr.evaluate(result, data=d, freq_weights="w")
     assert smr.evaluate(result, data=d, weights="w")["n"] == len(d)
+
+
+@pytest.mark.parametrize("kind", [sm.NegativeBinomial, sm.NegativeBinomialP])
+def test_the_remedy_for_an_unconverged_negative_binomial_works(kind):
+    d = from_r("survival", "rotterdam")
+    predictors = ["age", "year", "pgr", "er"]
+    formula = "nodes ~ " + " + ".join(predictors)
+    stopped = quiet(kind.from_formula(formula, d).fit, maxiter=2, disp=0)
+    with pytest.raises(smr.UnsoundFitError, match=r"Centre and scale.*maxiter=1000\. If alpha"):
+        smr.select(stopped)
+
+    d[predictors] = (d[predictors] - d[predictors].mean()) / d[predictors].std()
+    result = quiet(kind.from_formula(formula, d).fit, maxiter=1000, disp=0)
+    assert result.llf == pytest.approx(-5999.63, abs=0.01)  # statsmodels' Newton, unscaled
+    assert "age" in str(smr.select(result))
+
+
+def test_a_negative_alpha_in_an_unconverged_fit_does_not_rule_out_overdispersion():
+    model = sm.NegativeBinomialP.from_formula("Days ~ Eth", from_r("MASS", "quine"))
+    stopped = quiet(model.fit, [3, 0, -0.001], method="nm", maxiter=1, disp=0)
+    with pytest.raises(smr.UnsoundFitError, match=r"did not converge.*Centre and scale"):
+        smr.table(stopped)
