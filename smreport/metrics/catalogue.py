@@ -1,5 +1,7 @@
 """Chooses metrics for some fits, computes them, and says why any is undefined."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -64,6 +66,28 @@ def _display_order(metric: Metric) -> tuple[int, int]:
 
 METRICS = {metric.key: metric for metric in sorted(DECLARED, key=_display_order)}
 
+
+def _spelling(name: str) -> str:
+    """Reduce a name to its letters and digits, in lower case, with ² as 2 and ′ as "prime"."""
+    spelt_out = re.sub("['’′]", "prime", unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\W_]", "", spelt_out.casefold())
+
+
+# A key wins over another metric's label.
+_KEYS_BY_SPELLING = {_spelling(metric.label): key for key, metric in METRICS.items()}
+_KEYS_BY_SPELLING |= {_spelling(key): key for key in METRICS}
+
+
+def key_of(name: Any) -> Any:
+    """Return the key of the metric with this key or label, whatever its case and spacing.
+
+    Anything else comes back as it is, for the caller to accept or refuse.
+    """
+    if not isinstance(name, str):
+        return name
+    return _KEYS_BY_SPELLING.get(_spelling(name), name)
+
+
 # Keys and Metrics, or labels with a key or a function of (observed, predicted) for each.
 MetricChoice = str | Iterable[Any] | Mapping[str, str | Callable[..., float]] | None
 
@@ -98,8 +122,8 @@ def _defaults(fits: Sequence[Fit], *, brief: bool) -> list[Metric]:
 
 def _resolve(choice: Any) -> Metric:
     """Return the metric that a key, a Metric or a user's function stands for."""
-    if isinstance(choice, str) and choice in METRICS:
-        return METRICS[choice]
+    if isinstance(choice, str) and key_of(choice) in METRICS:
+        return METRICS[key_of(choice)]
     if isinstance(choice, Metric):
         return choice
     if callable(choice):

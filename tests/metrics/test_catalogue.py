@@ -9,6 +9,7 @@ from zoo import (
 )
 
 import smreport as smr
+from smreport.metrics import key_of
 
 CLASSES = [
     "nb2",
@@ -78,3 +79,25 @@ def test_your_own_metric_counts_frequency_weights():
     repeated = smf.ols("y ~ x", d.loc[d.index.repeat(d.f)]).fit()
     assert smr.evaluate(weighted, metrics)["own"] == pytest.approx(repeated.resid.abs().mean())
     assert np.isnan(smr.evaluate(huge, metrics)["own"])
+
+
+def test_every_label_names_its_own_metric():
+    assert {key: key_of(metric.label) for key, metric in smr.METRICS.items()} == {
+        key: key for key in smr.METRICS
+    }
+
+
+def test_keys_and_criteria_are_taken_in_any_case_or_as_labels():
+    d = simulated()
+    small, large = smf.ols("y ~ x", d).fit(), smf.ols("y ~ x + z", d).fit()
+    metrics = smr.evaluate(large, ["RMSE", "R2", "BIC'", "Adjusted R²", "log likelihood"])
+    assert list(metrics) == ["rmse", "r2", "bic_prime", "adj_r2", "log_likelihood"]
+    assert metrics["R²"] == pytest.approx(large.rsquared)
+    for verb in (smr.table, smr.compare, smr.cross_validate):
+        assert str(verb([small, large], metrics="RMSE")) == str(
+            verb([small, large], metrics="rmse")
+        )
+    for verb, models in [(smr.compare, [small, large]), (smr.select, large)]:
+        assert str(verb(models, criterion="BIC'")) == str(verb(models, criterion="bic_prime"))
+    assert "ΔAICc" in smr.compare([small, large]).plot("AICc").axes[0].get_xlabel()
+    assert smr.evaluate(large, {"RMSE": lambda observed, predicted: 7})["RMSE"] == 7

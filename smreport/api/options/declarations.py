@@ -26,7 +26,7 @@ from smreport.compose.regression_table.arrangement import Pattern, Patterns
 from smreport.compose.regression_table.body import STATISTICS
 from smreport.document.style import Style
 from smreport.estimates.multiplicity import ADJUSTMENTS
-from smreport.metrics import MetricChoice
+from smreport.metrics import MetricChoice, key_of
 from smreport.render.markup import Folder
 
 type ByModel = bool | Sequence[bool] | Mapping[str, bool]
@@ -124,6 +124,7 @@ class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, to
             'What ranks the models: "aic", "aicc", "bic", "bic_prime" (which ranks on BIC), '
             '"qaic", "qaicc" or "qic". By default AIC; or QAIC if the data are overdispersed, QIC '
             "for GEE, and AICc with under three observations for each parameter.",
+            convert=key_of,
         ),
     ]
     folds: FoldChoice

@@ -22,12 +22,14 @@ _HELP_WIDTH = 76
 class Option(NamedTuple):
     """An option's default, the check of any value but None, and its entry in `help()`.
 
-    With no check, the value is left to the code that knows the data.
+    With no check, the value is left to the code that knows the data. `convert` gives a value
+    its one standard spelling, before the check.
     """
 
     default: Any
     check: Check | None
     description: str
+    convert: Callable[[Any], Any] | None = None
 
 
 def _option_in(annotation: Any) -> Option | None:
@@ -65,6 +67,8 @@ def _checked(name: str, value: Any, option: Option) -> Any:
     """Return an option's value once it has passed its check."""
     if isinstance(value, Iterator):
         value = list(value)  # or else the check would use it up
+    if option.convert:
+        value = option.convert(value)
     if option.check:
         option.check(name, value)
     return value

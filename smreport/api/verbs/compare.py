@@ -23,6 +23,7 @@ from smreport.compose.tables.standings import sided
 from smreport.compose.tables.validation import out_of_sample_parts
 from smreport.document.parts import Paragraph, Part, Section
 from smreport.findings.model_average import model_average, ranking_to_average
+from smreport.metrics import key_of
 from smreport.validation.responses import OutOfSample, out_of_sample_accuracy
 
 
@@ -99,6 +100,7 @@ class Comparison(Output):
         """A matplotlib Figure of each model's Δ against the evidence bands; the top 30 of a set."""
         if criterion is None:
             return delta_plot(self._standings)
+        criterion = key_of(criterion)
         one_of(CRITERIA)("criterion", criterion)
         return delta_plot(self._standings, CRITERIA[criterion])
 

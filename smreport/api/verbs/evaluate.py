@@ -15,7 +15,7 @@ from smreport.compose.tables.fit import metrics_table
 from smreport.document.parts import Section
 from smreport.errors import OptionError, unknown
 from smreport.findings.evaluation import Evaluated, evaluate_held_out, evaluate_in_sample
-from smreport.metrics import METRICS
+from smreport.metrics import METRICS, key_of
 
 
 class EvaluateOptions(ScaleOption, HeldOutOptions, IntervalOptions, total=False):
@@ -40,6 +40,8 @@ class Evaluation(Output, Mapping[str, float]):
         self._intervals = evaluated.intervals
 
     def __getitem__(self, key: str) -> float:
+        if key not in self._measured.values:  # a user's own metric keeps its exact name
+            key = key_of(key)
         if key in self._measured.values:
             return self._measured.values[key]
         if key in METRICS:

@@ -17,6 +17,7 @@ from smreport.api.output import Output
 from smreport.compose.regression_table.arrangement import Patterns, groups_matching
 from smreport.compose.tables.selection import selection_figure, selection_parts
 from smreport.document.parts import Section
+from smreport.metrics import key_of
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.selection.folds import chosen_fit
@@ -36,6 +37,7 @@ class SelectOptions(WordingOptions, ExecutorOption, total=False):
             one_of(("bic", "bic_prime", "aic", "aicc", "qaic", "qaicc")),
             '"bic", "bic_prime" (the same order), "aic", "aicc", "qaic" or "qaicc". By default '
             "BIC, or QAIC if the data are overdispersed.",
+            convert=key_of,
         ),
     ]
     keep: Annotated[Patterns, Option(None, TERMS, "Terms that every model must have.")]
