@@ -77,7 +77,8 @@ def _response_unit(fit: Fit, *, is_ratio: bool) -> tuple[Factor, Unit, float]:
     response = Factor(fit.response, fit.response_is_code)
     if is_ratio:
         return response, Unit.RATIO, 1
-    if fit.observations.is_binary or fit.observations.outcome == "categorical":
+    is_risk = fit.observations.is_binary and not fit.specification.is_rate
+    if is_risk or fit.observations.outcome == "categorical":
         return response, Unit.POINTS, 100
     if logged := _logarithm(response):
         return logged[0], Unit.PERCENT, logged[1]

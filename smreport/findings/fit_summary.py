@@ -60,7 +60,7 @@ def _usual_metrics(fit: Fit) -> tuple[str, ...]:
         return ()
     if fit.find(Variances):
         return ("r2_marginal", "r2_conditional")
-    if fit.required_predictions.is_binary:
+    if fit.predicts_risks:
         return ("auc",)
     if fit.outcome == "categorical":
         return ("accuracy", "log_loss")

@@ -7,7 +7,16 @@ import numpy as np
 
 from smreport.likelihoods.families import TINY, Binomial
 from smreport.metrics.accuracy import explained, require_variation, zero_if_rounding
-from smreport.metrics.metric import ALWAYS, BINARY, CLASSES, PROBABILITIES, Need, Undefined, declare
+from smreport.metrics.metric import (
+    ALWAYS,
+    BINARY,
+    CLASSES,
+    NOT_RATE,
+    PROBABILITIES,
+    Need,
+    Undefined,
+    declare,
+)
 from smreport.metrics.within_folds import require_responses_differ
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, Index, floats, weighted
@@ -20,7 +29,7 @@ classification = partial(
     reads="predictions",
     group="Classification",
     form="unitless",
-    needs=(CLASSES,),
+    needs=(CLASSES, NOT_RATE),
     default=PROBABILITIES,
     compares="response",
     resamples=True,
@@ -47,7 +56,7 @@ def _probability_of_observed(p: Predictions) -> Array:
 @explained(
     "Tjur's R²",
     "The mean predicted probability among events, less that among non-events.",
-    needs=(BINARY,),
+    needs=(BINARY, NOT_RATE),
     default=PROBABILITIES,
     in_tables=PROBABILITIES,
 )
@@ -82,7 +91,7 @@ def _totals_by_level(p: Predictions, levels: Ties, counts: Array) -> Array:
     "AUC",
     "The chance that an event gets a higher probability than a non-event; ties count half.",
     better="higher",
-    needs=(BINARY,),
+    needs=(BINARY, NOT_RATE),
     default=ALWAYS,
     within_folds=True,
 )

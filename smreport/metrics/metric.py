@@ -53,6 +53,10 @@ CLASSES = Need(
     lambda fit: BINARY.met(fit) or fit.outcome == "categorical",
     "the outcome is not binary or categorical",
 )
+NOT_RATE = Need(
+    lambda fit: not fit.specification.is_rate,
+    "it models a rate, so its predictions are not probabilities",
+)
 PROBABILITIES = Need(lambda fit: fit.outcome in ("binary", "categorical"))
 
 # Conditions on the model.

@@ -37,6 +37,7 @@ class Specification(NamedTuple):
     durations: Array | None = None  # of a survival model, whose cases are its events
     strata: Strata | None = None
     weight_names: tuple[str, ...] = ()  # of the weights' variables, if the library records them
+    is_rate: bool = False  # it predicts a count for each row's exposure, even if none exceeds 1
 
 
 class Flaws(NamedTuple):
@@ -131,6 +132,13 @@ class Fit:
     @cached_property
     def outcome(self) -> Outcome | None:
         return self.predictions.outcome if self.predictions else None
+
+    @property
+    def predicts_risks(self) -> bool:
+        """Whether the response is binary, and its predictions can be read as probabilities."""
+        if not self.predictions or self.specification.is_rate:
+            return False
+        return self.predictions.is_binary
 
     @property
     def response_is_code(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from smreport.diagnostics.discrete import risk_groups
+from smreport.model.fit import Fit
 from smreport.model.predictions import Predictions
 from smreport.numerics.arrays import Array, floats
 from smreport.plots.canvas import INK, PAGE_WIDTH, identity_line, label_axes, new_figure, set_title
@@ -52,9 +53,9 @@ def observed_against_predicted(axes: Any, predictions: Predictions, response: st
     label_axes(axes, "Predicted", response)
 
 
-def shows_risks(predictions: Predictions) -> bool:
-    """Say whether these predictions get a calibration plot in place of a scatter plot."""
-    return predictions.is_binary or predictions.outcome == "categorical"
+def shows_risks(fit: Fit) -> bool:
+    """Say whether a fit's predictions get a calibration plot in place of a scatter plot."""
+    return fit.predicts_risks or fit.outcome == "categorical"
 
 
 def _square_panels(count: int) -> tuple[Any, Any]:
@@ -69,12 +70,12 @@ def _square_panels(count: int) -> tuple[Any, Any]:
     return figure, figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
 
 
-def draw(samples: Mapping[str, Predictions], response: str) -> Any:
-    """Return a figure with a panel for each of the first few models."""
+def draw(samples: Mapping[str, Predictions], response: str, of_risks: list[str]) -> Any:
+    """Return a panel for each of the first few models. Those `of_risks` show calibration."""
     names = list(samples)[:MOST_MODELS]
     figure, panels = _square_panels(len(names))
     for axes, name in zip(panels, names, strict=False):
-        if shows_risks(samples[name]):
+        if name in of_risks:
             calibration(axes, samples[name])
         else:
             observed_against_predicted(axes, samples[name], response)

@@ -50,7 +50,7 @@ def suitable(subject: Subject) -> dict[str, Plot]:
         return {"series": series.OVER_TIME, "autocorrelation": series.CORRELOGRAM, **residual_plots}
     if subject.fit.outcome == "categorical":
         return {"calibration": outcomes.CALIBRATION, **residual_plots, **_influence_plot(subject)}
-    if subject.fit.required_predictions.is_binary:
+    if subject.fit.predicts_risks:
         return {
             "observed": outcomes.OBSERVED,
             **residual_plots,

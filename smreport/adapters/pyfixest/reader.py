@@ -193,7 +193,10 @@ def read_fixest(result: Any) -> Fit:
         "errors": errors,
         "dependence": dependence,
         "specification": Specification(
-            result.model.formula, details=details, weight_names=weight_names
+            result.model.formula,
+            details=details,
+            weight_names=weight_names,
+            is_rate=bool(offset) and _is_poisson(result),
         ),
     }
     if result.options.lean or not result.options.store_data:

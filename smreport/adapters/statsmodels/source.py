@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from statsmodels.discrete.discrete_model import NegativeBinomial, NegativeBinomialP
+from statsmodels.discrete.conditional_models import ConditionalPoisson
+from statsmodels.discrete.discrete_model import CountModel, NegativeBinomial, NegativeBinomialP
+from statsmodels.genmod import families
 
 from smreport.adapters.statsmodels.covariance import dependence_of, errors_of, notes_on_errors
 from smreport.adapters.statsmodels.engines import model_spec, response_spec
@@ -242,7 +244,11 @@ class Source:
         common: dict[str, Any] = {
             "response": response,
             "specification": Specification(
-                self.formula, event, tuple(details.items()), weight_names=weight_names
+                self.formula,
+                event,
+                tuple(details.items()),
+                weight_names=weight_names,
+                is_rate=self._is_rate(uses),
             ),
             "rows": self.rows,
             "errors": self.errors,
@@ -251,6 +257,17 @@ class Source:
         }
         notes = [*notes, *notes_on_errors(self.raw), *self._notes_on_ignored(uses)]
         return Fit(**(common | fields), notes=notes)
+
+    def _is_rate(self, uses: Sequence[str]) -> bool:
+        """Say whether the mean is a rate times an exposure, which may be given as an offset."""
+        if not self.shifts(uses):
+            return False
+        family = vars(self.model).get("family")
+        if family is None:
+            return isinstance(self.model, CountModel | ConditionalPoisson)
+        return isinstance(family.link, families.links.Log) and not isinstance(
+            family, families.Binomial
+        )
 
     def _shift_details(self, uses: Sequence[str]) -> dict[str, str]:
         """Name the variables that are the offset and the exposure, where statsmodels kept them."""

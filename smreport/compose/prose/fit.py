@@ -89,7 +89,7 @@ class Narrator:
     def out_of_sample(self, fit: Fit, values: Mapping[str, float]) -> Iterator[str]:
         """Yield the sentences on a fit whose predictions and metrics are for unseen rows."""
         predictions = fit.required_predictions
-        if predictions.is_binary or fit.outcome == "categorical":
+        if fit.predicts_risks or fit.outcome == "categorical":
             metrics = self._defined_metrics(["auc", "calibration_slope"], values)
             if metrics:
                 yield f"Out of sample it has {metrics}."

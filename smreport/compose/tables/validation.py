@@ -83,7 +83,7 @@ def accuracy_figure(accuracy: Accuracy, what: str, presentation: Presentation) -
     """Return the figure of observed against predicted values. `what` describes the predictions."""
     predictions = {name: fit.required_predictions for name, fit in accuracy.fits.items()}
     first = next(iter(accuracy.fits.values()))
-    if plots.shows_risks(first.required_predictions):
+    if plots.shows_risks(first):
         caption = (
             f"Observed risk in groups of {what} predicted risk, with 95% intervals and the "
             "identity line."
@@ -92,7 +92,8 @@ def accuracy_figure(accuracy: Accuracy, what: str, presentation: Presentation) -
         caption = f"Observed values against {what} predictions, with the identity line."
     if len(predictions) > plots.MOST_MODELS:
         caption += f" The first {plots.MOST_MODELS} models are shown."
-    draw = partial(plots.draw, predictions, presentation.labels.response(first))
+    of_risks = [name for name, fit in accuracy.fits.items() if plots.shows_risks(fit)]
+    draw = partial(plots.draw, predictions, presentation.labels.response(first), of_risks)
     return Figure(draw, caption, alt=caption)
 
 

@@ -1,9 +1,11 @@
 """Weights, rates and failed fits of GLMs and count models."""
 
 import numpy as np
+import pyfixest as pf
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from sklearn.metrics import roc_auc_score
 from zoo import F, from_r, quiet, simulated
 
 import smreport as smr
@@ -60,3 +62,40 @@ def test_a_negative_alpha_in_an_unconverged_fit_does_not_rule_out_overdispersion
     stopped = quiet(model.fit, [3, 0, -0.001], method="nm", maxiter=1, disp=0)
     with pytest.raises(smr.UnsoundFitError, match=r"did not converge.*Centre and scale"):
         smr.table(stopped)
+
+
+DEATHS = "death ~ hormon + age + nodes"
+ROTTERDAM = from_r("survival", "rotterdam").assign(
+    years=lambda d: d.dtime / 365, log_years=lambda d: np.log(d.years)
+)
+EXPOSED = {"data": ROTTERDAM, "exposure": ROTTERDAM.years}
+RATES = {
+    "Poisson": lambda: smf.poisson(DEATHS, **EXPOSED).fit(disp=0),
+    "GLM": lambda: smf.glm(DEATHS, family=F.Poisson(), **EXPOSED).fit(),
+    "offset": lambda: smf.poisson(DEATHS, ROTTERDAM, offset=ROTTERDAM.log_years).fit(disp=0),
+    "GEE": lambda: smf.gee(DEATHS, "year", family=F.Poisson(), **EXPOSED).fit(),
+    "penalised": lambda: smf.poisson(DEATHS, **EXPOSED).fit_regularized(alpha=1, disp=0),
+    "pyfixest": lambda: pf.fepois(DEATHS, ROTTERDAM, offset="log_years"),
+}
+
+
+@pytest.mark.parametrize("name", RATES)
+def test_a_rate_has_no_classification_metrics(name):
+    result = quiet(RATES[name])
+    metrics = smr.evaluate(result, ["auc", "brier", "accuracy", "r2_tjur"])
+    assert np.isnan(list(metrics.values())).all()
+    assert "it models a rate" in " ".join(str(metrics).split())
+    assert "AUC" not in str(smr.report(result))
+
+
+def test_a_rate_is_not_validated_as_a_risk():
+    text = str(smr.report(RATES["GLM"](), folds=3))
+    assert "AUC" not in text and "risk" not in text
+
+
+def test_a_risk_keeps_its_classification_metrics():
+    modified_poisson = smf.poisson(DEATHS, ROTTERDAM).fit(disp=0, cov_type="HC0")
+    shifted_logit = smf.logit(DEATHS, ROTTERDAM, offset=ROTTERDAM.grade / 10).fit(disp=0)
+    for result in (modified_poisson, shifted_logit):
+        expected = roc_auc_score(ROTTERDAM.death, result.predict())
+        assert smr.evaluate(result, "auc")["auc"] == pytest.approx(expected)
