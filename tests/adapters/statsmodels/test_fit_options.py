@@ -151,7 +151,7 @@ def test_mixed_models_with_other_groups_are_not_nested():
 
 def test_frequency_weights_that_add_up_to_one_are_refused():
     cars = from_r("datasets", "mtcars")
-    with pytest.raises(smr.UnsoundFitError, match="32 rows for 1.00 observations"):
+    with pytest.raises(smr.UnsoundFitError, match=r"32 rows for 1\.00 observations"):
         smr.table(glm("mpg ~ wt", cars, F.Gaussian(), freq_weights=np.full(32, 1 / 32)))
 
 
