@@ -76,7 +76,7 @@ def test_unknown_keys_options_and_suffixes_name_the_closest(tmp_path):
         (lambda: smr.report(result, field="phsyics"), "'physics'"),
         (lambda: smr.table(result, style="APA7"), "'apa'"),
         (lambda: smr.table(result).save(tmp_path / "a.doc"), "'.docx'"),
-        (lambda: smr.compare([result], criterion="bicprime"), "'bic_prime'"),
+        (lambda: smr.compare([result], criterion="bic_prim"), "'bic_prime'"),
     ]:
         with pytest.raises(smr.SmreportError, match=f"Did you mean {match}"):
             work()
