@@ -67,7 +67,8 @@ def give_formula(fit: Fit, full: Any, terms: Sequence[str], *, is_recoded: bool)
         is_intercept = not codes
         if is_intercept or ":".join(codes) in terms:
             kept.append(term.name() if _is_patsy(spec) else term)
-    subset = spec.subset(kept)
+    # formulaic would sort the terms by degree, but statsmodels keeps an order of its own.
+    subset = spec.subset(kept) if _is_patsy(spec) else spec.subset(kept, ordering="none")
     if is_recoded:
         subset = _coded_afresh(subset, full.model.data.frame)
     model = fit.result.model
