@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from smreport.descriptives.follow_up import FollowUp
 from smreport.descriptives.statistics import Weights
 from smreport.errors import DataError
 from smreport.formula.fitted_data import FittedData
 from smreport.formula.rows import Dropped, FrameColumns, Rows, column_names
 from smreport.formula.terms import as_numbers
 from smreport.model.capabilities import require
+from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array, Index, floats, weighted
@@ -21,6 +23,7 @@ class Sample(NamedTuple):
 
     `factors` names the numbers that stand for categories. Where a binomial's rows were split into
     successes and failures, `split_from` has the place among `rows` that each came from.
+    Those in `only_if_named` are not described by default.
     """
 
     columns: dict[str, pd.Series]
@@ -28,6 +31,15 @@ class Sample(NamedTuple):
     weights: Weights
     factors: frozenset[str] = frozenset()
     split_from: Index | None = None
+    only_if_named: frozenset[str] = frozenset()
+    clusters: Index | None = None  # a code for each row
+    cluster_variable: str | None = None
+    follow_up: FollowUp | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of values in each column."""
+        return len(self.rows.positions if self.split_from is None else self.split_from)
 
     def column(self, given: Any, what: str) -> pd.Series:
         """Return a column by name, or the user's own values, in step with `columns`."""
@@ -76,10 +88,22 @@ def of_fit(fit: Fit) -> Sample:
     observations = fit.observations
     weights = Weights(observations.frequency, observations.precision)
     sample = Sample(columns | predictors, fit.used, weights, frozenset(factors))
+    if follow_up := FollowUp.of(fit):
+        # The mean of censored times estimates nothing, so the follow-up takes their place.
+        response = frozenset(columns.keys() - predictors.keys())
+        sample = sample._replace(follow_up=follow_up, only_if_named=response)
+    if fit.dependence.clusters:
+        sample = _with_clusters(sample, fit.dependence)
     if observations.trials is None:
         return sample
     trials = weighted(observations.trials, observations.frequency)
     return _split_trials(sample, fit.response, observations.observed, trials)
+
+
+def _with_clusters(sample: Sample, dependence: Dependence) -> Sample:
+    """Add the clusters of the first way in which the rows are grouped."""
+    codes, _ = pd.factorize(dependence.clusters[0])
+    return sample._replace(clusters=codes, cluster_variable=dependence.names(sample.rows)[0])
 
 
 def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, pd.Series]:
@@ -154,4 +178,8 @@ def _split_trials(sample: Sample, response: str, proportions: Array, trials: Arr
     split_from = np.tile(np.arange(len(trials)), 2)[occurs]
     columns = {name: values.iloc[split_from] for name, values in sample.columns.items()}
     columns[response] = pd.Series(np.repeat([1.0, 0.0], len(trials))[occurs])
-    return sample._replace(columns=columns, weights=Weights(counts[occurs]), split_from=split_from)
+    clusters = None if sample.clusters is None else sample.clusters[split_from]
+    weights = Weights(counts[occurs])
+    return sample._replace(
+        columns=columns, weights=weights, split_from=split_from, clusters=clusters
+    )

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Annotated, Any, Unpack
 
-import numpy as np
 import pandas as pd
 
 from smreport.adapters import read
@@ -13,12 +12,13 @@ from smreport.api.options.inputs import frame_of, presentation_of, unused_labels
 from smreport.api.options.rules import Rule, all_items, each, is_flag, is_text, some_of
 from smreport.api.options.verb import Option, verb
 from smreport.api.output import Output
-from smreport.compose.tables.descriptives import Descriptives, Groups
+from smreport.compose.tables.descriptives import Descriptives
 from smreport.descriptives import statistics
+from smreport.descriptives.groups import Groups, groups_of
 from smreport.descriptives.sample import Sample, of_fit, of_frame
+from smreport.descriptives.totals import totals_of
 from smreport.document.parts import Section
-from smreport.errors import DataError, OptionError
-from smreport.numerics.arrays import Index
+from smreport.errors import OptionError
 
 type Names = str | Iterable[str] | None
 
@@ -68,13 +68,19 @@ class Description(Output):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each group, variable and level, unrounded. The first group is "All"."""
+        descriptives = self._descriptives
         records = []
-        for position, group in enumerate(["All", *self._descriptives.groups.levels]):
-            for variable in self._descriptives.variables:
+        for position, group in enumerate(["All", *descriptives.groups.levels]):
+            totals = descriptives.totals.of_group(position)
+            for variable in descriptives.variables:
                 for level, by_group in variable.summaries.items():
                     keys = {"group": group, "variable": variable.name, "level": level}
-                    records.append(keys | by_group[position]._asdict() | {"smd": variable.smd})
-        return pd.DataFrame(records, columns=[*_KEY_COLUMNS, *_NUMBERS])
+                    numbers = by_group[position]._asdict() | {"smd": variable.smd}
+                    records.append({**keys, **numbers, **totals})
+            if not descriptives.variables:
+                records.append({"group": group, **totals})
+        columns = [*_KEY_COLUMNS, *_NUMBERS, *descriptives.totals.of_group(0)]
+        return pd.DataFrame(records, columns=columns)
 
 
 def _sample(source: Any, weights: Any) -> Sample:
@@ -86,23 +92,6 @@ def _sample(source: Any, weights: Any) -> Sample:
     return of_fit(read(source))
 
 
-def _groups(sample: Sample, by: Any) -> tuple[Groups, list[Index]]:
-    """Return the groups that `by` defines, and the positions of each one's rows."""
-    total = sample.weights.count(len(sample.rows.positions))
-    if by is None:
-        return Groups(None, [], [total]), []
-    codes, levels = statistics.levels_of(sample.column(by, "by"))
-    if not 0 < len(levels) <= statistics.MOST_LEVELS:
-        raise DataError(
-            f"by has {len(levels):,} distinct values. Pass a variable with 1 to "
-            f"{statistics.MOST_LEVELS} groups; pandas.cut makes one from a number."
-        )
-    group_rows = [np.flatnonzero(codes == code) for code in range(len(levels))]
-    sizes = [sample.weights.on(rows).count(len(rows)) for rows in group_rows]
-    name = by if isinstance(by, str) else getattr(by, "name", None)
-    return Groups(None if name is None else str(name), levels, [total, *sizes]), group_rows
-
-
 def _variables_named(option: str, given: Any, known: Collection[str]) -> list[str]:
     """Return the variables that an option names, each once, refusing any that is unknown."""
     if given is None:
@@ -112,13 +101,16 @@ def _variables_named(option: str, given: Any, known: Collection[str]) -> list[st
     return names
 
 
-def _variables_shown(options: DescribeOptions, known: Collection[str], by: str | None) -> list[str]:
-    """Apply `keep` and `drop`. By default, all are shown but the one that makes the groups."""
-    keep = _variables_named("keep", options["keep"], known)
-    drop = _variables_named("drop", options["drop"], known)
-    candidates = keep or [name for name in known if name != by]
+def _variables_shown(options: DescribeOptions, sample: Sample, groups: Groups) -> list[str]:
+    """Apply `keep` and `drop`. By default, the variable whose levels are the groups is left out."""
+    keep = _variables_named("keep", options["keep"], sample.columns)
+    drop = _variables_named("drop", options["drop"], sample.columns)
+    left_out = set(sample.only_if_named)
+    if groups.variable and not groups.derived:
+        left_out.add(groups.variable)
+    candidates = keep or [name for name in sample.columns if name not in left_out]
     shown = [name for name in candidates if name not in drop]
-    if not shown:
+    if not (shown or sample.follow_up):
         raise OptionError("No variable is left to describe. Keep at least one.")
     return shown
 
@@ -151,15 +143,16 @@ def describe(source: Any, **options: Unpack[DescribeOptions]) -> Description:
     sample = _sample(source, options["weights"])
     presentation = presentation_of(options)
     columns = sample.columns
-    groups, group_rows = _groups(sample, options["by"])
-    shown = _variables_shown(options, columns, groups.variable)
+    groups = groups_of(sample, options["by"])
+    shown = _variables_shown(options, sample, groups)
     categorical = _variables_named("categorical", options["categorical"], columns)
     medians = _variables_with_median(options["median"], columns, shown)
     factors = sample.factors | presentation.labels.levels.keys()  # labelled levels make a factor
     variables = [
-        statistics.describe(name, columns[name], group_rows, sample.weights, factors, categorical)
+        statistics.describe(name, columns[name], groups.rows, sample.weights, factors, categorical)
         for name in shown
     ]
     is_weighted = sample.weights.precision is not None
-    descriptives = Descriptives(variables, groups, medians, is_weighted, presentation)
+    totals = totals_of(sample, groups)
+    descriptives = Descriptives(variables, groups, totals, medians, is_weighted, presentation)
     return Description(descriptives, options, sample.rows.frame)

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
+from smreport.compose.tables.totals import size_unit, total_lines, total_notes
 from smreport.compose.wording.presentation import Presentation
+from smreport.descriptives.groups import Groups
 from smreport.descriptives.statistics import Described, Kind, Summary
+from smreport.descriptives.totals import Totals
 from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.document.text import spans
-from smreport.errors import counted
+from smreport.errors import counted, listed
 from smreport.formula.terms import Factor
 
 _TITLES = {
@@ -27,20 +29,13 @@ _LAST_YEAR = 2500
 _ROUNDING = 1e-9  # allowed in a sum of frequency weights
 
 
-class Groups(NamedTuple):
-    """The groups to compare. `sizes` starts with the size of the whole sample."""
-
-    variable: str | None
-    levels: Sequence[str]
-    sizes: Sequence[float]
-
-
 @dataclass(frozen=True)
 class Descriptives:
     """A table of summary statistics. `medians` names the variables to show by their quartiles."""
 
     variables: Sequence[Described]
     groups: Groups
+    totals: Totals
     medians: Collection[str]
     is_weighted: bool
     presentation: Presentation
@@ -51,10 +46,20 @@ class Descriptives:
             table = self._by_group()
         else:
             table = self._by_statistic()
+        notes = list(total_notes(self.totals))
         if self.is_weighted:
-            note = "Statistics and shares are weighted; counts are not."
-            return replace(table, notes=[note, *table.notes])
-        return table
+            notes.append("Statistics and shares are weighted; counts are not.")
+        return replace(table, notes=[*notes, *table.notes])
+
+    def _bodies(self, rows: list[Row], width: int, median_column: int = 1) -> list[list[Row]]:
+        """Put any totals above the variables' rows, in a table of so many columns."""
+        totals = []
+        for line in total_lines(self.totals, self.presentation):
+            cells = [Cell(line.title), *[BLANK] * (width - 1)]
+            start = median_column if line.is_median else 1
+            cells[start : start + len(line.cells)] = line.cells
+            totals.append(Row(cells))
+        return [body for body in (totals, rows) if body]
 
     # A column for each statistic
 
@@ -70,7 +75,8 @@ class Descriptives:
         notes = []
         if self._has_factor:
             notes.append("The mean of a level is its share of the known values.")
-        return TablePart([self.presentation.words(*titles)], [rows], notes=notes)
+        bodies = self._bodies(rows, len(titles), titles.index(_TITLES["median"]))
+        return TablePart([self.presentation.words(*titles)], bodies, notes=notes)
 
     def _statistic_rows(self, variable: Described, statistics: Sequence[str]) -> Iterator[Row]:
         """Yield the variable's row, and a row for each of its levels."""
@@ -93,30 +99,58 @@ class Descriptives:
 
     def _by_group(self) -> TablePart:
         word = self.presentation.style.word
-        labels = self.presentation.labels
-        grouping = Factor(self.groups.variable or "")
-        names = [word("All"), *(labels.level(grouping, level) for level in self.groups.levels)]
+        names = [word("All"), *self._group_names()]
         last_titles = []
         if self._has_missing:
             last_titles.append(Cell(word("Missing")))
         if self._has_smd:
             last_titles.append(Cell(word("SMD")))
-        sizes = [
-            Cell(spans("(", word("n"), f" = {self._count(size).text})"))
-            for size in self.groups.sizes
-        ]
+        sizes = [self._size(size) for size in self.groups.sizes]
         header = [
             Row([Cell(word("Characteristic")), *map(Cell, names), *last_titles]),
             Row([BLANK, *sizes, *_blanks(last_titles)]),
         ]
         spanners = []
         if self.groups.variable:
-            title = Cell(labels.name(self.groups.variable), span=len(self.groups.levels))
+            title = Cell(self._groups_title(self.groups.variable), span=len(self.groups.levels))
             spanners.append(Row([BLANK, BLANK, title, *_blanks(last_titles)]))
         rows: list[Row] = []
         for variable in self.variables:
             rows += self._group_rows(variable)
-        return TablePart(header, [rows], notes=list(self._group_notes()), spanners=spanners)
+        bodies = self._bodies(rows, len(header[0].cells))
+        return TablePart(header, bodies, notes=list(self._group_notes()), spanners=spanners)
+
+    def _groups_title(self, variable: str) -> str:
+        name = self.presentation.labels.name(variable)
+        if self.groups.derived and not (self.groups.ranges or self.groups.members):
+            return spans("Grouped by ", name)
+        return name
+
+    def _group_names(self) -> list[str]:
+        """Name each group by its level or, for a condition on a variable, by that one's values."""
+        labels = self.presentation.labels
+        factor = Factor(self.groups.variable or "")
+        if not self.groups.derived:
+            return [labels.level(factor, level) for level in self.groups.levels]
+        if self.groups.ranges:
+            return [self._range(*ends) for ends in self.groups.ranges]
+        if self.groups.members:
+            return [
+                listed(labels.level(factor, level) for level in side)
+                for side in self.groups.members
+            ]
+        return list(self.groups.levels)
+
+    def _range(self, lowest: float, highest: float) -> str:
+        cells = self.presentation.numbers.as_given([lowest, highest])
+        return " to ".join(dict.fromkeys(cell.text for cell in cells))
+
+    def _size(self, size: float) -> Cell:
+        count = self._count(size).text
+        unit = size_unit(self.totals)
+        if unit is None:
+            return Cell(spans("(", self.presentation.style.word("n"), f" = {count})"))
+        return Cell(f"({count} {unit})" if size == 1 else f"({count} {unit}s)")
 
     def _group_rows(self, variable: Described) -> Iterator[Row]:
         """Yield the variable's row, and a row for each of its levels."""
@@ -199,7 +233,7 @@ class Descriptives:
 
     @property
     def _has_smd(self) -> bool:
-        return len(self.groups.levels) > 1
+        return len(self.groups.levels) > 1 and bool(self.variables)
 
     def _name(self, variable: Described) -> str:
         name = self.presentation.labels.name(variable.name)
