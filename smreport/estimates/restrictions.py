@@ -39,7 +39,10 @@ def outside_span(
 
 def slopes_beyond(fit: Fit, null_columns: Array | None = None) -> Estimates:
     """Return what the design adds to some independent columns within it; by default a constant."""
-    basis = Basis(require(fit.design, "A test").matrix())
+    design = require(fit.design, "A test")
+    if null_columns is None and design.absorption:  # the effects hold the constant
+        return stacked(design_coefficients(fit))
+    basis = Basis(design.matrix())
     if null_columns is None:
         null_columns = np.ones((len(basis.matrix), 1))
     allowed = np.column_stack([basis.effects(column) for column in null_columns.T])

@@ -13,12 +13,16 @@ from smreport.model.fit import Fit
 
 
 def _first_step(fit: Fit) -> Increment | None:
-    """Set a model against the intercept-only model."""
+    """Set a model against the intercept-only model, or against its absorbed effects alone."""
     if not (fit.design and fit.predictions):
         return None
     r2, f, p_value = (METRICS[key].compute(fit)[0] for key in ("r2", "f_statistic", "f_p"))
     test = wald_test(slopes_beyond(fit))
-    return Increment(r2, f, fit.k - 1, test.df_resid, p_value, test.is_reliable)
+    if not fit.design.absorption:
+        return Increment(r2, f, fit.k - 1, test.df_resid, p_value, test.is_reliable)
+    within = METRICS["r2_within"].compute(fit)[0]
+    gain = (1 - r2) * within / (1 - within) if within < 1 else math.nan
+    return Increment(gain, f, test.df, test.df_resid, p_value, test.is_reliable)
 
 
 def _later_step(before: Fit, after: Fit) -> Increment | None:

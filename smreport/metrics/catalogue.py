@@ -41,7 +41,7 @@ GROUPS = (
     "Instruments",
     "Deviance",
     "Likelihood and information criteria",
-    "Test against the intercept-only model",
+    "Overall test",
 )
 _MODULES = (
     accuracy,

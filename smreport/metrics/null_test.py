@@ -1,4 +1,4 @@
-"""The test of a model against the intercept-only model."""
+"""The test of a model against the intercept-only model, or against its absorbed effects."""
 
 import math
 from functools import partial
@@ -28,9 +28,9 @@ _TESTABLE = Need(
     lambda fit: not needs_wald_test(fit) or fit.find(Absorption) is None,
     "absorbed effects have no covariance to be tested by",
 )
-_test = partial(declare, group="Test against the intercept-only model")
+_test = partial(declare, group="Overall test")
 _chi2_test = partial(_test, needs=(LIKELIHOOD, NULL, NESTS_NULL, _TESTABLE), default=NOT_GAUSSIAN)
-_f_test = partial(_test, needs=(GAUSSIAN, NESTS_NULL, _TESTABLE))
+_f_test = partial(_test, needs=(GAUSSIAN, NESTS_NULL))
 
 
 def _tested(count: float) -> float:
@@ -83,18 +83,29 @@ def lr_p(fit: Fit) -> float:
 
 
 def _slope_count(fit: Fit) -> float:
-    return _tested(require(fit.design, "F").whole_rank - 1)
+    design = require(fit.design, "F")
+    if not design.absorption:
+        return _tested(design.rank - 1)
+    if not design.rank:
+        raise Undefined("the model has only fixed effects")
+    return design.rank
+
+
+def _f_is_from_covariance(fit: Fit) -> bool:
+    """Say whether the sums of squares cannot give F. They would test absorbed effects too."""
+    return needs_wald_test(fit) or fit.find(Absorption) is not None
 
 
 @_f_test(
     "F",
-    "The test that every slope is zero; with robust errors, the Wald test from their covariance.",
+    "The test that every slope is zero, given any absorbed effects; with robust errors, the Wald "
+    "test from their covariance.",
     relabel=(_WALD, "Wald F"),
 )
 def f_statistic(fit: Fit) -> float:
     slopes = _slope_count(fit)
     require_error(fit)
-    if needs_wald_test(fit):
+    if _f_is_from_covariance(fit):
         return _wald_test(fit).f
     variance = extra(fit, Deviance).dispersion or residual_se(fit) ** 2
     return (null_deviance(fit) - deviance(fit)) / slopes / variance
@@ -103,7 +114,7 @@ def f_statistic(fit: Fit) -> float:
 @_f_test("p of F", "The p-value of F.", form="p", relabel=(_WALD, "p of Wald F"))
 def f_p(fit: Fit) -> float:
     statistic = max(f_statistic(fit), 0)
-    if needs_wald_test(fit):
+    if _f_is_from_covariance(fit):
         return _wald_test(fit).p_value
     slopes = _slope_count(fit)
     if extra(fit, Deviance).dispersion:  # a known variance
