@@ -99,3 +99,10 @@ def test_a_column_of_text_in_exog_is_a_factor():
     exog = pd.DataFrame({"const": 1, "job": JOBS.job})
     result = lm.IV2SLS(JOBS.lwage, exog, None, None).fit()
     assert headings(ols("lwage ~ job", JOBS), result) == ["job (ref. a: factory)"]
+
+
+def test_references_that_linearmodels_forgot_are_not_taken_to_be_the_same():
+    models = [within("lwage ~ 1 + job", data) for data in (PANEL, PANEL[PANEL.manuf == 0])]
+    assert headings(*models) == []
+    assert stubs(smr.table(models)).count("c) trade") == 2
+    assert stubs(smr.table([models[0]] * 2)).count("c) trade") == 1

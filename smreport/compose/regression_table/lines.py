@@ -8,6 +8,7 @@ from typing import NamedTuple
 from smreport.compose.wording.labels import Labels, bare
 from smreport.compose.wording.ratios import ratio_name
 from smreport.findings.coefficients import ROLES, Entry, EquationEntries
+from smreport.formula.column_names import contrasted_levels, with_references
 from smreport.formula.terms import Column, Factor
 from smreport.model.parameters import Role
 
@@ -64,13 +65,22 @@ def _labelled_identity(term: Column, labels: Labels) -> _Identity:
     return _identity(tuple(labelled))
 
 
+def _told_apart(equation: EquationEntries) -> list[Column]:
+    """Return the terms, with the levels that have columns standing in for an unknown reference."""
+    terms = [entry.term for entry in equation.entries]
+    stand_ins = {
+        code: repr(sorted(map(str, levels))) for code, levels in contrasted_levels(terms).items()
+    }
+    return with_references(terms, stand_ins) if stand_ins else terms
+
+
 def _lined_up(parts: Sequence[tuple[str, EquationEntries]], labels: Labels) -> EquationLines:
     """Line up one equation, which is given with the key of each model that has it."""
     intercept = _identity(())
     groups: dict[Hashable, dict[Hashable, TermLine]] = {intercept.group: {}}  # it comes first
     for key, equation in parts:
-        for entry in equation.entries:
-            group, coefficient = _labelled_identity(entry.term, labels)
+        for entry, term in zip(equation.entries, _told_apart(equation), strict=True):
+            group, coefficient = _labelled_identity(term, labels)
             siblings = groups.setdefault(group, {})
             # Two of one model's coefficients may have the same name, and each needs a line.
             while coefficient in siblings and key in siblings[coefficient].estimates:
