@@ -184,6 +184,7 @@ def test_the_docs_table_of_capabilities_is_true():
         "constrained": "fit_constrained",
         "gls": "GLS(sigma=matrix)",
         "mi": "MI",
+        "did2s": "did2s",
     }
     for name in (MODELS | OTHERS).keys() - {"lasso_logit", "quasi", "tweedie"}:
         result = fitted(name)

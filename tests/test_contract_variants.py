@@ -200,6 +200,8 @@ FITS = {
 }
 # These take no missing rows, and cannot fit a column of zeros or a redundant one.
 TAKE_NO_VARIANT = {"clogit", "cpoisson", "2sls"}
+# These share the reader of "liml" or of "feols", which meet the variants.
+TAKE_NO_VARIANT |= {"gmm", "first_stage", "felogit", "did2s"}
 # Missing rows are what these are for, so the zoo's own examples have them.
 IMPUTED = ("mice", "mi")
 SERIES = {"autoreg", "arima", "airline"}
@@ -417,7 +419,10 @@ def comparable_coefficients(frame, name, variant):
         # The fit's own contrasts are with the empty level. A crude fit is free to choose another.
         is_crude = frame.index.get_level_values("model") == "Crude"
         frame.loc[(terms != "x") & ~is_crude, ["estimate", "std_error", "p_value"]] = np.nan
-        frame = frame[terms != "g[T.b]"]
+        if name in ("feols", "feiv", "fepois"):  # pyfixest makes the last level the reference
+            frame = frame.rename(index={"g[T.b]": "g[T.e]"})
+        else:
+            frame = frame[terms != "g[T.b]"]
     if variant == "empty_middle":
         frame = frame[terms != "g[T.c]"]
         if name in INVERT_A_HESSIAN:

@@ -113,6 +113,8 @@ gaps = crime[["murder", "poverty", "single"]].reset_index(drop=True)
 gaps = gaps.assign(single=gaps.single.mask(gaps.index % 4 == 1))
 workers, wages = from_r("wooldridge", "mroz").dropna(), from_r("wooldridge", "wagepan")
 panel, WAGE = wages.set_index(["nr", "year"]), "lwage ~ union + married + expersq"
+staggered = wages.assign(treated=wages.year > 1982 + wages.nr % 7)
+SCHOOLING = "lwage ~ 1 + exper + expersq + [educ ~ motheduc + fatheduc]"
 # These lack some of statsmodels' usual attributes, or predictions.
 OTHERS = {
     "cox": lambda: smf.phreg("time ~ C(sex) + age", lung, status="dead", ties="efron").fit(),
@@ -148,6 +150,12 @@ OTHERS = {
         "lwage ~ married | nr + year | union ~ manuf + trad", wages, vcov={"CRV1": "nr"}
     ),
     "fepois": lambda: pf.fepois("hours ~ union + married | nr + year", wages, vcov={"CRV1": "nr"}),
+    "felogit": lambda: pf.feglm("union ~ married + lwage | year", wages, "logit"),
+    "did2s": lambda: pf.did2s(
+        staggered, "lwage", "~ 0 | nr + year", "~ i(treated, ref=False)", "treated", "nr"
+    ),
+    "gmm": lambda: lm.IVGMM.from_formula(SCHOOLING, workers).fit(cov_type="kernel", kernel="qs"),
+    "first_stage": lambda: lm.IV2SLS.from_formula(SCHOOLING, workers).fit().first_stage,
     "autoreg": lambda: sm.tsa.AutoReg(hormone, 2).fit(),
     "arima": lambda: sm.tsa.ARIMA(hormone, order=(1, 0, 0)).fit(),
     "airline": lambda: sm.tsa.SARIMAX(air, order=(0, 1, 1), seasonal_order=(0, 1, 1, 12)).fit(

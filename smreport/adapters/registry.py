@@ -1,6 +1,7 @@
 """Finds the adapter for a result, by exact class: a subclass may mean something else entirely."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from typing import Any
 
 from smreport.errors import OptionError, SmreportError, UnsupportedModelError
@@ -12,10 +13,13 @@ ADAPTERS: dict[type | str, Adapter] = {}
 LONGEST_QUOTE = 40  # characters of a value that an error message repeats
 
 
+def _package(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
+
+
 def adapter_for(kind: type) -> Adapter | None:
     """Return the adapter that is registered for exactly this class, or for its name."""
-    by_name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
-    return ADAPTERS.get(kind) or ADAPTERS.get(by_name)
+    return ADAPTERS.get(kind) or ADAPTERS.get(f"{_package(kind)}.{kind.__name__}")
 
 
 def register(*classes: type | str, like: type | None = None) -> Callable[[Adapter], Adapter]:
@@ -79,13 +83,17 @@ def read(result: Any) -> Fit:
 def _unsupported(kind: type) -> UnsupportedModelError:
     """Return the error for a class that has no adapter."""
     parent = next((base for base in kind.__mro__ if adapter_for(base)), None)
-    remedy = "Pass one fitted result."
-    if parent:
+    if parent is None:
+        remedy = "Pass one fitted result."
+    elif _package(parent) == _package(kind):  # a library's own subclass is another estimator
+        remedy = f"It is another estimator than {parent.__name__}, and cannot be read as that is."
+    else:
         remedy = (
             f"If it is read just as {parent.__name__} is, call "
             f"smreport.register({kind.__name__}, like={parent.__name__})."
         )
-    supported = sorted(key if isinstance(key, str) else key.__name__ for key in ADAPTERS)
+    names = [key if isinstance(key, str) else key.__name__ for key in ADAPTERS]
+    supported = sorted(name for name in names if "._" not in name)  # no private classes
     return UnsupportedModelError(
         f"smreport has no adapter for {kind.__name__}. {remedy} Supported models: "
         f"{', '.join(supported)}. help(smreport.register) shows how to add another class."
@@ -108,6 +116,8 @@ def named(models: Any) -> dict[str, Any]:
     """Return one result, a sequence of them or a mapping as a dict. Unnamed ones are numbered."""
     if hasattr(models, "all_fitted_models"):  # pyfixest's multiple estimation
         models = models.to_list()
+    elif type(models).__name__ == "FirstStageResults":  # linearmodels' has one for each predictor
+        models = list(copy(models).individual.values())
     if not _is_collection(models):
         return {"(1)": models}
     if not isinstance(models, Mapping):

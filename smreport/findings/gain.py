@@ -87,6 +87,9 @@ def _test_of_gain(fit: Fit, null: Basis, f_statistic: float) -> tuple[float, flo
     if fit.design and fit.design.has_constant():
         test = wald_test(slopes_beyond(fit, floats(null.matrix @ null.transform)))
         return test.p_value, test.df
+    if fit.design and fit.likelihood and fit.likelihood.null_k == 0:  # as of first differences
+        test = wald_test(design_coefficients(fit)[0])
+        return test.p_value, test.df
     df = max(fit.k - null.rank, 1)
     df_resid = len(fit.required_predictions.observed) - fit.k
     return float(special.fdtrc(df, df_resid, f_statistic)), df

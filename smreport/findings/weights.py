@@ -1,15 +1,15 @@
 """The weights that a model was fitted with."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from smreport.model.fit import Fit
+from smreport.model.fit import Fit, WeightsKind
 from smreport.numerics.arrays import Array
 
 
 class Weights(NamedTuple):
     """One set of weights, with its variable if the library recorded that."""
 
-    kind: Literal["precision", "frequency"]
+    kind: WeightsKind
     variable: str | None
 
 
@@ -23,6 +23,9 @@ def _variable(fit: Fit, weights: Array) -> str | None:
 
 def weights_of(fit: Fit) -> list[Weights]:
     """Return the weights that the user gave. A binomial's trials are not among them."""
+    specification = fit.specification
+    if not fit.predictions and specification.weights_kind is not None:
+        return [Weights(specification.weights_kind, name) for name in specification.weight_names]
     sample = fit.observations
     weights = []
     if sample.precision is not None and sample.trials is None:

@@ -22,7 +22,9 @@ class Dropped(StrEnum):
     TRUNCATED = "at or below the truncation point"
     UNVARYING = "in groups whose response does not vary"
     STARTING = "lost to lags or differencing"
-    UNUSABLE = "with missing values, or fitted exactly by a fixed effect"
+    INFINITE = "with infinite values"
+    SINGLETON = "alone in a level of a fixed effect"
+    SEPARATED = "whose response is predicted perfectly"
     UNSHARED = "that another model lacks"
 
 
@@ -59,6 +61,7 @@ class Rows:
     labels: Any = None  # the pandas index of the rows used
     frame: Any = None  # the formula's data
     dropped: tuple[tuple[int, Dropped], ...] = ()  # how many, and why
+    lost_labels: bool = False  # the data had an index, but the library threw it away
 
     @cached_property
     def positions(self) -> Index:
@@ -80,6 +83,8 @@ class Rows:
     def name(self, row: int) -> str:
         """Return a row's label for a sentence or a figure. A bare number becomes "row 7"."""
         (label,) = self.index[row : row + 1].tolist()
+        if self.lost_labels:
+            return f"position {label}"
         if isinstance(label, tuple):
             return f"({', '.join(map(level_label, label))})"
         return f"row {label}" if isinstance(label, int) else level_label(label)

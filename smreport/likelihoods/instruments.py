@@ -9,6 +9,7 @@ import numpy as np
 from smreport.formula.terms import Column
 from smreport.model.absorption import Absorption
 from smreport.model.dependence import Dependence
+from smreport.model.kernels import Hac
 from smreport.numerics.arrays import Array, Mask, floats
 from smreport.numerics.basis import Basis
 
@@ -28,6 +29,7 @@ class Instruments:
     dependence: Dependence
     is_robust: bool
     absorption: Absorption | None
+    hac: Hac | None = None
 
     @cached_property
     def basis(self) -> Basis:
@@ -63,6 +65,10 @@ class Instruments:
         if not self.is_robust:
             return floats(np.eye(axes.shape[1]) * (errors @ errors) / df_resid)
         scores = axes * errors[:, None]
+        if self.hac is not None:
+            periods = self.hac.periods
+            correction = periods / (periods - 1) * (self.count - 1) / df_resid
+            return self.hac.variance(scores) * correction
         dependence = self.dependence
         if not dependence.clusters:
             if self.frequency is not None:

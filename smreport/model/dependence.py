@@ -9,6 +9,7 @@ import pandas as pd
 
 from smreport.errors import DataError
 from smreport.formula.rows import FrameColumns, Rows
+from smreport.model.kernels import Hac
 from smreport.numerics.arrays import Array, Index, floats
 from smreport.numerics.ranks import Ties
 
@@ -90,7 +91,7 @@ class Dependence:
         Liang and Zeger's, added over the ways with nothing subtracted for their overlap.
         """
         if self.time is not None:
-            return _newey_west(_group_totals(self.time, scores), self.lags)
+            return Hac(self.time, self.lags).variance(scores)
         if not self.clusters:
             return floats(scores.T @ scores)
         totals_by_way = [_group_totals(codes, scores) for codes in self.ways]
@@ -111,15 +112,6 @@ class Dependence:
         if self.called:
             return list(self.called)
         return [column_like(labels, rows) for labels in self.clusters]
-
-
-def _newey_west(scores: Array, lags: int) -> Array:
-    """Return the long-run variance of the sum of a series of scores, with Bartlett's weights."""
-    variance = scores.T @ scores
-    for lag in range(1, lags + 1):
-        autocovariance = scores[lag:].T @ scores[:-lag]
-        variance += (1 - lag / (lags + 1)) * (autocovariance + autocovariance.T)
-    return floats(variance)
 
 
 def column_like(labels: Any, rows: Rows) -> str | None:

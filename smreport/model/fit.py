@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class Strata(NamedTuple):
     size: int  # how many groups
 
 
+type WeightsKind = Literal["precision", "frequency"]
+
+
 class Specification(NamedTuple):
     formula: str | None = None
     event: str | None = None  # the level that counts as one, of a response that is not numeric
@@ -37,6 +40,7 @@ class Specification(NamedTuple):
     durations: Array | None = None  # of a survival model, whose cases are its events
     strata: Strata | None = None
     weight_names: tuple[str, ...] = ()  # of the weights' variables, if the library records them
+    weights_kind: WeightsKind | None = None  # for a fit that no longer has their values
     is_rate: bool = False  # it predicts a count for each row's exposure, even if none exceeds 1
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
 
+from smreport.model.kernels import Kernel
+
 
 class ErrorKind(Enum):
     NONE = auto()
@@ -38,7 +40,8 @@ class Errors:
     df: float | None = None  # for joint tests, where it is not the residual degrees of freedom
     clusters: tuple[int, ...] = ()  # how many, in each way
     variant: str = ""  # the library's code for it, such as HC3 or CRV3
-    lags: int | None = None
+    lags: float | None = None  # or the bandwidth of a kernel that weights every lag
+    kernel: Kernel = Kernel.BARTLETT
 
 
 def robust(variant: str = "") -> Errors:

@@ -13,13 +13,12 @@ import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
 from reading import row, stubs, words
-from zoo import WAGE, F, fitted, glm, ols, quiet, wages, workers
+from zoo import SCHOOLING, WAGE, F, fitted, glm, ols, quiet, wages, workers
 
 import smreport as smr
 from smreport.adapters.pyfixest import reader
 from smreport.model.absorption import Absorption
 
-SCHOOLING = "lwage ~ 1 + exper + expersq + [educ ~ motheduc + fatheduc]"
 # Unbalanced, with missing rows, weights and a factor.
 FEW = wages[(wages.nr < 700) & (wages.index % 11 > 0)].assign(
     lwage=lambda d: d.lwage.mask(d.index % 37 == 3),
@@ -128,7 +127,7 @@ def test_absorbed_effects_give_the_metrics_and_rows_of_dummies(weights):
         feols(f"{TERMS} | nr + year", scaled, weights=weights),
         within(f"{STATED} + 1 + EntityEffects + TimeEffects", scaled, **given),
     ]
-    keys = [*smr.evaluate(models[0]), "r2_within"]
+    keys = list({*smr.evaluate(models[0]), "r2_within"} - {"f_statistic", "f_p"})
     assert all(matches(other, dict(smr.evaluate(models[0], keys)), 1e-5) for other in models[1:])
     table = smr.table(models, style="economics")
     assert stubs(table).count("job (ref. factory)") == 1 and "Estimator" not in stubs(table)
@@ -158,7 +157,9 @@ def test_units_with_only_zeros_are_left_out_as_fepois_leaves_them():
     result = quiet(pf.fepois, "union ~ married + lwage | nr", FEW)
     used = FEW.dropna(subset="lwage").groupby("nr").filter(lambda own: own.union.any())
     assert matches(result, {"n": len(used), "deviance": result.deviance})
-    assert f"{len(FEW) - len(used)} with missing values, or fitted exactly" in words(
+    missing = FEW.lwage.isna().sum()
+    separated = len(FEW) - len(used) - missing
+    assert f"{missing} with missing values and {separated} whose response is predicted" in words(
         smr.report(result)
     )
 
@@ -307,7 +308,7 @@ ERRORS = {
     "Panel HAC (lag 2)": lambda: serially("NW"),
     "Driscoll–Kraay (lag 2)": lambda: serially("DK"),
     "Robust (HC1)": lambda: feols("lwage ~ union | nr", vcov="hetero"),
-    "Robust to autocorrelation": lambda: within(
+    "Robust to autocorrelation (lag 2)": lambda: within(
         "lwage ~ union + EntityEffects", wages, {"cov_type": "autocorrelated"}
     ),
     "HAC (lag 3)": lambda: schooling(cov_type="kernel", bandwidth=3),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,14 @@ from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.instruments import Instruments
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent, Design
+from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Flaws
+from smreport.model.kernels import Hac
+from smreport.model.notes import Note
 from smreport.model.parameters import Aliasing, Equation, Meaning, Parameters, Ratio
 from smreport.model.predictions import Predictions
 from smreport.model.residuals import PlainResiduals
+from smreport.model.standard_errors import Errors
 from smreport.numerics.arrays import Array, Index, floats, weighted
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
@@ -28,6 +32,23 @@ from smreport.residuals.within import WithinResiduals
 
 ELSEWHERE = Absent("smreport rebuilds and refits only the models of statsmodels")
 INSTRUMENTED = Absent("an instrumented fit aims at a cause, not at likelihood or prediction")
+
+
+class Covariance(NamedTuple):
+    """A fit's standard errors, the rows that they allow to be dependent, and any kernel."""
+
+    errors: Errors
+    dependence: Dependence
+    hac: Hac | None = None
+    notes: tuple[Note, ...] = ()
+
+
+class _Differenced(Glm):
+    """Least squares on first differences. Differencing takes the intercept from the null too."""
+
+    @cached_property
+    def null(self) -> Predictions:
+        return self.predictions.predicting(np.zeros(1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +71,8 @@ class Econometric:
     instruments: Array | None = None
     offset: Array | None = None
     dropped: Sequence[Column] = ()
+    hac: Hac | None = None  # the kernel of its covariance, which a first stage shares
+    is_differenced: bool = False
 
     @cached_property
     def within_response(self) -> Array:
@@ -71,23 +94,31 @@ class Econometric:
         )
 
 
-def _parameters(model: Econometric, basis: Basis, slope_places: Index) -> Parameters:
-    """Return the parameters. Those of the dropped terms come last, and are not identified."""
-    n_estimated = len(model.params)
-    n_dropped = len(model.dropped)
-    is_count = model.sample.outcome == "count"
-    main = Equation(
-        [*model.terms, *model.dropped],
-        np.arange(n_estimated + n_dropped),
-        Meaning(ratio=Ratio.RATE) if is_count else Meaning(is_additive=True),
-        lambda: np.pad(model.within, [(0, 0), (0, n_dropped)]),
+def with_dropped(parameters: Parameters, dropped: Sequence[Column]) -> Parameters:
+    """Add the columns that a library dropped to the end of one equation, as not identified."""
+    if not dropped:
+        return parameters
+    (main,) = parameters.equations
+    count = len(dropped)
+    places = np.arange(len(main.places) + count)
+    matrix = main.matrix
+    padded = None if matrix is None else lambda: np.pad(floats(matrix()), [(0, 0), (0, count)])
+    return replace(
+        parameters,
+        values=np.pad(parameters.values, (0, count)),
+        covariance=np.pad(parameters.covariance, (0, count)),
+        equations=[Equation([*main.columns, *dropped], places, main.meaning, padded)],
+        aliasing=[*parameters.aliasing, Aliasing(places[-count:], np.eye(count), np.ones(count))],
     )
-    aliasing = list(Aliasing.of(basis, slope_places))
-    if n_dropped:
-        aliasing.append(Aliasing(main.places[n_estimated:], np.eye(n_dropped), np.ones(n_dropped)))
-    values = np.pad(model.params, (0, n_dropped))
-    covariance = np.pad(model.covariance, (0, n_dropped))
-    return Parameters(values, covariance, [main], model.df, aliasing)
+
+
+def _parameters(model: Econometric, basis: Basis, slope_places: Index) -> Parameters:
+    is_count = model.sample.outcome == "count"
+    meaning = Meaning(ratio=Ratio.RATE) if is_count else Meaning(is_additive=True)
+    main = Equation(model.terms, np.arange(len(model.params)), meaning, lambda: model.within)
+    aliasing = Aliasing.of(basis, slope_places)
+    estimated = Parameters(model.params, model.covariance, [main], model.df, aliasing)
+    return with_dropped(estimated, model.dropped)
 
 
 def _instruments(fit: Fit, model: Econometric) -> Instruments | None:
@@ -105,6 +136,7 @@ def _instruments(fit: Fit, model: Econometric) -> Instruments | None:
         dependence=fit.dependence,
         is_robust=bool(fit.errors.robust_to),
         absorption=model.absorption,
+        hac=model.hac,
     )
     return system if system.endogenous.any() else None
 
@@ -136,8 +168,11 @@ def _with_likelihood(fit: Fit, model: Econometric, rank: int, slope_places: Inde
     family = Poisson() if is_count else Gaussian()
     link = LOG if is_count else IDENTITY
     fixed_scale = 1.0 if is_count else None
-    glm = Glm(family, link, sample, link.forward(sample.predicted), model.offset)
+    glm_class = _Differenced if model.is_differenced else Glm
+    glm = glm_class(family, link, sample, link.forward(sample.predicted), model.offset)
     likelihood = distributions.likelihood(glm, fixed_scale)
+    if model.is_differenced:
+        likelihood = replace(likelihood, null_k=0)
 
     def has_constant() -> bool:
         return bool(absorption) or Basis(model.matrix).spans(np.ones(len(model.matrix)))

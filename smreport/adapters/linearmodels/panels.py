@@ -1,5 +1,6 @@
 """linearmodels' panel estimators."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -7,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from smreport.adapters.builders.econometric import Econometric, read_econometric
+from smreport.adapters.linearmodels import errors
 from smreport.adapters.linearmodels.columns import read_columns
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.covariance import by_clusters, in_periods
 from smreport.adapters.statsmodels.source import unless_ones
+from smreport.formula.column_names import column_named
 from smreport.formula.rows import Dropped, Rows
+from smreport.formula.terms import Column
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
 from smreport.model.notes import Note, Topic
 from smreport.model.predictions import Predictions
-from smreport.model.standard_errors import ErrorKind, Errors, robust, serial
 from smreport.numerics.arrays import Array, floats
 
 _ESTIMATORS = {
@@ -31,6 +33,7 @@ _ESTIMATORS = {
 }
 # These regress other rows than the user's, and a note says which.
 _DERIVED_ROWS = {"BetweenOLS": Topic.ENTITY_MEANS, "FirstDifferenceOLS": Topic.FIRST_DIFFERENCES}
+_NOT_PREDICTORS = ("1", "EntityEffects", "FixedEffects", "TimeEffects")
 _NO_LIKELIHOOD_REASONS = {
     "RandomEffects": Absent("it is fitted by feasible GLS, which maximises no likelihood"),
     "FamaMacBeth": Absent("it averages a regression for each period"),
@@ -40,25 +43,6 @@ _NO_LIKELIHOOD_REASONS = {
 def _covariance_estimator(result: Any) -> Any:
     """Return the object that computes the covariance, which holds the data as they were fitted."""
     return result._deferred_cov.__self__
-
-
-def _errors(covariance: Any, df: float | None) -> tuple[Errors, Dependence]:
-    """Name the standard errors, and find which rows they allow to be dependent."""
-    match type(covariance).__name__:
-        case "ClusteredCovariance":
-            return by_clusters(covariance._clusters, df)
-        case "DriscollKraay":
-            lags = None if covariance._bandwidth is None else int(covariance._bandwidth)
-            dependence = in_periods(covariance._time_ids.ravel(), lags)
-            return serial(ErrorKind.DRISCOLL_KRAAY, lags, df), dependence
-        case "ACCovariance":
-            errors = Errors(ErrorKind.AUTOCORRELATED, ("autocorrelation",), df)
-            return errors, Dependence((covariance._entity_ids.ravel(),))
-        case "HeteroskedasticCovariance":
-            return robust(), Dependence()
-        case "FamaMacBethCovariance":
-            return Errors(ErrorKind.FAMA_MACBETH), Dependence()
-    return Errors(ErrorKind.CLASSICAL), Dependence()
 
 
 def _absorption(model: Any) -> Absorption | None:
@@ -84,7 +68,44 @@ def _rows(result: Any, class_name: str) -> Rows:
     if not result._not_null.all():
         rows = rows.keep(result._not_null, Dropped.MISSING)
     is_singleton = vars(result.model).get("_singleton_index")
-    return rows if is_singleton is None else rows.keep(~is_singleton, Dropped.UNUSABLE)
+    return rows if is_singleton is None else rows.keep(~is_singleton, Dropped.SINGLETON)
+
+
+def _weights(result: Any, class_name: str) -> Array:
+    """Return the weights of the rows that were regressed, scaled to a mean of 1."""
+    model = result.model
+    if class_name not in _DERIVED_ROWS:
+        return floats(model.weights.values2d).ravel()
+    if np.array_equal(result._wresids, result._resids):
+        return np.ones(result.nobs)
+    if class_name == "BetweenOLS":
+        _, _, totals = model._prepare_between()
+        return floats(totals).ravel()
+    # The variance of a difference is the sum of its two rows' variances.
+    variances = 1 / model.weights.panel.values[0]  # a row for each period
+    periods, entities = model.weights.panel.major_axis, model.weights.panel.minor_axis
+    later = periods.get_indexer(result._index.get_level_values(1))
+    entity = entities.get_indexer(result._index.get_level_values(0))
+    weights = 1 / (variances[later, entity] + variances[later - 1, entity])
+    return floats(weights / weights.mean())
+
+
+def _absorbed_terms(formula: str | None, estimated: Sequence[Column]) -> list[Column]:
+    """Return the formula's terms that have no column left. linearmodels forgets their names."""
+    if not formula:
+        return []
+    from formulaic import Formula
+
+    kept = {frozenset(factor.code for factor in column.factors) for column in estimated}
+    stems = {column.name.partition("[")[0] for column in estimated}
+    absorbed = []
+    for term in Formula(formula.partition("~")[2]):
+        codes = [factor.expr for factor in term.factors]
+        name = ":".join(codes)
+        is_kept = frozenset(codes) in kept or name in stems
+        if not is_kept and name not in _NOT_PREDICTORS:
+            absorbed.append(column_named(name))
+    return absorbed
 
 
 def _arrays(result: Any, class_name: str) -> tuple[Predictions, Array, Array]:
@@ -92,13 +113,11 @@ def _arrays(result: Any, class_name: str) -> tuple[Predictions, Array, Array]:
     model = result.model
     y = floats(model.dependent.values2d).ravel()
     matrix = floats(model.exog.values2d)
-    weights = floats(model.weights.values2d).ravel()
+    weights = _weights(result, class_name)
     if class_name in _NO_LIKELIHOOD_REASONS:
         predicted = matrix @ np.ravel(result._params)
         return Predictions(y, predicted, precision=unless_ones(weights)), matrix, matrix
     residuals = floats(result._resids).ravel()
-    if class_name in _DERIVED_ROWS:  # their weights are kept only within the residuals
-        weights = np.nan_to_num(np.round((np.ravel(result._wresids) / residuals) ** 2, 10), nan=1)
     weighted_data = _covariance_estimator(result)
     within = floats(weighted_data._x) / np.sqrt(weights)[:, None]
     if class_name in _DERIVED_ROWS:
@@ -112,11 +131,16 @@ def read_panel(result: Any, class_name: str) -> Fit:
     model = result.model
     sample, matrix, within = _arrays(result, class_name)
     df = float(result.df_resid) if result._debiased else None
-    errors, dependence = _errors(_covariance_estimator(result), df)
+    covariance = errors.of_panel(_covariance_estimator(result), df)
+    dependence = covariance.dependence
     if class_name == "RandomEffects" and not dependence:
         dependence = Dependence((model.dependent.entity_ids.ravel(),), in_model=True)
-    n_dropped = model._x.shape[1] - len(result._var_names)  # by drop_absorbed=True
-    terms = read_columns(result._var_names, model.dependent.index, model.exog._original, n_dropped)
+    n_absorbed = model._x.shape[1] - len(result._var_names)  # by drop_absorbed=True
+    terms = read_columns(result._var_names, model.dependent.index, model.exog._original, n_absorbed)
+    absorbed = _absorbed_terms(model.formula, terms) if n_absorbed else []
+    notes = [Note(_DERIVED_ROWS[class_name])] if class_name in _DERIVED_ROWS else []
+    if n_absorbed > len(absorbed):
+        notes.append(Note(Topic.UNNAMED_ABSORBED, (n_absorbed,)))
     solved = Econometric(
         terms=terms,
         params=np.ravel(result._params),
@@ -126,6 +150,8 @@ def read_panel(result: Any, class_name: str) -> Fit:
         matrix=matrix,
         within=within,
         absorption=_absorption(model),
+        dropped=absorbed,
+        is_differenced=class_name == "FirstDifferenceOLS",
     )
     return read_econometric(
         solved,
@@ -133,9 +159,9 @@ def read_panel(result: Any, class_name: str) -> Fit:
         estimator=_ESTIMATORS[class_name],
         response=str(model.dependent.vars[0]),
         rows=_rows(result, class_name),
-        errors=errors,
+        errors=covariance.errors,
         dependence=dependence,
-        notes=[Note(_DERIVED_ROWS[class_name])] if class_name in _DERIVED_ROWS else [],
+        notes=notes,
         specification=Specification(model.formula),
     )
 

@@ -1,36 +1,65 @@
-"""pyfixest's feols, with or without instruments, and fepois."""
+"""pyfixest's feols, with or without instruments, fepois, feglm and difference-in-differences."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from smreport.adapters.builders.econometric import Econometric, read_econometric
+from smreport.adapters.builders.econometric import (
+    Covariance,
+    Econometric,
+    read_econometric,
+    with_dropped,
+)
 from smreport.adapters.pyfixest.columns import read_columns
+from smreport.adapters.pyfixest.errors import read_covariance
 from smreport.adapters.registry import register
-from smreport.adapters.statsmodels.covariance import in_periods
 from smreport.adapters.statsmodels.source import unless_ones
 from smreport.errors import UnsupportedModelError
-from smreport.formula.rows import Dropped, Rows, column_names
-from smreport.formula.terms import Column
+from smreport.formula.rows import Dropped, Rows
+from smreport.formula.terms import Column, level_label
 from smreport.model.absorption import Absorption
 from smreport.model.capabilities import Absent
-from smreport.model.coefficients import Coefficients
 from smreport.model.dependence import Dependence
-from smreport.model.fit import Fit, Specification
-from smreport.model.parameters import Ratio
+from smreport.model.fit import Fit, Flaws, Specification, WeightsKind
+from smreport.model.kernels import Hac
+from smreport.model.notes import Note, Topic
+from smreport.model.parameters import Equation, Meaning, Parameters, Ratio
 from smreport.model.predictions import Predictions
-from smreport.model.standard_errors import ErrorKind, Errors, clustered, robust, serial
+from smreport.model.standard_errors import Errors
 from smreport.numerics.arrays import Array, floats
 
 OLDEST_RELEASE = (0, 70)  # it moved nearly every attribute that is read here
 LEAN = Absent("it was fitted with lean=True or store_data=False, which discard its data")
 VARYING_SLOPES = Absent("smreport reads only the coefficients of a fit with varying slopes")
+OTHER_FAMILY = Absent("smreport reads only the coefficients of this family of feglm")
+TWO_STAGES = Absent("did2s keeps only its second stage, whose fit is not that of the model")
+
+
+class _Method(NamedTuple):
+    """What one of pyfixest's methods estimates. `only_coefficients` says why no more is read."""
+
+    estimator: str
+    ratio: Ratio | None = None
+    is_linear: bool = False
+    only_coefficients: Absent | None = None
+
+
+_LEAST_SQUARES = _Method("OLS", is_linear=True)
+_METHODS = {
+    "feols": _LEAST_SQUARES,
+    "twfe": _LEAST_SQUARES,  # this and the next are event_study's
+    "saturated": _LEAST_SQUARES,
+    "did2s": _Method("Two-stage DiD", is_linear=True, only_coefficients=TWO_STAGES),
+    "fepois": _Method("Poisson", Ratio.RATE),
+    "feglm-logit": _Method("Logit", Ratio.ODDS, only_coefficients=OTHER_FAMILY),
+    "feglm-probit": _Method("Probit", only_coefficients=OTHER_FAMILY),
+    "feglm-gaussian": _Method("OLS", is_linear=True, only_coefficients=OTHER_FAMILY),
+}
 
 
 @cache
@@ -49,46 +78,15 @@ def _check_version() -> None:
         )
 
 
-def _errors(result: Any, data: Any) -> tuple[Errors, Dependence]:
-    """Name the standard errors, and find which rows they allow to be dependent."""
-    if not _has_coefficients(result):
-        return Errors(), Dependence()
-    covariance = result.variance_covariance
-    match covariance.spec.vcov_type:
-        case "CRV":
-            return _clustered_errors(covariance, data)
-        case "HAC":
-            return _serial_errors(covariance, data)
-        case "iid":
-            return Errors(ErrorKind.CLASSICAL), Dependence()
-    return robust(covariance.spec.vcov_type_detail.replace("hetero", "HC1")), Dependence()
-
-
-def _clustered_errors(covariance: Any, data: Any) -> tuple[Errors, Dependence]:
-    names = covariance.spec.clustervar
-    detail = covariance.spec.vcov_type_detail
-    ways: tuple[Any, ...] = ()
-    if set(names) <= set(column_names(data)):
-        ways = tuple(np.asarray(data[name]) for name in names)
-    counts = tuple(len(pd.unique(way)) for way in ways) or (min(covariance.G),)
-    variant = "" if detail == "CRV1" else detail
-    dependence = Dependence(ways, is_unknown=not ways, called=names)
-    return clustered(counts, float(covariance.df_t), variant), dependence
-
-
-def _serial_errors(covariance: Any, data: Any) -> tuple[Errors, Dependence]:
-    spec = covariance.spec
-    panel = None
-    method = ErrorKind.DRISCOLL_KRAAY
-    if spec.vcov_type_detail == "NW":
-        panel = spec.panel_id
-        method = ErrorKind.PANEL_HAC if panel else ErrorKind.HAC
-    errors = serial(method, spec.lag, float(covariance.df_t))
-    if data is None:
-        return errors, Dependence(is_unknown=True)
-    if panel:
-        return errors, Dependence((data[panel].to_numpy(),))
-    return errors, in_periods(data[spec.time_id].to_numpy(), spec.lag)
+def _method(result: Any) -> _Method:
+    """Return what was estimated. A class does not settle that: did2s returns a plain Feols."""
+    name = result.model.method
+    if name not in _METHODS:
+        raise UnsupportedModelError(
+            f"smreport cannot read this result, because it does not know pyfixest's method "
+            f"{name!r}. It reads feols, fepois, feglm, did2s and event_study."
+        )
+    return _METHODS[name]
 
 
 def _has_coefficients(result: Any) -> bool:
@@ -101,9 +99,18 @@ def _is_poisson(result: Any) -> bool:
 
 
 def _estimator(result: Any) -> str:
-    if _is_poisson(result):
-        return "Poisson"
-    return "2SLS" if result.model.is_iv else "OLS"
+    if result.model.is_iv:
+        return "2SLS"
+    estimator = _method(result).estimator
+    if estimator == "OLS" and _weights_kind(result) == "precision":
+        return "WLS"
+    return estimator
+
+
+def _weights_kind(result: Any) -> WeightsKind | None:
+    if result.options.weights is None:
+        return None
+    return "frequency" if result.options.weights_type == "fweights" else "precision"
 
 
 def _estimates(result: Any) -> tuple[Array, Array, float | None]:
@@ -111,17 +118,26 @@ def _estimates(result: Any) -> tuple[Array, Array, float | None]:
     if not _has_coefficients(result):
         return np.empty(0), np.empty((0, 0)), None
     covariance = result.variance_covariance
-    df = None if _is_poisson(result) else float(covariance.df_t)
+    df = float(covariance.df_t) if _method(result).is_linear else None
     return floats(result.coeftable.estimate), floats(covariance.vcov), df
 
 
 def _rows(result: Any, data: Any) -> Rows:
     """Return the fitted rows. pyfixest keeps their positions, but not their labels."""
+    counts = result.sample_info.dropped_by_stage
     used = result.model_matrix.dependent.index.to_numpy()
-    total = len(used) + len(result.sample_info.dropped_row_index)
-    if total == len(used):
-        return Rows(total, frame=data)
-    return Rows(total, frame=data.reindex(range(total))).keep(used, Dropped.UNUSABLE)
+    total = len(used) + counts.total
+    if not counts.total:
+        return Rows(total, frame=data, lost_labels=True)
+    by_reason = [
+        (counts.missing, Dropped.MISSING),
+        (counts.infinite, Dropped.INFINITE),
+        (counts.zero_weight, Dropped.WEIGHTLESS),
+        (counts.singleton, Dropped.SINGLETON),
+        (counts.separation, Dropped.SEPARATED),
+    ]
+    dropped = tuple((count, reason) for count, reason in by_reason if count)
+    return Rows(total, used, frame=data.reindex(range(total)), dropped=dropped, lost_labels=True)
 
 
 def _predictions(result: Any) -> Predictions:
@@ -136,7 +152,9 @@ def _predictions(result: Any) -> Predictions:
     return replace(sample, precision=unless_ones(weights.values))
 
 
-def _econometric(result: Any, terms: Sequence[Column]) -> Econometric:
+def _econometric(
+    result: Any, estimated: Sequence[Column], dropped: Sequence[Column], hac: Hac | None
+) -> Econometric:
     params, covariance, df = _estimates(result)
     model_matrix = result.model_matrix
     if _is_poisson(result):
@@ -148,7 +166,7 @@ def _econometric(result: Any, terms: Sequence[Column]) -> Econometric:
         codes = np.asarray(model_matrix.fixed_effects).T
         absorption = Absorption.of(dict(zip(result.model.fixed_effects, codes, strict=True)))
     return Econometric(
-        terms=terms[: len(params)],
+        terms=estimated,
         params=params,
         covariance=covariance,
         df=df,
@@ -158,50 +176,85 @@ def _econometric(result: Any, terms: Sequence[Column]) -> Econometric:
         absorption=absorption,
         instruments=floats(result.within_data.instruments) if result.model.is_iv else None,
         offset=floats(model_matrix.offset).ravel() if result.options.offset else None,
-        dropped=terms[len(params) :],
+        dropped=dropped,
+        hac=hac,
     )
 
 
-def _coefficients_only(result: Any, terms: Sequence[Column], fields: dict[str, Any]) -> Fit:
+def _coefficients_only(
+    result: Any, estimated: Sequence[Column], dropped: Sequence[Column], **fields: Any
+) -> Fit:
     """Read the coefficients, N and the names of the fixed effects, which need no rows."""
+    method = _method(result)
     params, covariance, df = _estimates(result)
-    block = Coefficients(terms[: len(params)], params, np.sqrt(covariance.diagonal()))
-    if _is_poisson(result):
-        block = replace(block, ratio=Ratio.RATE)
-    else:
-        block = replace(block, df=df, is_additive=True)
+    meaning = Meaning(ratio=method.ratio, is_additive=method.is_linear)
+    main = Equation(estimated, np.arange(len(params)), meaning)
+    parameters = with_dropped(Parameters(params, covariance, [main], df), dropped)
     extras = []
     if result.model.has_fixef:
         extras.append(Absorption.of(dict.fromkeys(result.model.fixed_effects, np.empty(0))))
-    n = int(result.sample_info.n_obs)
-    return Fit(coefficients=lambda: [block], n=n, extras=extras, **fields)
+    return Fit(
+        coefficients=lambda: parameters,
+        n=int(result.sample_info.n_obs),
+        flaws=Flaws(aliased=[column.name for column in dropped]),
+        extras=extras,
+        **fields,
+    )
 
 
-@register("pyfixest.Feols", "pyfixest.Feiv", "pyfixest.Fepois")
+def _why_only_coefficients(result: Any) -> Absent | None:
+    """Say why the fit's rows cannot be read, if they cannot."""
+    reason = _method(result).only_coefficients
+    if reason is not None:
+        return reason
+    if result.options.lean or not result.options.store_data:
+        return LEAN
+    return VARYING_SLOPES if any(result.fixef_counts.n_slopes_by_fe) else None
+
+
+def _description(result: Any, covariance: Covariance) -> dict[str, Any]:
+    """Return the fields of a Fit that say what was fitted."""
+    options = result.options
+    response = str(result.model.depvar)
+    formula = result.model.formula
+    if result.model.method == "did2s":  # these are the second stage's, which is of residuals
+        response = response.removesuffix("_hat")
+        formula = None
+    notes = list(covariance.notes)
+    split = result.model.sample_split
+    if split is not None and split.value is not None:
+        notes.append(Note(Topic.SPLIT_SAMPLE, (split.var, level_label(split.value))))
+    specification = Specification(
+        formula,
+        details=(("Offset", options.offset),) if options.offset else (),
+        weight_names=(options.weights,) if options.weights else (),
+        weights_kind=_weights_kind(result),
+        is_rate=bool(options.offset),  # only a Poisson fit may have one
+    )
+    return {
+        "estimator": _estimator(result),
+        "response": response,
+        "errors": covariance.errors,
+        "dependence": covariance.dependence,
+        "specification": specification,
+        "notes": notes,
+    }
+
+
+@register(*(f"pyfixest.Fe{name}" for name in ("ols", "iv", "pois", "logit", "probit", "gaussian")))
 def read_fixest(result: Any) -> Fit:
+    """Read one of pyfixest's results, as fully as its method and its options allow."""
     _check_version()
+    reason = _why_only_coefficients(result)
     data = vars(result).get("_data")  # no public attribute has the fitted rows of the data frame
     estimated, dropped = read_columns(result, data)
-    terms = [*estimated, *dropped]
-    errors, dependence = _errors(result, data)
-    offset = result.options.offset
-    details = (("Offset", offset),) if offset else ()
-    weight_names = (result.options.weights,) if result.options.weights else ()
-    fields: dict[str, Any] = {
-        "estimator": _estimator(result),
-        "response": str(result.model.depvar),
-        "errors": errors,
-        "dependence": dependence,
-        "specification": Specification(
-            result.model.formula,
-            details=details,
-            weight_names=weight_names,
-            is_rate=bool(offset) and _is_poisson(result),
-        ),
-    }
-    if result.options.lean or not result.options.store_data:
-        return _coefficients_only(result, terms, fields).lacking_the_rest(LEAN)
-    if any(result.fixef_counts.n_slopes_by_fe):
-        return _coefficients_only(result, terms, fields).lacking_the_rest(VARYING_SLOPES)
-    fit = read_econometric(_econometric(result, terms), rows=_rows(result, data), **fields)
+    covariance = Covariance(Errors(), Dependence())
+    if _has_coefficients(result):
+        covariance = read_covariance(result, data)
+    if reason is None:
+        model = _econometric(result, estimated, dropped, covariance.hac)
+        fit = read_econometric(model, rows=_rows(result, data), **_description(result, covariance))
+    else:
+        fit = _coefficients_only(result, estimated, dropped, **_description(result, covariance))
+        fit = fit.lacking_the_rest(reason)
     return replace(fit, flaws=fit.flaws._replace(converged=vars(result).get("convergence", True)))

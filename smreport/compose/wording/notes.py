@@ -39,6 +39,10 @@ _FOR_READER = {
     Topic.EFRON_SANDWICH: "The robust standard errors use Efron's method for ties, as R's do; "
     "statsmodels' use Breslow's.",
     Topic.MAIN_EQUATION_ONLY: "Only the main equation's coefficients are shown.",
+    Topic.UNNAMED_ABSORBED: "The fixed effects absorb {}, which the fit left out.",
+    Topic.SPLIT_SAMPLE: "The sample is the rows where {} is {}.",
+    Topic.SMALL_SAMPLE_CORRECTION: "The small-sample correction is pyfixest's ssc({}).",
+    Topic.FEWEST_CLUSTERS: "The clusters are counted for the variable that has fewest.",
     Topic.RESTRICTED_LIKELIHOOD: "REML likelihoods compare only models with the same fixed "
     "effects.",
     Topic.SINGULAR: "The fit is singular: a variance is estimated at zero, or a correlation of "
@@ -120,6 +124,7 @@ _FOR_AUTHOR = {
 }
 # The first value of these notes is a count of this noun.
 _COUNTED_NOUNS = {
+    Topic.UNNAMED_ABSORBED: "predictor column",
     Topic.NOT_SCORED: "row",
     Topic.NOT_SHARED: "row",
     Topic.NOT_ESTIMABLE: "test row",

@@ -1,5 +1,6 @@
 """What each kind of standard error is called."""
 
+from smreport.model.kernels import Kernel
 from smreport.model.standard_errors import ErrorKind, Errors
 
 # As each reads after "Standard errors are".
@@ -22,6 +23,11 @@ _NAMES = {
     ErrorKind.KERNEL_SANDWICH: "kernel sandwich",
     ErrorKind.RUBIN: "by Rubin's rules",
 }
+_KERNELS = {
+    Kernel.BARTLETT: "lag {:g}",
+    Kernel.PARZEN: "Parzen kernel, lag {:g}",
+    Kernel.QUADRATIC_SPECTRAL: "quadratic spectral kernel, bandwidth {:g}",
+}
 
 
 def errors_phrase(errors: Errors) -> str:
@@ -36,7 +42,7 @@ def errors_phrase(errors: Errors) -> str:
         return f"{name} {errors.variant}"
     details = [errors.variant] if errors.variant else []
     if errors.lags is not None:
-        details.append(f"lag {errors.lags}")
+        details.append(_KERNELS[errors.kernel].format(errors.lags))
     return f"{name} ({', '.join(details)})" if details else name
 
 
