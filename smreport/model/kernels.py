@@ -13,6 +13,9 @@ class Kernel(Enum):
     BARTLETT = auto()
     PARZEN = auto()
     QUADRATIC_SPECTRAL = auto()
+    # These two are statsmodels' options, which are named but never computed here.
+    UNIFORM = auto()
+    CUSTOM = auto()
 
 
 def lag_weights(kernel: Kernel, bandwidth: float, longest: int) -> Array:
@@ -29,6 +32,7 @@ def lag_weights(kernel: Kernel, bandwidth: float, longest: int) -> Array:
         near = 1 - 6 * distance**2 + 6 * distance**3
         far = 2 * (1 - distance) ** 3
         return floats(np.where(distance <= 0.5, near, far))
+    assert kernel in (Kernel.BARTLETT, Kernel.QUADRATIC_SPECTRAL)  # the latter with no lags
     return floats(1 - distance)
 
 

@@ -1,11 +1,14 @@
 """A result's cov_type: what it says about the rows, and how to ask for it again."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from statsmodels.stats.sandwich_covariance import weights_bartlett, weights_uniform
 
 from smreport.model.dependence import Dependence
+from smreport.model.kernels import Kernel
 from smreport.model.notes import Note, Topic
 from smreport.model.standard_errors import ErrorKind, Errors, clustered, robust, serial
 from smreport.numerics.arrays import Index
@@ -15,6 +18,7 @@ HAC_KINDS = {
     "hac-panel": ErrorKind.PANEL_HAC,
     "hac-groupsum": ErrorKind.DRISCOLL_KRAAY,
 }
+KERNELS = {weights_bartlett: Kernel.BARTLETT, weights_uniform: Kernel.UNIFORM}
 # The entries of a result's cov_kwds that fit() takes back.
 PER_ROW_OPTIONS = ("groups", "time")
 OTHER_OPTIONS = ("maxlags", "weights_func", "use_correction", "scale", "scaling_factor")
@@ -72,7 +76,8 @@ def errors_of(raw: Any) -> Errors:
         _, _, variant = kind.partition("-")
         return clustered(counts, df, variant.upper())
     if kind in HAC_KINDS:
-        return serial(HAC_KINDS[kind], options.get("maxlags"), df)
+        errors = serial(HAC_KINDS[kind], options.get("maxlags"), df)
+        return replace(errors, kernel=KERNELS.get(options["weights_func"], Kernel.CUSTOM))
     if kind.startswith("fixed"):
         return Errors(ErrorKind.FIXED_SCALE)
     return Errors(ErrorKind.CLASSICAL)

@@ -27,6 +27,8 @@ _KERNELS = {
     Kernel.BARTLETT: "lag {:g}",
     Kernel.PARZEN: "Parzen kernel, lag {:g}",
     Kernel.QUADRATIC_SPECTRAL: "quadratic spectral kernel, bandwidth {:g}",
+    Kernel.UNIFORM: "uniform kernel, lag {:g}",
+    Kernel.CUSTOM: "custom kernel, lag {:g}",
 }
 
 
