@@ -41,12 +41,13 @@ def test_visits_are_told_from_subjects(model):
 
 
 def test_a_cox_model_has_events_person_time_and_median_follow_up():
-    """R's pyears, and survfit(Surv(time, status == 1) ~ 1) for the median."""
+    """Sums from pandas, and medians from statsmodels' Kaplan–Meier curve."""
     description = smr.describe(
         quiet(smf.phreg("time ~ age + sex", LUNG, status="died").fit), by="sex"
     )
     names = ["events", "person_time", "median_follow_up"]
-    assert totals(description)[names].tolist() == [165, 69593, 588]
+    assert totals(description)[names].tolist() == [165, LUNG.time.sum(), 588]
+    assert reverse_median(LUNG.time, LUNG.died) == 588
     women = LUNG[LUNG.sex == 2]
     expected = [women.died.sum(), women.time.sum(), reverse_median(women.time, women.died)]
     assert totals(description, "2")[names].tolist() == expected

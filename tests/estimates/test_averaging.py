@@ -23,7 +23,7 @@ def average(*fits):
 
 
 def test_an_interaction_is_one_whichever_way_it_is_written(engine):
-    """The values are from R."""
+    """The values are those of the same models with the interaction written alike."""
     cars = from_r("datasets", "mtcars")
     frame = average(ols("mpg ~ wt * hp", cars), ols("mpg ~ hp * wt + qsec", cars))
     assert len(frame) == 5

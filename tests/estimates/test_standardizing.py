@@ -67,7 +67,7 @@ def test_a_transform_or_a_change_of_units_is_the_variable():
     ],
 )
 def test_constants_inside_a_term_change_nothing_but_its_sign(terms, sign, engine):
-    """0.1251 is from R's lm on scale()d data."""
+    """0.1251 is the square's coefficient in a refit on z-scores."""
     frame = standardized(ols(f"bwt ~ {terms}", from_r("MASS", "birthwt")))
     assert frame.estimate.iloc[1] == pytest.approx(sign * 0.1251, abs=5e-5)
 
