@@ -415,14 +415,10 @@ def comparable_coefficients(frame, name, variant):
     frame = frame.set_index(["model", "equation", "term"])
     frame = frame.filter(["estimate", "std_error", "p_value", "joint_p"])
     terms = frame.index.get_level_values("term")
-    if variant == "empty_first":
-        # The fit's own contrasts are with the empty level. A crude fit is free to choose another.
-        is_crude = frame.index.get_level_values("model") == "Crude"
-        frame.loc[(terms != "x") & ~is_crude, ["estimate", "std_error", "p_value"]] = np.nan
-        if name in ("feols", "feiv", "fepois"):  # pyfixest makes the last level the reference
-            frame = frame.rename(index={"g[T.b]": "g[T.e]"})
-        else:
-            frame = frame[terms != "g[T.b]"]
+    if variant == "empty_first" and name in ("feols", "feiv", "fepois"):
+        # pyfixest makes the last level the reference, so only the joint test is the twin's.
+        frame.loc[terms != "x", ["estimate", "std_error", "p_value"]] = np.nan
+        frame = frame.rename(index={"g[T.b]": "g[T.e]"})
     if variant == "empty_middle":
         frame = frame[terms != "g[T.c]"]
         if name in INVERT_A_HESSIAN:
@@ -432,7 +428,6 @@ def comparable_coefficients(frame, name, variant):
 
 # Known faults
 
-REFITTED = ["ols", "wls", "gamma", "tweedie", "grouped", "quasi", "gee", "rlm", "quantile"]
 EMPTY = ["empty_first", "empty_middle"]
 FAULTS = {}
 
@@ -442,12 +437,12 @@ def fault(reason, names, variants, verbs, *, strict=True):
         FAULTS[case] = pytest.mark.xfail(reason=reason, strict=strict, raises=AssertionError)
 
 
-fault("the joint test counts the empty level's column", ["gam"], EMPTY, ["joint"])
 fault(
-    "each level's mean is shown as a contrast with the empty level",
-    REFITTED,
+    "its refit on the aliased design is refused",
+    ["tweedie"],
     ["empty_first"],
     ["crude"],
+    strict=False,
 )
 fault("QIC's scale and penalty count the aliased column", ["gee"], EMPTY, ["evaluate", "compare"])
 fault(

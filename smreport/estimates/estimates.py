@@ -77,7 +77,7 @@ class Estimates:
         return floats(np.sqrt(np.where((variances > 0) & ~self.aliased, variances, np.nan)))
 
     @cached_property
-    def _drift(self) -> tuple[Array, Array]:
+    def drift(self) -> tuple[Array, Array]:
         """How each value moves along each aliased direction, and the length of its gradient."""
         drifts = [np.empty((len(self.values), 0))]
         squares = np.zeros(len(self.values))
@@ -90,7 +90,7 @@ class Estimates:
     @cached_property
     def aliased(self) -> Mask:
         """Which values the data do not identify."""
-        drift, lengths = self._drift
+        drift, lengths = self.drift
         return np.asarray(np.linalg.norm(drift, axis=1) > ESTIMABLE * lengths)
 
     def take(self, rows: Sequence[int] | Index) -> Estimates:
@@ -123,7 +123,7 @@ class Estimates:
         """
         if not self.aliased.any():
             return self
-        drift, lengths = self._drift
+        drift, lengths = self.drift
         lengths = np.where(lengths > 0, lengths, 1)
         directions, sizes, _ = np.linalg.svd(drift / lengths[:, None])
         steady = directions[:, np.sum(sizes > ESTIMABLE) :]

@@ -8,6 +8,7 @@ import numpy as np
 
 from smreport.errors import UnsupportedModelError
 from smreport.estimates.estimates import Estimates, coefficients
+from smreport.estimates.references import against_observed_levels
 from smreport.formula.code import bases_of, may_be_product, parse
 from smreport.formula.fitted_data import FittedData
 from smreport.formula.terms import Parts, multiply
@@ -117,6 +118,18 @@ def _converted(
     return original.combined(weights / unit, original.labels, shift)
 
 
+def _without_empty_references(
+    original: Estimates, old: Array, new: Array
+) -> tuple[Estimates, Array, Array]:
+    """Drop the coefficients and columns of any levels that stand in for empty references."""
+    observed = against_observed_levels(original)
+    if observed is original:
+        return original, old, new
+    kept = {label.name for label in observed.labels}
+    dropped = [place for place, label in enumerate(original.labels) if label.name not in kept]
+    return observed, np.delete(old, dropped, axis=1), np.delete(new, dropped, axis=1)
+
+
 def _equations(fit: Fit) -> list[Estimates]:
     return [each for each in coefficients(fit) if each.meaning.role != "extras"]
 
@@ -126,7 +139,8 @@ def _refitted(fit: Fit, predictor: Predictor, design: Array) -> list[Estimates]:
     sample = fit.observations
     response = _z_scores(sample.observed, sample) if scales_response(fit) else None
     main_design = predictor.main_terms, design[:, : predictor.main]
-    return _equations(refitter.refit(fit, design=main_design, response=response))
+    refit = refitter.refit(fit, design=main_design, response=response)
+    return list(map(against_observed_levels, _equations(refit)))
 
 
 def standardized(fit: Fit) -> Standardized:
@@ -140,10 +154,12 @@ def standardized(fit: Fit) -> Standardized:
     fitted = predictor.fitted_data(fit.used)
     design = _standardized_design(fitted, fit.observations)
     spans = [linear.columns for linear in predictor.mean.linears if linear.columns]
-    converted = [
-        _converted(original, fitted.matrix[:, columns], design[:, columns], predictor)
-        for original, columns in zip(_equations(fit), spans, strict=False)
-    ]
+    converted = []
+    for original, columns in zip(_equations(fit), spans, strict=False):
+        observed = _without_empty_references(
+            original, fitted.matrix[:, columns], design[:, columns]
+        )
+        converted.append(_converted(*observed, predictor))
     equations = [equation for equation in converted if equation is not None]
     refitted = len(equations) < len(converted)
     if refitted:

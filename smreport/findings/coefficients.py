@@ -8,6 +8,7 @@ from typing import NamedTuple
 from smreport.estimates.estimates import Estimates, coefficients
 from smreport.estimates.inference import WaldTest, infer
 from smreport.estimates.margins import marginal_effects
+from smreport.estimates.references import against_observed_levels
 from smreport.estimates.restrictions import term_tests
 from smreport.estimates.standardizing import standardized
 from smreport.formula.terms import Column
@@ -100,13 +101,13 @@ def _with_joint_tests(entries: list[Entry], tests: dict[str, WaldTest]) -> list[
 
 def entries_of(fit: Fit, scale: Scale, level: float) -> ModelEntries:
     """Return a model's entries, with its main equation first and its extra parameters last."""
-    as_fitted = shown = coefficients(fit)
+    as_fitted = shown = list(map(against_observed_levels, coefficients(fit)))
     slopes: list[Estimates] = []
     refitted = False
     if scale.beta or (scale.standardize and not scale.marginal_effects):
         slopes, refitted = standardized(fit)
     if scale.marginal_effects:
-        shown = marginal_effects(fit)
+        shown = list(map(against_observed_levels, marginal_effects(fit)))
     elif scale.standardize:
         shown = slopes
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from smreport.comparison.sets import by_response
 from smreport.errors import OptionError, UnsupportedModelError
+from smreport.estimates.references import recoded, stand_ins
 from smreport.findings.coefficients import EquationEntries, Scale, entries_of
-from smreport.formula.terms import Column
+from smreport.formula.terms import Column, Terms
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.parameters import Role
@@ -37,11 +38,10 @@ class Crude(NamedTuple):
     reference_counts: dict[str, Count]  # and at each reference level, by its term's name
 
 
-def _places_by_variable(predictor: Predictor) -> list[list[int]]:
+def _places_by_variable(terms: Terms, column_at: Mapping[int, Column]) -> list[list[int]]:
     """Return each variable's columns: its levels, powers or spline, but no interaction."""
-    terms = predictor.main_terms
     places: dict[frozenset[str], list[int]] = {}
-    for place, column in enumerate(terms.columns):
+    for place, column in column_at.items():
         if len(column.factors) == 1 and len(column.written) < 2:
             code = column.factors[0].code
             variables = frozenset(terms.variables[code] or [code])
@@ -110,8 +110,9 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
     for fit in fits.values():
         predictor = require(fit.predictor, "crude")()
         sample = fit.observations
-        for places in _places_by_variable(predictor):
-            columns = [predictor.terms.columns[place] for place in places]
+        column_at = recoded(predictor.main_terms.columns, stand_ins(fit))
+        for places in _places_by_variable(predictor.terms, column_at):
+            columns = [column_at[place] for place in places]
             names = {column.name for column in columns}
             if names.isdisjoint(shown) or not names.isdisjoint(refitted_names):
                 continue

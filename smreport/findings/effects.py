@@ -12,6 +12,7 @@ from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.estimates import Estimates
 from smreport.estimates.inference import infer
 from smreport.estimates.margins import marginal_effects
+from smreport.estimates.references import against_observed_levels
 from smreport.findings.coefficients import is_indicator
 from smreport.formula.code import parse
 from smreport.formula.terms import Column, Factor, Terms
@@ -109,6 +110,7 @@ def _in_unit(values: Array, unit: Unit) -> Array:
 
 
 def _stated(estimates: Estimates, level: float, *, averaged: bool) -> Iterator[Effect]:
+    estimates = against_observed_levels(estimates)
     fit = estimates.fit
     ratio = estimates.meaning.ratio
     response, unit, multiplier = _response_unit(fit, is_ratio=bool(ratio))

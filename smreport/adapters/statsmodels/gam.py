@@ -26,6 +26,7 @@ from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Equation, Meaning, Parameters
 from smreport.model.predictor import Predictor
 from smreport.numerics.arrays import Array, floats, weighted
+from smreport.numerics.basis import Basis
 
 SMOOTHED = Absent("its smooth terms are penalised and built from all the rows")
 
@@ -42,7 +43,7 @@ def read_gam(source: Source) -> Fit:
         source=source,
         link=model.link,
         family=(model.family, model.link.name),
-        identification=Identification(source.size),
+        identification=_identification(source),
         covariance=source.covariance,
         ratio=distributions.ratio_name(glm),
         uses=model.uses,
@@ -66,6 +67,18 @@ def read_gam(source: Source) -> Fit:
         refitter=SMOOTHED,
         residuals=SMOOTHED,
         extras=[distributions.deviance(glm, fixed_scale)],
+    )
+
+
+def _identification(source: Source) -> Identification:
+    """Find any aliasing among the linear columns. The penalty identifies the smooths."""
+    size = source.model.k_exog_linear
+    linear = Identification.of(Basis(source.matrix[:, :size])) if size else Identification(0)
+    if linear.aliased is None:
+        return Identification(source.size)
+    n_smooth = source.size - size
+    return linear._replace(
+        rank=linear.rank + n_smooth, aliased=np.pad(linear.aliased, (0, n_smooth))
     )
 
 

@@ -7,6 +7,7 @@ from smreport.compose.wording.labels import Labels
 from smreport.compose.wording.names import model_names
 from smreport.document.text import Advice, Keyed
 from smreport.errors import counted, listed
+from smreport.estimates.references import aliased_only_by_references, stand_ins
 from smreport.metrics.catalogue import Measured
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
@@ -174,9 +175,26 @@ def failures(fit: Fit, labels: Labels) -> list[str]:
             )
         )
     if flaws.aliased:
+        notes += _aliasing_notes(fit, labels)
+    return notes
+
+
+def _aliasing_notes(fit: Fit, labels: Labels) -> list[str]:
+    """Name the empty reference levels, and the coefficients that are aliased for other reasons."""
+    notes = []
+    resolved = aliased_only_by_references(fit)
+    if resolved:
+        for factor in stand_ins(fit).values():
+            assert factor.reference and factor.level
+            notes.append(
+                f"No row has {labels.variable(factor)} = {labels.level(factor, factor.reference)}, "
+                f"so the reference level is {labels.level(factor, factor.level)}."
+            )
+    aliased = [name for name in fit.flaws.aliased if name not in resolved]
+    if aliased:
         notes.append(
             "Aliased with other columns, and so not identified: "
-            f"{listed(labels.columns(fit, flaws.aliased))}. The parameter count is the rank."
+            f"{listed(labels.columns(fit, aliased))}. The parameter count is the rank."
         )
     return notes
 
