@@ -1,16 +1,18 @@
 """The hypotheses that smreport tests of its own accord: a term, a smaller model, every slope."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from smreport.errors import UnsupportedModelError
 from smreport.estimates.estimates import Estimates, stacked
 from smreport.estimates.inference import WaldTest, wald_test
-from smreport.formula.terms import Column, Terms
+from smreport.formula.terms import Column, Term, Terms
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.parameters import Equation
 from smreport.numerics.arrays import Array
-from smreport.numerics.basis import Basis
+from smreport.numerics.basis import Basis, clearly_definite
 
 
 def design_coefficients(fit: Fit) -> list[Estimates]:
@@ -49,17 +51,43 @@ def slopes_beyond(fit: Fit, null_columns: Array | None = None) -> Estimates:
     return outside_span(fit, basis.coordinates, allowed)
 
 
+def type_two_test(coefficients: Estimates, term: Term, terms: Iterable[Term]) -> WaldTest | None:
+    """Test a term after all the others but those that contain it, whatever the factors' coding.
+
+    As in car's Anova (Fox and Weisberg, 2019), the hypothesis is the part of the term's and those
+    higher-order coefficients that is uncorrelated with the latter. There is no test if any diverge.
+    """
+    higher_places = [place for other in terms if other.contains(term) for place in other.places]
+    together = coefficients.take([*term.places, *higher_places])
+    if together.diverging.any():
+        return None
+    together = together.estimable_part()
+    if not higher_places:
+        return wald_test(together)
+    if not clearly_definite(together.covariance, 1e-11):
+        return None
+    higher = coefficients.take(higher_places).estimable_part()
+    n_higher = len(higher.values)
+    both = stacked([higher, together])
+    errors = both.std_errors
+    correlations = (both.covariance / np.outer(errors, errors))[n_higher:, :n_higher]
+    uncorrelated = np.linalg.qr(correlations, mode="complete").Q[:, n_higher:].T
+    return wald_test(together.combined(uncorrelated / errors[n_higher:]))
+
+
 def term_tests(coefficients: Estimates) -> dict[str, WaldTest]:
-    """Test each term of an equation that has several columns, by the term's name."""
+    """Return the Type II test of each term that has several columns, by the term's name."""
+    terms = Terms(coefficients.labels).by_name
     tests = {}
-    for name, term in Terms(coefficients.labels).by_name.items():
-        columns = coefficients.take(term.places)
-        if len(term.places) < 2 or columns.diverging.any():
+    for name, term in terms.items():
+        if len(term.places) < 2:
             continue
+        columns = coefficients.take(term.places)
         if np.isnan(columns.covariance).any() and np.isfinite(columns.std_errors).all():
             raise UnsupportedModelError(
                 "joint does not apply to this model, because its adapter gives only standard "
                 "errors. Give its Coefficients their covariance= too."
             )
-        tests[name] = wald_test(columns)
+        if test := type_two_test(coefficients, term, terms.values()):
+            tests[name] = test
     return tests

@@ -187,6 +187,11 @@ class AlignedEstimates:
         """The Yes/No rows."""
         return self._arranged.fixed_effects
 
+    def shown(self, key: str) -> list[Entry]:
+        """Return those of a model's entries that are on the lines."""
+        lines = [line for equation in self.equations for line in equation.lines]
+        return [line.estimates[key] for line in lines if key in line.estimates]
+
     def plain_kind(self, key: str) -> str:
         """Name those of a model's estimates that are not ratios."""
         scale = self.scales[self.source[key]]

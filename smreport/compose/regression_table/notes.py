@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.body import Body
+from smreport.compose.wording.labels import Labels
 from smreport.compose.wording.notes import attributed
 from smreport.document.text import Advice, Italic, Keyed, join, spans
 from smreport.errors import listed
 from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.multiplicity import ADJUSTMENTS
 from smreport.estimates.standardizing import scales_response
+from smreport.findings.interactions import moderators
+from smreport.formula.terms import Factor
 from smreport.model.capabilities import Imputed
 
 
@@ -76,6 +79,48 @@ def _scale_notes(body: Body, key: str) -> Iterator[str]:
         )
 
 
+def _at_zero(factor: Factor, labels: Labels) -> str:
+    """Say where all of a factor's columns are zero."""
+    name = labels.variable(factor)
+    if factor.reference is not None:
+        return spans(name, " = ", factor.reference)
+    if factor.part:
+        return spans("the columns of ", name, " are 0")
+    return spans(name, " = 0")
+
+
+def _lower_order_notes(aligned: AlignedEstimates, key: str) -> Iterator[str]:
+    """Yield the note on where each shown term holds, of those within a model's interactions."""
+    labels = aligned.presentation.labels
+    shown = {entry.term.term_name for entry in aligned.shown(key)}
+    clauses = []
+    for equation in aligned.entries[key]:
+        columns = [entry.term for entry in equation.entries]
+        column_of_term = {column.term_name: column for column in columns}
+        for name, factors in moderators(columns).items():
+            if name in shown:
+                conditions = join(" and ", [_at_zero(factor, labels) for factor in factors])
+                term = labels.interaction(column_of_term[name].factors)
+                clauses.append(spans(term, " where ", conditions))
+    if clauses:
+        yield spans(
+            "The rows of a term within an interaction hold at one point only: ",
+            join("; ", dict.fromkeys(clauses)),
+            ".",
+        )
+
+
+def _joint_notes(aligned: AlignedEstimates) -> Iterator[str]:
+    """Yield the notes on the joint tests, and on the rows that they might be confused with."""
+    yield (
+        "A joint p-value is from the Type II Wald test of a term: after all the others, except "
+        "any that contain it."
+    )
+    if any(map(ignored_dispersion, aligned.fits.values())):
+        yield "Unlike the other p-values, it allows for overdispersion."
+    yield from attributed({key: _lower_order_notes(aligned, key) for key in aligned.fits})
+
+
 def _has_standard_errors(aligned: AlignedEstimates) -> bool:
     equations = [equation for model in aligned.entries.values() for equation in model]
     return any(entry.std_error > 0 for equation in equations for entry in equation.entries)
@@ -94,9 +139,7 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
         )
     yield from attributed({key: _scale_notes(body, key) for key in aligned.fits})
     if any(scale.joint for scale in aligned.scales.values()):
-        yield "A joint p-value is from the Wald test that all of a term's coefficients are zero."
-        if any(map(ignored_dispersion, aligned.fits.values())):
-            yield "Unlike the other p-values, it allows for overdispersion."
+        yield from _joint_notes(aligned)
     if aligned.p_adjust:
         _, method = ADJUSTMENTS[aligned.p_adjust]
         yield (
