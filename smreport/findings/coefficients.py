@@ -11,10 +11,12 @@ from smreport.estimates.margins import marginal_effects
 from smreport.estimates.references import against_observed_levels
 from smreport.estimates.restrictions import term_tests
 from smreport.estimates.standardizing import standardized
+from smreport.formula.rows import column_names
 from smreport.formula.terms import Column
+from smreport.model.absorption import Absorption
 from smreport.model.fit import Fit
 from smreport.model.parameters import Ratio, Role
-from smreport.numerics.arrays import is_binary
+from smreport.numerics.arrays import Array, floats, is_binary
 
 ROLES = ("main", "other", "extras")
 
@@ -130,15 +132,31 @@ def entries_of(fit: Fit, scale: Scale, level: float) -> ModelEntries:
     return ModelEntries(equations, refitted)
 
 
-def is_indicator(fit: Fit, column: Column) -> bool:
-    """Say whether a coefficient is that of a factor's level, or of a column of zeros and ones."""
+def _values_of(fit: Fit, column: Column) -> Array | None:
+    """Return a main equation's column on the fitted rows, if the fit keeps it in any form."""
+    main = fit.parameters.main
+    if fit.predictor:
+        columns, matrix = fit.predictor().terms.columns, fit.predictor().matrix
+    elif fit.design:
+        columns, matrix = fit.design.terms().columns, fit.design.matrix()
+    elif main and main.matrix and not fit.find(Absorption):
+        columns, matrix = main.columns, main.matrix()
+    elif column.name in column_names(fit.used.frame):
+        return floats(fit.used.column(column.name, "A variable"))
+    else:
+        return None
+    names = [other.name for other in columns]
+    return floats(matrix[:, names.index(column.name)]) if column.name in names else None
+
+
+def is_indicator(fit: Fit, column: Column, *, if_unknown: bool = True) -> bool:
+    """Say whether a coefficient is that of a factor's level, or of a column of zeros and ones.
+
+    With no values to look at, the user's word stands by default.
+    """
     if any(factor.is_categorical for factor in column.factors):
         return True
-    if fit.predictor:
-        terms, matrix = fit.predictor().terms, fit.predictor().matrix
-    elif fit.design:
-        terms, matrix = fit.design.terms(), fit.design.matrix()
-    else:
-        return True  # with no design to look at, the user's word stands
-    names = [other.name for other in terms.columns]
-    return column.name in names and is_binary(matrix[:, names.index(column.name)])
+    values = _values_of(fit, column)
+    if values is None:
+        return if_unknown and not (fit.predictor or fit.design)
+    return is_binary(values)

@@ -60,7 +60,7 @@ def _effect(
         for term in terms[key]:
             if matches(term, pattern):
                 estimated.append(term)
-                if not needs_dummies or is_indicator(fit, term):
+                if not needs_dummies or is_indicator(fit, term, if_unknown=is_asked):
                     columns.setdefault(key, set()).add(term.name)
     return FixedEffect(title, [*estimated, *absorbed][0], columns, is_asked)
 
