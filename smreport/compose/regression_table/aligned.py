@@ -25,7 +25,7 @@ from smreport.findings.coefficients import (
     is_indicator,
 )
 from smreport.findings.crude import Crude, crude
-from smreport.findings.multiplicity import with_adjusted_p_values
+from smreport.findings.multiplicity import Families, with_adjusted_p_values
 from smreport.formula.terms import Column
 from smreport.model.fit import Fit
 
@@ -33,6 +33,7 @@ from smreport.model.fit import Fit
 class _Arranged(NamedTuple):
     equations: list[EquationLines]
     fixed_effects: list[FixedEffect]
+    families: Families | None = None
 
 
 @dataclass(frozen=True)
@@ -151,17 +152,19 @@ class AlignedEstimates:
                 return any(key in effect.columns for effect in effects)
         return False
 
-    def _adjust_p_values(self, slopes: Sequence[TermLine], method: str) -> None:
-        """Put adjusted p-values on the lines. Each model's slopes are a family."""
-        for key in self.entries:
-            lines = [line for line in slopes if key in line.estimates]
-            family = with_adjusted_p_values([line.estimates[key] for line in lines], method)
-            for line, entry in zip(lines, family, strict=True):
+    def _adjust_p_values(self, slopes: Sequence[TermLine], method: str) -> Families:
+        """Put adjusted p-values on the lines, and return how the tests were grouped."""
+        lines = {key: [line for line in slopes if key in line.estimates] for key in self.entries}
+        unadjusted = {key: [line.estimates[key] for line in lines[key]] for key in lines}
+        entries, families = with_adjusted_p_values(unadjusted, method, self.crude.keys())
+        for key in lines:
+            for line, entry in zip(lines[key], entries[key], strict=True):
                 line.estimates[key] = entry
+        return families
 
     @cached_property
     def _arranged(self) -> _Arranged:
-        equations, effects = self._arrange(self.entries)
+        equations, effects, _ = self._arrange(self.entries)
         tested = [equation for equation in equations if equation.role != "extras"]
         lines = [line for equation in tested for line in equation.lines]
         slopes = [line for line in lines if line.term.factors]
@@ -173,9 +176,8 @@ class AlignedEstimates:
                     for key, entry in line.estimates.items()
                     if not self._hides_intercept(key, entry, effects)
                 }
-        if self.p_adjust:
-            self._adjust_p_values(slopes, self.p_adjust)
-        return _Arranged(equations, effects)
+        families = self._adjust_p_values(slopes, self.p_adjust) if self.p_adjust else None
+        return _Arranged(equations, effects, families)
 
     @property
     def equations(self) -> list[EquationLines]:
@@ -186,6 +188,11 @@ class AlignedEstimates:
     def fixed_effects(self) -> list[FixedEffect]:
         """The Yes/No rows."""
         return self._arranged.fixed_effects
+
+    @property
+    def families(self) -> Families | None:
+        """The families within which the p-values are adjusted, if they are."""
+        return self._arranged.families
 
     def shown(self, key: str) -> list[Entry]:
         """Return those of a model's entries that are on the lines."""

@@ -12,6 +12,7 @@ from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.multiplicity import ADJUSTMENTS
 from smreport.estimates.standardizing import scales_response
 from smreport.findings.interactions import moderators
+from smreport.findings.multiplicity import Families
 from smreport.formula.terms import Factor
 from smreport.model.capabilities import Imputed
 
@@ -121,6 +122,21 @@ def _joint_notes(aligned: AlignedEstimates) -> Iterator[str]:
     yield from attributed({key: _lower_order_notes(aligned, key) for key in aligned.fits})
 
 
+def _adjustment_note(method: str, families: Families) -> str:
+    """Say how the p-values are adjusted, and for how many tests."""
+    sizes = sorted(set(families.sizes))
+    if max(sizes, default=0) < 2:
+        return "The p-values are not adjusted, as no family has more than one test."
+    _, name = ADJUSTMENTS[method]
+    scope = "across the models" if families.span_models else "within each model"
+    noun = "families" if len(families.sizes) > 1 else "a family"
+    counts = listed([f"{size:,}" for size in sizes], len(sizes))
+    return (
+        f"The p-values of the slopes shown are adjusted by the {name} method, {scope} "
+        f"({noun} of {counts} tests); intervals and any other tests are not."
+    )
+
+
 def _has_standard_errors(aligned: AlignedEstimates) -> bool:
     equations = [equation for model in aligned.entries.values() for equation in model]
     return any(entry.std_error > 0 for equation in equations for entry in equation.entries)
@@ -140,11 +156,7 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
     yield from attributed({key: _scale_notes(body, key) for key in aligned.fits})
     if any(scale.joint for scale in aligned.scales.values()):
         yield from _joint_notes(aligned)
-    if aligned.p_adjust:
-        _, method = ADJUSTMENTS[aligned.p_adjust]
-        yield (
-            f"The p-values of the slopes shown are adjusted by the {method} method, within each "
-            "model; intervals and any other tests are not."
-        )
+    if aligned.p_adjust and aligned.families:
+        yield _adjustment_note(aligned.p_adjust, aligned.families)
     if body.stars:
         yield _legend_of_stars(body)

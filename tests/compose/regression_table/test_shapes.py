@@ -257,3 +257,14 @@ def test_notes_have_no_formula_code():
 )
 def test_weights_are_named_only_as_the_library_recorded_them(weights, phrase):
     assert phrase in words(smr.table(smf.glm("y ~ x", D, **weights).fit()))
+
+
+def test_one_term_is_adjusted_across_the_outcomes():
+    men = from_r("wooldridge", "jtrain2")
+    fits = [ols(f"{outcome} ~ train + age", men) for outcome in ("re78", "unem78", "mostrn")]
+    table = smr.table(fits, keep="train", p_adjust="bonferroni")
+    expected = [3 * fit.pvalues.train for fit in fits]
+    assert table.to_frame().p_value.tolist() == pytest.approx(expected)
+    assert "across the models (a family of 3 tests)" in words(table)
+    assert "within each model (families of 2 tests)" in words(smr.table(fits, p_adjust="holm"))
+    assert "are not adjusted" in words(smr.table(fits[0], keep="train", p_adjust="holm"))
