@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ from smreport.comparison.sets import by_response
 from smreport.errors import OptionError, UnsupportedModelError
 from smreport.estimates.references import recoded, stand_ins
 from smreport.findings.coefficients import EquationEntries, Scale, entries_of
+from smreport.findings.strata import strata_of
+from smreport.findings.weights import weights_of
 from smreport.formula.terms import Column, Terms
-from smreport.model.capabilities import require
+from smreport.model.capabilities import Variances, WorkingModel, require
 from smreport.model.fit import Fit
 from smreport.model.parameters import Role
 from smreport.model.predictions import Predictions
@@ -29,6 +32,18 @@ class Count(NamedTuple):
     trials: float
 
 
+class Kept(Enum):
+    """A part of a model, other than its terms, that still adjusts its crude fits."""
+
+    STRATA = auto()
+    MATCHING = auto()
+    RANDOM_EFFECTS = auto()
+    WORKING_CORRELATION = auto()
+    WEIGHTS = auto()
+    OFFSET = auto()
+    EXPOSURE = auto()
+
+
 class Crude(NamedTuple):
     """One column of crude estimates, with the fits behind it."""
 
@@ -36,6 +51,7 @@ class Crude(NamedTuple):
     fits: dict[str, Fit]  # by the variable's code
     counts: dict[str, Count]  # of a binary outcome at each level, by its column's name
     reference_counts: dict[str, Count]  # and at each reference level, by its term's name
+    kept: list[Kept]
 
 
 def _places_by_variable(terms: Terms, column_at: Mapping[int, Column]) -> list[list[int]]:
@@ -90,6 +106,34 @@ def _slopes(fits: Iterable[Fit], scale: Scale, level: float) -> list[EquationEnt
     return list(gathered.values())
 
 
+def _kept_parts(fit: Fit) -> list[Kept]:
+    """List what a refit keeps of a model, besides its rows."""
+    predictor = require(fit.predictor, "crude")()
+    has_random_effects = fit.find(Variances) is not None
+    is_kept = {
+        Kept.STRATA: strata_of(fit) is not None,
+        Kept.MATCHING: predictor.has_baseline and fit.specification.durations is None,
+        Kept.RANDOM_EFFECTS: has_random_effects,
+        Kept.WORKING_CORRELATION: fit.find(WorkingModel) is not None,
+        Kept.WEIGHTS: bool(weights_of(fit)),
+        Kept.OFFSET: "offset" in predictor.shifts,
+        Kept.EXPOSURE: "exposure" in predictor.shifts,
+    }
+    return [part for part in Kept if is_kept[part]]
+
+
+def _kept_by_all(sources: Sequence[Fit]) -> list[Kept]:
+    """Return what the refits of these models keep, which one column needs to be the same."""
+    kinds = {(tuple(_kept_parts(fit)), strata_of(fit)) for fit in sources}
+    if len(kinds) > 1:
+        raise OptionError(
+            "crude refits each variable from the first model that has it, and these models differ "
+            "in their strata, weights or offset. Put the model with every variable first, or make "
+            "a table for each."
+        )
+    return _kept_parts(sources[0]) if sources else []
+
+
 def _check_alike(fits: Mapping[str, Fit]) -> None:
     """Refuse models that could not share one column of crude estimates."""
     kinds = {(fit.estimator, fit.errors) for fit in fits.values()}
@@ -107,7 +151,8 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
     counts = {}
     reference_counts = {}
     refitted_names = set[str]()
-    for fit in fits.values():
+    sources = {}
+    for key, fit in fits.items():
         predictor = require(fit.predictor, "crude")()
         sample = fit.observations
         column_at = recoded(predictor.main_terms.columns, stand_ins(fit))
@@ -117,10 +162,12 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
             if names.isdisjoint(shown) or not names.isdisjoint(refitted_names):
                 continue
             refitted_names |= names
+            sources[key] = fit
             matrix = floats(predictor.matrix[:, places])
             refits[columns[0].factors[0].code] = _refit_alone(fit, predictor, columns, matrix)
             if sample.is_binary and _are_dummies(matrix):
                 reference_counts[columns[0].term_name] = _count(sample, 1 - matrix.sum(axis=1))
                 for column, dummy in zip(columns, matrix.T, strict=True):
                     counts[column.name] = _count(sample, dummy)
-    return Crude(_slopes(refits.values(), scale, level), refits, counts, reference_counts)
+    kept = _kept_by_all(list(sources.values()))
+    return Crude(_slopes(refits.values(), scale, level), refits, counts, reference_counts, kept)

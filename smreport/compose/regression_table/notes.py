@@ -11,10 +11,21 @@ from smreport.errors import listed
 from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.multiplicity import ADJUSTMENTS
 from smreport.estimates.standardizing import scales_response
+from smreport.findings.crude import Crude, Kept
 from smreport.findings.interactions import moderators
 from smreport.findings.multiplicity import Families
 from smreport.formula.terms import Factor
 from smreport.model.capabilities import Imputed
+
+_KEPT_NAMES = {
+    Kept.STRATA: "strata",
+    Kept.MATCHING: "matched groups",
+    Kept.RANDOM_EFFECTS: "random effects",
+    Kept.WORKING_CORRELATION: "form of working correlation",
+    Kept.WEIGHTS: "weights",
+    Kept.OFFSET: "offset",
+    Kept.EXPOSURE: "exposure",
+}
 
 
 def _what_is_beneath(body: Body) -> str:
@@ -78,6 +89,14 @@ def _scale_notes(body: Body, key: str) -> Iterator[str]:
             "The data are overdispersed (ĉ = {:.3g}), so the standard errors are too small.",
             dispersion,
         )
+
+
+def _crude_note(crude: Crude) -> str:
+    """Say what a crude fit is, and what it keeps of the adjusted model."""
+    note = "Crude estimates are from a model with that variable alone, on the same observations"
+    if not crude.kept:
+        return f"{note}."
+    return f"{note} and with the same {listed(_KEPT_NAMES[part] for part in crude.kept)}."
 
 
 def _at_zero(factor: Factor, labels: Labels) -> str:
@@ -149,10 +168,8 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
     if says_what_is_beneath and has_statistics_beneath and _has_standard_errors(aligned):
         yield _what_is_beneath(body)
     if body.grid.has_crude:
-        yield (
-            "Crude estimates are from a model with that variable alone, on the same observations. "
-            "The others are adjusted for every term of their model."
-        )
+        yield from attributed({key: [_crude_note(crude)] for key, crude in aligned.crude.items()})
+        yield "The others are adjusted for every term of their model."
     yield from attributed({key: _scale_notes(body, key) for key in aligned.fits})
     if any(scale.joint for scale in aligned.scales.values()):
         yield from _joint_notes(aligned)

@@ -268,3 +268,37 @@ def test_one_term_is_adjusted_across_the_outcomes():
     assert "across the models (a family of 3 tests)" in words(table)
     assert "within each model (families of 2 tests)" in words(smr.table(fits, p_adjust="holm"))
     assert "are not adjusted" in words(smr.table(fits[0], keep="train", p_adjust="holm"))
+
+
+def test_a_cox_table_names_its_strata_and_the_crude_fits_keep_them():
+    women = from_r("survival", "rotterdam")
+
+    def cox(terms, **options):
+        return smf.phreg(f"dtime ~ {terms}", women, status="death", **options).fit()
+
+    stratified = cox("hormon + age", strata="meno")
+    table = smr.table(stratified, crude=True, labels={"meno": "Menopause"})
+    assert table.to_frame().estimate[0] == pytest.approx(cox("hormon", strata="meno").params[0])
+    assert "Cox estimates, stratified by Menopause (2 strata)." in words(table)
+    assert "on the same observations and with the same strata." in words(table)
+    assert "stratified (3 strata)" in words(smr.table(cox("age", strata=women.index % 3)))
+    with pytest.raises(smr.OptionError, match="every variable first"):
+        smr.table([cox("hormon"), stratified], crude=True)
+    assert "same strata" in words(smr.table([stratified, cox("hormon")], crude=True))
+
+
+@pytest.mark.parametrize(
+    ("result", "ending"),
+    [
+        (lambda: FITTERS["logit"]("x + z", D), "observations."),
+        (lambda: FITTERS["weighted"]("x + z", D), "observations and with the same weights."),
+        (lambda: FITTERS["exposure"]("x + z", D), "with the same exposure."),
+        (lambda: FITTERS["gee"]("x + z", D), "with the same form of working correlation."),
+        (
+            lambda: quiet(smf.mixedlm("y ~ x + z", D, groups="school").fit),
+            "with the same random effects.",
+        ),
+    ],
+)
+def test_the_note_says_what_a_crude_fit_keeps(result, ending):
+    assert f"{ending} The others are adjusted" in words(smr.table(result(), crude=True))
