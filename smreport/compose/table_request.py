@@ -13,6 +13,7 @@ from smreport.compose.regression_table.grid import Grid, Place
 from smreport.compose.regression_table.table import RegressionTable
 from smreport.compose.wording.presentation import Frame, Presentation
 from smreport.document.style import Style
+from smreport.errors import OptionError
 from smreport.findings.coefficients import Scale
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import MetricChoice
@@ -69,6 +70,8 @@ def _grid(
 ) -> Grid:
     """Place the models, and the crude estimates if they were asked for."""
     places = {place.key: place for place in request.places if place.key in fits}
+    if len(places) < sum(place.key in fits for place in request.places):
+        raise OptionError("Two models have one name, once joined to their panels'. Rename one.")
     grid = Grid(places, is_stacked=request.layout == "stacked", cells_per_model=columns_per_model)
     if not request.crude:
         return grid

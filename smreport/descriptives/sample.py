@@ -111,7 +111,9 @@ def _response(fit: Fit, predictor: Predictor, fitted: FittedData) -> dict[str, p
     specification = fit.specification
     observed = fit.observations.observed
     if specification.durations is not None:
-        return {fit.response: pd.Series(specification.durations), "Event": pd.Series(observed)}
+        is_taken = "Event" in (fit.response, *predictor.terms.all_variables)
+        event = "Event (outcome)" if is_taken else "Event"
+        return {fit.response: pd.Series(specification.durations), event: pd.Series(observed)}
     is_recoded = fit.response_is_code or specification.event or predictor.outcomes
     if specification.formula and is_recoded and fit.observations.trials is None:
         return _response_variables(predictor, fitted, observed)

@@ -78,7 +78,7 @@ def _level_in(part: str) -> str | None:
     whole = level.removesuffix(".0")
     if whole.lstrip("-").isdigit():
         return whole
-    return level or None
+    return level_label(level) if part else None
 
 
 def _factor(code: str, part: str) -> Factor | None:

@@ -90,7 +90,12 @@ class Expression(NamedTuple):
 
 
 def level_label(level: object) -> str:
-    """Write a level as text: the same for 1 and 1.0, and a date without its midnight."""
+    """Write a level as text: the same for 1 and 1.0, and a date without its midnight.
+
+    A blank level is put in quotes, as it would otherwise pass for no level at all.
+    """
+    if isinstance(level, str) and not level.strip():
+        return f'"{level}"'
     if isinstance(level, float) and level.is_integer():
         return str(int(level))
     if isinstance(level, datetime) and level.time() == time():

@@ -21,7 +21,11 @@ class Place(NamedTuple):
     @property
     def key(self) -> str:
         """The model's name in the notes, which no other model of the table has."""
-        return f"{self.panel}, {self.column}" if self.panel else self.column
+        if not self.panel:
+            return self.column
+        if ", " in self.panel:  # or panel "A, B" with column "C" would be panel "A" with "B, C"
+            return f"({self.panel}), {self.column}"
+        return f"{self.panel}, {self.column}"
 
 
 class Panel(NamedTuple):

@@ -302,3 +302,18 @@ def test_a_cox_table_names_its_strata_and_the_crude_fits_keep_them():
 )
 def test_the_note_says_what_a_crude_fit_keeps(result, ending):
     assert f"{ending} The others are adjusted" in words(smr.table(result(), crude=True))
+
+
+def test_panels_whose_joined_names_clash_keep_their_models():
+    first, second = ols("y ~ x", D), ols("y ~ z", D)
+    frame = smr.table({"A, B": {"C": first}, "A": {"B, C": second}}, drop="Intercept").to_frame()
+    assert frame[["panel", "model"]].to_numpy().tolist() == [["A, B", "C"], ["A", "B, C"]]
+    assert frame.estimate.tolist() == pytest.approx([first.params.x, second.params.z])
+    with pytest.raises(smr.OptionError, match="Rename one"):
+        smr.table({"": {"A, B": first}, "A": {"B": second}})
+
+
+def test_a_predictor_called_event_does_not_hide_the_outcome():
+    women = from_r("survival", "rotterdam").rename(columns={"hormon": "Event"})
+    text = words(smr.describe(smf.phreg("dtime ~ Event", women, status="death").fit()))
+    assert f"{women.Event.mean():.3f}" in text and f"{women.death.mean():.3f}" in text

@@ -293,3 +293,17 @@ def test_a_ratios_standard_error_is_by_the_delta_method():
     expected = result.bse * np.exp(result.params)  # as Stata prints it
     found = smr.table(result, exponentiate=True).to_frame()
     assert found.std_error.tolist() == pytest.approx(expected.tolist())
+
+
+@pytest.mark.parametrize("options", [{}, {"marginal_effects": True}, {"crude": True}])
+def test_blank_levels_and_levels_with_colons_are_as_typed(engine, options):
+    d = simulated()
+    for levels, expected in {
+        ("", "1:2", "a:b"): ['g (ref. "")', "1:2", "a:b"],
+        ("1:2", "", "a:b"): ["g (ref. 1:2)", '""', "a:b"],
+    }.items():
+        g = pd.Categorical(d.g).rename_categories(levels)
+        table = smr.table(ols("y ~ g * x", d.assign(g=g)), **options)
+        assert [stub for stub in terms(table) if stub != "Intercept"][:3] == expected
+    labelled = smr.table(ols("y ~ g * x", d.assign(g=g)), levels={"g": {"": "Unknown"}})
+    assert {"Unknown", "g (Unknown) × x", "g (a:b) × x"} <= set(terms(labelled))
