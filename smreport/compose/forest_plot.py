@@ -19,7 +19,8 @@ def _labelled_slopes(table: AlignedEstimates) -> list[tuple[str, TermLine]]:
     for equation in equations:
         prefix = f"{equation.title}: " if len(equations) > 1 and equation.title else ""
         for line in equation.lines:
-            if line.term.factors:
+            is_basis = any(entry.is_basis for entry in line.estimates.values())
+            if line.term.factors and not is_basis:
                 slopes.append((prefix + table.presentation.labels.term(line.term), line))
     return slopes
 

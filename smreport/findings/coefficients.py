@@ -9,10 +9,10 @@ from smreport.estimates.estimates import Estimates, coefficients
 from smreport.estimates.inference import WaldTest, infer
 from smreport.estimates.margins import marginal_effects
 from smreport.estimates.references import against_observed_levels
-from smreport.estimates.restrictions import term_tests
+from smreport.estimates.restrictions import term_tests, type_two_test
 from smreport.estimates.standardizing import standardized
 from smreport.formula.rows import column_names
-from smreport.formula.terms import Column
+from smreport.formula.terms import Column, Terms
 from smreport.model.absorption import Absorption
 from smreport.model.fit import Fit
 from smreport.model.parameters import Ratio, Role
@@ -56,6 +56,7 @@ class Entry(NamedTuple):
     beta: float = math.nan
     joint: JointTest = JointTest()
     fmi: float = math.nan
+    is_basis: bool = False  # it stands for all of a spline's columns, and has only their joint test
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,47 @@ def _with_joint_tests(entries: list[Entry], tests: dict[str, WaldTest]) -> list[
     return [e._replace(joint=results.get(e.term.term_name, JointTest())) for e in entries]
 
 
+def _basis_entry(entry: Entry, test: WaldTest) -> Entry:
+    """Return the one entry of a spline's term, from any of its own."""
+    factors = tuple(factor._replace(part="", level=None) for factor in entry.term.factors)
+    return Entry(
+        term=entry.term._replace(name=entry.term.term_name, factors=factors),
+        estimate=math.nan,
+        std_error=math.nan,
+        statistic=math.nan,
+        p_value=math.nan,
+        lower=math.nan,
+        upper=math.nan,
+        df=math.nan,
+        aliased=False,
+        diverging=False,
+        ratio=entry.ratio,
+        joint=JointTest(test.p_value, test.is_reliable),
+        is_basis=True,
+    )
+
+
+def _with_bases_joined(entries: list[Entry], fitted: Estimates) -> list[Entry]:
+    """Give each spline one entry, with its joint test. A basis column's ratio means nothing."""
+    last_entries = {entry.term.term_name: entry for entry in entries if entry.term.has_basis}
+    if not last_entries:
+        return entries
+    terms = Terms(fitted.labels).by_name
+    joined = {}
+    for name, entry in last_entries.items():
+        test = type_two_test(fitted, terms[name], terms.values())
+        if test and test.p_value >= 0:
+            joined[name] = _basis_entry(entry, test)
+    remaining = []
+    for entry in entries:
+        name = entry.term.term_name
+        if name not in joined:
+            remaining.append(entry)
+        elif entry is last_entries[name]:
+            remaining.append(joined[name])
+    return remaining
+
+
 def entries_of(fit: Fit, scale: Scale, level: float) -> ModelEntries:
     """Return a model's entries, with its main equation first and its extra parameters last."""
     as_fitted = shown = list(map(against_observed_levels, coefficients(fit)))
@@ -115,7 +157,7 @@ def entries_of(fit: Fit, scale: Scale, level: float) -> ModelEntries:
 
     # Standardised slopes and joint tests pair up, in order, with the equations that are tested.
     betas = iter(slopes if scale.beta else ())
-    tested = iter([each for each in as_fitted if scale.joint and each.meaning.role != "extras"])
+    tested = iter([each for each in as_fitted if each.meaning.role != "extras"])
     uses_t = fit.parameters.df is not None
     equations = []
     for estimates in shown:
@@ -125,7 +167,10 @@ def entries_of(fit: Fit, scale: Scale, level: float) -> ModelEntries:
             if (beta := next(betas, None)) is not None:
                 entries = _with_betas(entries, beta)
             if (equation := next(tested, None)) is not None:
-                entries = _with_joint_tests(entries, term_tests(equation))
+                if scale.joint:
+                    entries = _with_joint_tests(entries, term_tests(equation))
+                if scale.exponentiate and meaning.ratio:
+                    entries = _with_bases_joined(entries, equation)
         ratio = meaning.ratio if scale.exponentiate else None
         equations.append(EquationEntries(meaning.title, meaning.role, ratio, uses_t, entries))
     equations.sort(key=lambda equation: ROLES.index(equation.role))

@@ -159,6 +159,7 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
         for places in _places_by_variable(predictor.terms, column_at):
             columns = [column_at[place] for place in places]
             names = {column.name for column in columns}
+            names |= {column.term_name for column in columns if column.has_basis}
             if names.isdisjoint(shown) or not names.isdisjoint(refitted_names):
                 continue
             refitted_names |= names

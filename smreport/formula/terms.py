@@ -20,6 +20,7 @@ Data = Mapping[str, Any]  # a column for each variable
 Parts = Mapping[str, Any]  # a factor's columns by `Factor.part`; a number stands for every row
 
 INTERCEPT_NAMES = ("const", "Intercept")
+BASIS_FUNCTIONS = ("bs", "cr", "cs", "cc", "te", "poly")  # of patsy and formulaic
 
 
 class Factor(NamedTuple):
@@ -63,6 +64,12 @@ class Column(NamedTuple):
         """Return the name of the formula's term, which all the dummies of a factor share."""
         codes = self.written or [factor.code for factor in self.factors]
         return ":".join(codes) or self.name
+
+    @property
+    def has_basis(self) -> bool:
+        """Say whether a factor is one of the columns of a spline or an orthogonal polynomial."""
+        computed = [factor for factor in self.factors if factor.is_expression and factor.part]
+        return any(factor.code.partition("(")[0] in BASIS_FUNCTIONS for factor in computed)
 
 
 class Term(NamedTuple):

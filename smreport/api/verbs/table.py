@@ -43,7 +43,7 @@ class Table(Output):
         columns = ["model", "term", *_NUMBERS, "equation", "panel"]
         if "beta" in self._statistics:
             columns.append("beta")
-        if any(scale.joint for scale in self._aligned.scales.values()):
+        if self._aligned.has_joint_tests:
             columns.append("joint_p")
         if any(fit.find(Imputed) for fit in self._aligned.fits.values()):
             columns.append("fmi")

@@ -199,6 +199,15 @@ class AlignedEstimates:
         lines = [line for equation in self.equations for line in equation.lines]
         return [line.estimates[key] for line in lines if key in line.estimates]
 
+    @cached_property
+    def has_basis(self) -> bool:
+        """Whether a line stands for all the columns of a spline."""
+        return any(entry.is_basis for key in self.entries for entry in self.shown(key))
+
+    @property
+    def has_joint_tests(self) -> bool:
+        return self.has_basis or any(scale.joint for scale in self.scales.values())
+
     def plain_kind(self, key: str) -> str:
         """Name those of a model's estimates that are not ratios."""
         scale = self.scales[self.source[key]]

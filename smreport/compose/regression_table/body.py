@@ -139,7 +139,7 @@ class Body:
         cells = {}
         for key, entry in line.estimates.items():
             test = entry.joint
-            if test.p_value >= 0 and key in panel.models:
+            if test.p_value >= 0 and key in panel.models and not entry.is_basis:
                 mark = "" if test.reliable else ROUGH
                 cells[key] = numbers.cell(test.p_value, numbers.p_value(test.p_value), mark)
         if not cells:

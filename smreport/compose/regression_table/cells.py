@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from smreport.compose.wording.notes import SEPARATED
+from smreport.compose.wording.notes import ROUGH, SEPARATED
 from smreport.compose.wording.presentation import Presentation
 from smreport.document.parts import BLANK, Cell
+from smreport.document.text import spans
 from smreport.findings.coefficients import Entry
 
 _UNTESTED_STATISTICS = ("std_error", "interval")  # all that an extra parameter is shown with
@@ -30,6 +31,8 @@ class CellWriter:
     def cells(self, entry: Entry, *, is_tested: bool) -> list[Cell]:
         """Return the estimate's cell, and then each statistic's."""
         blanks = [BLANK] * len(self.statistics)
+        if entry.is_basis:
+            return self._basis_cells(entry)
         if entry.aliased:
             return [Cell("not identified"), *blanks]
         if entry.diverging:
@@ -46,6 +49,20 @@ class CellWriter:
                 cells.append(self._statistic(entry, statistic, decimals))
             else:
                 cells.append(BLANK)
+        return cells
+
+    def _basis_cells(self, entry: Entry) -> list[Cell]:
+        """Return a spline's joint p-value: in the column of p-values, or else as its estimate."""
+        numbers = self.presentation.numbers
+        p_value = entry.joint.p_value
+        mark = "" if entry.joint.reliable else ROUGH
+        cells = [BLANK] * (1 + len(self.statistics))
+        if self.is_beside and "p_value" in self.statistics:
+            column = 1 + self.statistics.index("p_value")
+            cells[column] = numbers.cell(p_value, numbers.p_value(p_value), mark)
+        else:
+            p = self.presentation.style.word("p")
+            cells[0] = Cell(spans(p, f" {numbers.p_relation(p_value)}"), mark=mark)
         return cells
 
     def _decimals(self, entry: Entry) -> int:

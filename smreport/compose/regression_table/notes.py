@@ -112,7 +112,7 @@ def _at_zero(factor: Factor, labels: Labels) -> str:
 def _lower_order_notes(aligned: AlignedEstimates, key: str) -> Iterator[str]:
     """Yield the note on where each shown term holds, of those within a model's interactions."""
     labels = aligned.presentation.labels
-    shown = {entry.term.term_name for entry in aligned.shown(key)}
+    shown = {entry.term.term_name for entry in aligned.shown(key) if not entry.is_basis}
     clauses = []
     for equation in aligned.entries[key]:
         columns = [entry.term for entry in equation.entries]
@@ -171,7 +171,9 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
         yield from attributed({key: [_crude_note(crude)] for key, crude in aligned.crude.items()})
         yield "The others are adjusted for every term of their model."
     yield from attributed({key: _scale_notes(body, key) for key in aligned.fits})
-    if any(scale.joint for scale in aligned.scales.values()):
+    if aligned.has_basis:
+        yield "A spline or a polynomial basis has no one ratio, so its row gives its joint p-value."
+    if aligned.has_joint_tests:
         yield from _joint_notes(aligned)
     if aligned.p_adjust and aligned.families:
         yield _adjustment_note(aligned.p_adjust, aligned.families)

@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from reading import cells, compile_latex, row, stubs, words
+from scipy import stats
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from zoo import fitted, from_r, ols, quiet, simulated
 
@@ -317,3 +318,18 @@ def test_a_predictor_called_event_does_not_hide_the_outcome():
     women = from_r("survival", "rotterdam").rename(columns={"hormon": "Event"})
     text = words(smr.describe(smf.phreg("dtime ~ Event", women, status="death").fit()))
     assert f"{women.Event.mean():.3f}" in text and f"{women.death.mean():.3f}" in text
+
+
+def test_a_spline_among_ratios_is_one_row_with_its_joint_p():
+    women = from_r("survival", "rotterdam").head(300)
+    result = smf.phreg("dtime ~ hormon + bs(age, df=3)", women, status="death").fit()
+    basis = result.params[1:]
+    p = stats.chi2.sf(basis @ np.linalg.solve(result.cov_params()[1:, 1:], basis), 3)
+    table = smr.table(result, exponentiate=True, crude=True, metrics=[])
+    assert stubs(table)[-2:] == ["hormon", "bs(age, df=3)"]
+    assert row(table, "bs(age, df=3)")[1] == f"p = {p:.3f}"
+    assert table.to_frame().joint_p.iloc[-1] == pytest.approx(p)
+    assert [label.get_text() for label in table.plot().axes[0].get_yticklabels()] == ["hormon"]
+    beside = smr.table(result, exponentiate=True, layout="beside", statistic="p", joint=True)
+    assert row(beside, "bs(age, df=3)") == ["", f"{p:.3f}"]
+    assert len(smr.table(result).to_frame()) == 4
