@@ -1,5 +1,6 @@
 """Which of some models share a response, and which of those a kind of likelihood."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -33,6 +34,15 @@ def _counted_alike(members: list[Member]) -> list[Member]:
     if len({member.family for member in members}) > 1:
         members = [replace(member, fit=counting_hidden(member.fit)) for member in members]
     return members
+
+
+def have_different_nulls(members: Sequence[Member]) -> bool:
+    """Say whether a set's intercept-only models differ, so that BIC′ may rank it the wrong way."""
+    if len({member.family for member in members}) < 2:
+        return False
+    nulls = [member.fit.likelihood.null_value for member in members if member.fit.likelihood]
+    nulls = [null for null in nulls if math.isfinite(null)]
+    return any(not math.isclose(null, nulls[0], rel_tol=1e-6) for null in nulls)
 
 
 class Comparability:

@@ -8,7 +8,7 @@ from smreport.comparison.ranking import TIE, Ranking, Rankings
 from smreport.compose.tables.standings import DELTA_DECIMALS, factor_text, strength
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import statement
-from smreport.compose.wording.presentation import Presentation
+from smreport.compose.wording.presentation import DIFFERENT_NULLS, Presentation
 from smreport.errors import listed
 from smreport.metrics import METRICS
 from smreport.model.notes import Note, Topic
@@ -110,10 +110,7 @@ def _sentences(ranking: Ranking, asked: str | None, presentation: Presentation) 
     else:
         yield from _disagreement(ranking)
     if asked == "bic_prime" and len({member.family for member in ranking.members}) > 1:
-        yield (
-            "Each kind of model has its own intercept-only model, so BIC′ does not compare them; "
-            "BIC does."
-        )
+        yield DIFFERENT_NULLS
 
 
 def verdicts(rankings: Rankings, presentation: Presentation) -> list[str]:

@@ -5,13 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from smreport.comparison.comparability import Comparability
+from smreport.comparison.comparability import Comparability, have_different_nulls
 from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.cells import stars_for
 from smreport.compose.regression_table.grid import Panel
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import ROUGH, advice, attributed, for_each, on_metrics
-from smreport.compose.wording.presentation import SCALE_COUNTED, has_value, variants
+from smreport.compose.wording.presentation import (
+    DIFFERENT_NULLS,
+    SCALE_COUNTED,
+    has_value,
+    variants,
+)
 from smreport.document.parts import BLANK, Cell
 from smreport.document.text import Italic, join, spans
 from smreport.errors import listed
@@ -82,10 +87,20 @@ class FitRows:
     @cached_property
     def _comparabilities(self) -> list[Comparability]:
         """Which likelihoods can be compared within each group, if a row invites that."""
-        if not self._likelihood_metrics:
-            return []
+        return self._all_comparabilities if self._likelihood_metrics else []
+
+    @cached_property
+    def _all_comparabilities(self) -> list[Comparability]:
         groups = [group for group in self._peer_groups if len(group) > 1]
         return [Comparability(group, transforms=False) for group in groups]
+
+    @cached_property
+    def _bic_prime_misleads(self) -> bool:
+        """Whether BIC′ is chosen for rival models that do not share an intercept-only model."""
+        if not any(metric.key == "bic_prime" for metric in self._chosen):
+            return False
+        sets = [members for each in self._all_comparabilities for members in each.sets]
+        return any(map(have_different_nulls, sets))
 
     @cached_property
     def _fits(self) -> dict[str, Fit]:
@@ -115,9 +130,12 @@ class FitRows:
         """The metrics that get rows: all that were asked for, or else those that a model has."""
         if self.asked is not None:
             return self._chosen
+        metrics = self._chosen
+        if self._bic_prime_misleads:
+            metrics = [metric for metric in metrics if metric.key != "bic_prime"]
         return [
             metric
-            for metric in self._chosen
+            for metric in metrics
             if has_value(self._value(key, metric) for key in self._fits)
         ]
 
@@ -192,6 +210,8 @@ class FitRows:
         on_comparing = [
             note for each in self._comparabilities for note in self._comparability_notes(each)
         ]
+        if self.asked is not None and self._bic_prime_misleads:
+            on_comparing.append(DIFFERENT_NULLS)
         on_each_model = {
             key: on_metrics(fit, self._measured[key], labels) for key, fit in self._fits.items()
         }

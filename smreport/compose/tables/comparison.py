@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from smreport.comparison.comparability import have_different_nulls
 from smreport.comparison.measured import Compared
 from smreport.comparison.ranking import CRITERIA, Ranking, Rankings
 from smreport.comparison.sets import Member
@@ -19,6 +20,7 @@ from smreport.compose.tables.standings import CellsByModel, sided, standing_line
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import advice, attributed, for_each, on_metrics, statement
 from smreport.compose.wording.presentation import (
+    DIFFERENT_NULLS,
     SCALE_COUNTED,
     Presentation,
     grouped,
@@ -122,6 +124,8 @@ class ComparisonTables:
         if self.rankings.counts_scale:
             yield SCALE_COUNTED
         for ranking in self.rankings.ranked:
+            if METRICS["bic_prime"] in self.shown and have_different_nulls(ranking.members):
+                yield DIFFERENT_NULLS
             yield from _ungraded_notes(ranking)
             if ranking.dispersion is not None:
                 label = "QIC" if "qic" in ranking.standings else "QAIC"

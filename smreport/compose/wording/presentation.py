@@ -17,6 +17,9 @@ from smreport.metrics import Metric
 from smreport.model.fit import Fit
 
 SCALE_COUNTED = "The residual variance is counted as a parameter in every model, as some require."
+DIFFERENT_NULLS = (
+    "Each kind of model has its own intercept-only model, so BIC′ does not compare them; BIC does."
+)
 _FEWEST_ROWS_TO_GROUP = 8  # a shorter table reads well without headings
 
 

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from reading import cells, grid, row, soup, stubs, words
 from scipy import stats
-from zoo import LINEAR, anes, crime, fitted, ols, simulated
+from zoo import LINEAR, anes, crime, fitted, from_r, ols, simulated
 
 import smreport as smr
 
@@ -307,3 +307,15 @@ def test_blank_levels_and_levels_with_colons_are_as_typed(engine, options):
         assert [stub for stub in terms(table) if stub != "Intercept"][:3] == expected
     labelled = smr.table(ols("y ~ g * x", d.assign(g=g)), levels={"g": {"": "Unknown"}})
     assert {"Unknown", "g (Unknown) × x", "g (a:b) × x"} <= set(terms(labelled))
+
+
+def test_bic_prime_is_not_set_beside_that_of_another_null_model():
+    quine = from_r("MASS", "quine")
+    counts = [
+        model("Days ~ Eth", quine).fit(disp=0) for model in (smf.poisson, smf.negativebinomial)
+    ]
+    assert "BIC" in stubs(smr.table(counts)) and "BIC′" not in stubs(smr.table(counts))
+    for output in (smr.table(counts, metrics="bic_prime"), smr.compare(counts)):
+        assert "BIC′ does not compare them" in words(output)
+    links = [model("vote ~ selfLR", anes).fit(disp=0) for model in (smf.logit, smf.probit)]
+    assert "BIC′" in stubs(smr.table(links))
