@@ -36,6 +36,14 @@ def test_controls_stay_a_yes_beside_an_instrumented_model():
     assert row(untitled, "exper fixed effects") == ["No", "No"]
 
 
+def test_unknown_references_share_rows_only_if_the_same_levels_are_shown():
+    d = simulated()
+    samples = [d, d[d.hit == 1], d[d.g != "a"]]
+    models = [lm.IV2SLS.from_formula("y ~ 1 + g + [x ~ z]", sample).fit() for sample in samples]
+    filled = [list(map(bool, line[1:])) for line in cells(smr.table(models)) if line[0] == "c"]
+    assert filled == [[True, True, False], [False, False, True]]
+
+
 @cache
 def pool():
     """Return models that all have x and f, but in other forms and on other samples."""
@@ -65,7 +73,7 @@ def column_of(table, place):
     for line in grid[first:]:
         if line[0] in ("Estimator", "Standard errors"):
             break
-        if "(ref." in line[0]:
+        if not any(line[1:]):
             heading = line[0]
             continue
         name = line[0] or name

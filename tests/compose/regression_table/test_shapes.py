@@ -316,12 +316,13 @@ def test_panels_whose_joined_names_clash_keep_their_models():
 
 def test_a_predictor_called_event_does_not_hide_the_outcome():
     women = from_r("survival", "rotterdam").rename(columns={"hormon": "Event"})
-    text = words(smr.describe(smf.phreg("dtime ~ Event", women, status="death").fit()))
-    assert f"{women.Event.mean():.3f}" in text and f"{women.death.mean():.3f}" in text
+    table = smr.describe(smf.phreg("dtime ~ Event", women, status="death").fit())
+    assert f"{women.Event.mean():.3f}" in row(table, "Event")
+    assert f"{women.death.sum():,}" in row(table, "Events")
 
 
 def test_a_spline_among_ratios_is_one_row_with_its_joint_p():
-    women = from_r("survival", "rotterdam").head(300)
+    women = from_r("survival", "rotterdam")[::20]
     result = smf.phreg("dtime ~ hormon + bs(age, df=3)", women, status="death").fit()
     basis = result.params[1:]
     p = stats.chi2.sf(basis @ np.linalg.solve(result.cov_params()[1:, 1:], basis), 3)
