@@ -11,7 +11,6 @@ from smreport.comparison.sets import by_response
 from smreport.errors import OptionError, UnsupportedModelError
 from smreport.estimates.references import recoded, stand_ins
 from smreport.findings.coefficients import EquationEntries, Scale, entries_of
-from smreport.findings.strata import strata_of
 from smreport.findings.weights import weights_of
 from smreport.formula.terms import Column, Terms
 from smreport.model.capabilities import Variances, WorkingModel, require
@@ -111,7 +110,7 @@ def _kept_parts(fit: Fit) -> list[Kept]:
     predictor = require(fit.predictor, "crude")()
     has_random_effects = fit.find(Variances) is not None
     is_kept = {
-        Kept.STRATA: strata_of(fit) is not None,
+        Kept.STRATA: fit.specification.strata is not None,
         Kept.MATCHING: predictor.has_baseline and fit.specification.durations is None,
         Kept.RANDOM_EFFECTS: has_random_effects,
         Kept.WORKING_CORRELATION: fit.find(WorkingModel) is not None,
@@ -124,7 +123,7 @@ def _kept_parts(fit: Fit) -> list[Kept]:
 
 def _kept_by_all(sources: Sequence[Fit]) -> list[Kept]:
     """Return what the refits of these models keep, which one column needs to be the same."""
-    kinds = {(tuple(_kept_parts(fit)), strata_of(fit)) for fit in sources}
+    kinds = {(tuple(_kept_parts(fit)), fit.specification.strata) for fit in sources}
     if len(kinds) > 1:
         raise OptionError(
             "crude refits each variable from the first model that has it, and these models differ "

@@ -13,7 +13,6 @@ from smreport.compose.wording.standard_errors import as_cell, errors_phrase
 from smreport.document.parts import Cell, Row
 from smreport.document.text import join, spans
 from smreport.errors import listed
-from smreport.findings.strata import Strata, strata_of
 from smreport.findings.weights import Weights, weights_of
 from smreport.model.fit import Fit
 
@@ -70,14 +69,6 @@ class About:
         if all(each.variable is not None for each in weights):
             return f"weighted by {self._weights(weights)}"
         return f"with {listed(each.kind for each in weights)} weights"
-
-    def _stratified(self, strata: Strata) -> str:
-        """Say how a fit is stratified, within a sentence."""
-        presentation = self.aligned.presentation
-        number = presentation.numbers.format("{:,} strata", strata.number)
-        if strata.variable is None:
-            return f"stratified ({number})"
-        return f"stratified by {presentation.labels.name(strata.variable)} ({number})"
 
     def _errors(self, fit: Fit) -> str:
         """Describe the standard errors, naming the clusters' variables if all are known."""
@@ -148,16 +139,16 @@ class About:
     def _sentences(self, key: str, *, in_parentheses: bool) -> Iterator[str]:
         """Yield the facts about one model that have no row."""
         facts = self._facts[key]
-        fit = self.aligned.fits[key]
-        qualifiers = []
-        if strata := strata_of(fit):
-            qualifiers.append(self._stratified(strata))
+        weighted = ""
         if facts.weights and "weights" not in self._in_rows:
-            qualifiers.append(self._weighted(fit))
-        if "estimator" not in self._in_rows:
-            yield ", ".join([f"{facts.estimator} estimates", *qualifiers]) + "."
-        elif qualifiers:
-            yield f"The fit is {listed(qualifiers)}."
+            weighted = self._weighted(self.aligned.fits[key])
+        if "estimator" in self._in_rows:
+            if weighted:
+                yield f"The fit is {weighted}."
+        elif weighted:
+            yield f"{facts.estimator} estimates, {weighted}."
+        else:
+            yield f"{facts.estimator} estimates."
 
         if facts.distribution and facts.errors and "errors" not in self._in_rows:
             errors = facts.errors

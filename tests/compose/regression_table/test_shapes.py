@@ -280,9 +280,8 @@ def test_a_cox_table_names_its_strata_and_the_crude_fits_keep_them():
     stratified = cox("hormon + age", strata="meno")
     table = smr.table(stratified, crude=True, labels={"meno": "Menopause"})
     assert table.to_frame().estimate[0] == pytest.approx(cox("hormon", strata="meno").params[0])
-    assert "Cox estimates, stratified by Menopause (2 strata)." in words(table)
+    assert words(table).count("stratified by Menopause (2 strata).") == 1
     assert "on the same observations and with the same strata." in words(table)
-    assert "stratified (3 strata)" in words(smr.table(cox("age", strata=women.index % 3)))
     with pytest.raises(smr.OptionError, match="every variable first"):
         smr.table([cox("hormon"), stratified], crude=True)
     assert "same strata" in words(smr.table([stratified, cox("hormon")], crude=True))
