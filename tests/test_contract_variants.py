@@ -446,12 +446,6 @@ fault(
 )
 fault("QIC's scale and penalty count the aliased column", ["gee"], EMPTY, ["evaluate", "compare"])
 fault(
-    "the robust test of curvature is not that of the repeated rows",
-    ["feols", "fepois"],
-    ["frequency"],
-    ["diagnose"],
-)
-fault(
     "k counts the column of zeros, on processors where statsmodels inverts the singular Hessian",
     ["logit", "probit", "poisson"],
     ["empty_middle"],

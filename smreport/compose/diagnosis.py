@@ -1,6 +1,6 @@
 """What a diagnosis says in words outside its table."""
 
-from smreport.compose.prose.checks import found, remedy
+from smreport.compose.prose.checks import describe_finding, describe_variant, remedy
 from smreport.compose.wording.presentation import Presentation
 from smreport.diagnostics.catalogue import CheckResults
 from smreport.diagnostics.check import Check, CheckResult, Verdict
@@ -10,10 +10,10 @@ from smreport.model.fit import Fit
 def finding_with_remedy(
     check: Check, result: CheckResult, fit: Fit, presentation: Presentation
 ) -> str:
-    """Say what a check found, and what to do about it if anything."""
-    finding = found(check.key, result, fit, presentation)
+    """Say what a check found, what to do about it if anything, and any unusual test."""
+    finding = describe_finding(check.key, result, fit, presentation)
     advice = remedy(check.key, result, fit, presentation)
-    return f"{finding} {advice}".strip()
+    return " ".join(filter(None, [finding, advice, describe_variant(result)]))
 
 
 def checks_not_run(results: CheckResults, fit: Fit, presentation: Presentation) -> list[str]:

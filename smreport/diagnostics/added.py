@@ -10,6 +10,7 @@ from smreport.diagnostics.check import Cause
 from smreport.diagnostics.score_test import AddedScores, ScoreTest
 from smreport.metrics.likelihood import sample_size
 from smreport.model import thresholds
+from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, floats, pick, row_blocks, weighted
 from smreport.residuals.glm import GlmResiduals
@@ -19,6 +20,7 @@ type AddedColumns = Callable[[slice], Array]  # gives their values on some rows
 
 _GLM_TOLERANCE = 1e-12
 _LIKELIHOOD_TOLERANCE = 1e-7  # looser, as the derivatives may be numerical
+_NORMAL_KURTOSIS = 3
 
 
 def lacks_clusters(fit: Fit) -> bool:
@@ -54,8 +56,8 @@ class GlmScores(AddedScores):
     residuals: GlmResiduals
     partialled: Array | None  # the columns net of the design, kept only for a robust variance
 
-    def hc3_test(self, tested: int, fitted: int) -> ScoreTest | None:
-        """Test one column by HC3 with Satterthwaite's df, for independent rows.
+    def hc3_test(self, dependence: Dependence, tested: int, fitted: int) -> ScoreTest | None:
+        """Test one column by HC3 with Satterthwaite's df, over any clusters or stretches of time.
 
         The variance comes from the residuals that are left once the `fitted` column is added.
         They lack the misfit that swamps a score test's variance when a predictor is skewed.
@@ -74,11 +76,16 @@ class GlmScores(AddedScores):
         errors = working - column * self.score[fitted] / information[fitted]
         leverage = self.residuals.leverage + weight_per_copy * column**2 / information[fitted]
         deleted_errors = errors / np.maximum(1 - leverage, 1e-9)
+        scores = weight_per_copy * self.partialled[:, tested] * deleted_errors
 
-        squared_scores = (weight_per_copy * self.partialled[:, tested] * deleted_errors) ** 2
-        variance = copies @ squared_scores
+        if dependence:
+            variance = dependence.variance((copies * scores)[:, None]).item()
+            squares = np.bincount(dependence.blocks[0], copies * scores) ** 2
+            df = min(_NORMAL_KURTOSIS * squares.sum() ** 2 / (squares @ squares), len(squares) - 1)
+        else:
+            variance = copies @ scores**2
+            df = _NORMAL_KURTOSIS * variance**2 / (copies @ scores**4)
         statistic = self.score[tested] ** 2 / variance
-        df = 3 * variance**2 / (copies @ squared_scores**2)  # 3 is a normal error's kurtosis
         explained = np.max(self.score[both] ** 2 / information[both])
         share = min(explained / self.total, 1.0)
         return ScoreTest(statistic, special.fdtrc(1, df, statistic), share, 1)
@@ -124,14 +131,21 @@ def glm_scores(fit: Fit, residuals: GlmResiduals, added: AddedColumns) -> GlmSco
     if is_robust:
         partialled = np.vstack(blocks)
         variance = robust_variance(fit, partialled * weighted_working[:, None])
+    total = float(weighted_working @ working)
+    df_resid: float | None = residuals.df_resid
+    sample = fit.required_predictions
+    if sample.is_binary and sample.precision is None and residuals.fixed_dispersion:
+        # A 0/1 response has no dispersion to estimate, and misfit would make Pearson's vast.
+        total = sample.count
+        df_resid = None
     return GlmScores(
         score=score,
         information=information,
         robust_variance=variance,
         gross_information=gross_information,
         tolerance=_GLM_TOLERANCE,
-        total=float(weighted_working @ working),
-        df_resid=residuals.df_resid,
+        total=total,
+        df_resid=df_resid,
         residuals=residuals,
         partialled=partialled,
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from smreport.diagnostics import (
     collinearity,
+    curvature,
     discrete,
     instruments,
     linear,
@@ -12,6 +13,8 @@ from smreport.diagnostics import (
     rows,
     serial,
     shape,
+    weights,
+    zeros,
 )
 from smreport.diagnostics.check import Check, CheckResult, Diagnosed
 
@@ -19,16 +22,17 @@ CHECKS = (
     instruments.weak_instruments,
     instruments.overidentification,
     shape.reset,
-    shape.curvature,
+    curvature.curvature,
     proportionality.proportional_odds,
     proportionality.proportional_hazards,
+    weights.precision_weights,
     linear.breusch_pagan,
     serial.durbin_watson,
     serial.ljung_box,
     linear.normality,
     random_effects.random_effects,
     discrete.overdispersion,
-    discrete.excess_zeros,
+    zeros.excess_zeros,
     discrete.calibration,
     discrete.separation,
     collinearity.collinearity,

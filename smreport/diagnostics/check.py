@@ -40,13 +40,35 @@ class Cause(Enum):
     NO_PANEL = auto()
     NO_DISTRIBUTION = auto()
     UNEQUAL_VARIANCE = auto()
+    MISREAD_WEIGHTS = auto()
     SEPARATED = auto()
     UNDEFINED = auto()
     SMALL = auto()
     UNKNOWN_ORDER = auto()
     BY_DESIGN = auto()
     WITHIN_ROBUST_ERRORS = auto()
+    SKEWED = auto()
     RESISTED = auto()
+
+
+class Variant(Enum):
+    """Which test a check used, where the model or the data call for another than its usual one."""
+
+    USUAL = auto()
+    ROBUST_SCORE = auto()
+    RANK = auto()
+    SQUARED_RANK = auto()
+    ROBUST_SQUARE = auto()
+    ROBUST_RANK = auto()
+    ROBUST_SQUARED_RANK = auto()
+    ON_FITTED_VALUES = auto()
+    WOOLDRIDGE = auto()
+    JARQUE_BERA = auto()
+    POSITIVE_COUNTS = auto()
+    ZEROS_BY_PREDICTOR = auto()
+    NET_OF_EFFECTS = auto()
+    SANDERSON_WINDMEIJER = auto()
+    HANSEN = auto()
 
 
 @dataclass(frozen=True)
@@ -60,6 +82,7 @@ class CheckResult:
     cause: Cause | None = None
     rows: tuple[int, ...] = ()  # the positions of the rows that it names
     values: Mapping[str, Any] = field(default_factory=dict)  # whatever else its wording needs
+    variant: Variant = Variant.USUAL
 
 
 class Diagnosed(NamedTuple):
@@ -127,6 +150,7 @@ def judge(
     large: bool,
     handled: object = False,
     rows: tuple[int, ...] = (),
+    variant: Variant = Variant.USUAL,
     **values: object,
 ) -> CheckResult:
     """Give a test its verdict. A problem is significant, `large` and not `handled`.
@@ -135,7 +159,9 @@ def judge(
     """
     if math.isnan(p_value):
         return not_run(Cause.UNDEFINED)
-    result = CheckResult(Verdict.OK, float(statistic), float(p_value), float(effect))
+    result = CheckResult(
+        Verdict.OK, float(statistic), float(p_value), float(effect), variant=variant
+    )
     if p_value >= thresholds.SIGNIFICANCE:
         return result
     result = replace(result, rows=rows, values=values)

@@ -5,15 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, not_run, without_level
+from smreport.diagnostics.check import (
+    Cause,
+    CheckResult,
+    Variant,
+    Verdict,
+    check,
+    not_run,
+    without_level,
+)
 from smreport.formula.terms import Factor, Terms
+from smreport.metrics.increments import fixed_effects
 from smreport.model import thresholds
+from smreport.model.absorption import Absorption
 from smreport.model.fit import Fit
 from smreport.model.residuals import Residuals
 from smreport.numerics.arrays import Array, floats
 from smreport.numerics.basis import RANK_TOLERANCE, Basis
 
 _SWEPT_AWAY = 1e-9  # the squared length of a constant that absorbed effects have removed
+_ROUNDING = 1e-10  # the length that is left of a unit column which the fixed effects span
 
 
 class Inflation(NamedTuple):
@@ -72,6 +83,14 @@ def _centred_columns(basis: Basis, constant: Array | None) -> tuple[Array, list[
     return columns / np.where(lengths > 0, lengths, 1), kept
 
 
+def _net_of(columns: Array, effects: list[int]) -> Array:
+    """Partial some of the columns out of them all, and restore their unit length."""
+    dummies = columns[:, effects]
+    net = columns - dummies @ (np.linalg.pinv(dummies, _ROUNDING) @ columns)
+    lengths = np.linalg.norm(net, axis=0)
+    return floats(net / np.where(lengths > _ROUNDING, lengths, np.inf))
+
+
 def _log_gram_determinant(vectors: Array) -> float:
     return float(np.linalg.slogdet(vectors @ vectors.T).logabsdet)
 
@@ -80,7 +99,7 @@ def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
     """Return each variable's GVIF.
 
     It is det(R₁₁) · det((R⁻¹)₁₁), where R is the correlation matrix of the columns and 1 marks
-    the variable's own.
+    the variable's own. The dummies of fixed effects are partialled out first, as if absorbed.
     """
     basis = residuals.basis
     if not fit.design or basis is None:
@@ -93,6 +112,10 @@ def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
         ones = np.ones((len(basis.matrix), 1))
         constant = basis.effects(floats(residuals.swept(ones))[:, 0])
     columns, kept = _centred_columns(basis, constant)
+    if effects := fixed_effects(fit, declared=(), predictors=()):
+        dummies = {place for name in effects for place in terms.by_name[name].places}
+        columns = _net_of(columns, [index for index in kept if index in dummies])
+        kept = [index for index in kept if index not in dummies]
     inverse = np.zeros_like(columns.T)
     inverse[kept] = np.linalg.pinv(columns[:, kept], RANK_TOLERANCE)
 
@@ -113,7 +136,7 @@ def inflation(fit: Fit, residuals: Residuals) -> list[Inflation]:
 @check(
     "Collinearity",
     "The largest variance inflation factor. A variable's levels, powers and interactions are taken "
-    "together, as GVIF^(1/df).",
+    "together, as GVIF^(1/df), net of any fixed effects.",
     lambda _, residuals: residuals.basis is not None,
     on=Residuals,
 )
@@ -124,4 +147,7 @@ def collinearity(fit: Fit, residuals: Residuals) -> CheckResult:
     largest = max(variable.vif_per_df for variable in variables)
     high = [(variable.factor,) for variable in variables if variable.vif_per_df >= thresholds.VIF]
     verdict = Verdict.PROBLEM if high else Verdict.OK
-    return CheckResult(verdict, largest, effect=largest, values={"terms": high})
+    variant = Variant.USUAL
+    if fit.find(Absorption) or fixed_effects(fit, declared=(), predictors=()):
+        variant = Variant.NET_OF_EFFECTS
+    return CheckResult(verdict, largest, effect=largest, values={"terms": high}, variant=variant)

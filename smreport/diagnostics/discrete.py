@@ -1,12 +1,22 @@
 """Checks for counts and binary outcomes."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from smreport.diagnostics.added import glm_scores, lacks_clusters, robust_variance
-from smreport.diagnostics.check import Cause, Check, CheckResult, Verdict, check, judge, not_run
+from smreport.diagnostics.added import glm_scores, lacks_clusters
+from smreport.diagnostics.check import (
+    Cause,
+    Check,
+    CheckResult,
+    Variant,
+    Verdict,
+    check,
+    judge,
+    not_run,
+)
 from smreport.estimates.dispersion import (
     DispersionTest,
     count_dispersion_test,
@@ -24,10 +34,9 @@ from smreport.residuals.glm import GlmResiduals
 from smreport.residuals.likelihood import LikelihoodResiduals
 
 _RISK_GROUPS = 10
-_CONTINUITY_CORRECTION = 0.5
 
 
-def _is_count(fit: Fit, _: Residuals) -> bool:
+def is_count(fit: Fit, _: Residuals) -> bool:
     return fit.outcome == "count" and not fit.required_predictions.is_binary
 
 
@@ -61,7 +70,7 @@ def _dispersion_in_glm(fit: Fit, residuals: GlmResiduals) -> CheckResult:
     )
 
 
-def _dispersion_in_likelihood(fit: Fit, _: LikelihoodResiduals) -> CheckResult:
+def _dispersion_in_likelihood(fit: Fit, residuals: LikelihoodResiduals) -> CheckResult:
     if fit.df_resid <= 0:
         return not_run(Cause.TOO_FEW_ROWS)
     errors = fit.find(CountErrors)
@@ -70,9 +79,12 @@ def _dispersion_in_likelihood(fit: Fit, _: LikelihoodResiduals) -> CheckResult:
     test = dispersion_test(fit) or count_dispersion_test(errors)
     if test is None:
         return not_run(Cause.UNDEFINED)
-    return _judge_dispersion(
+    result = _judge_dispersion(
         test, assumed=1, handled=fit.errors.robust_to, has_alpha=errors.has_dispersion, is_glm=False
     )
+    if len(errors.pearson()) < len(residuals.observed):
+        return replace(result, variant=Variant.POSITIVE_COUNTS)
+    return result
 
 
 overdispersion = Check(
@@ -80,53 +92,8 @@ overdispersion = Check(
     "Dispersion",
     "Pearson's χ² over its degrees of freedom; about 1 if the variance is as the family says.",
     {GlmResiduals: _dispersion_in_glm, LikelihoodResiduals: _dispersion_in_likelihood},
-    suits=lambda fit, residuals: _is_count(fit, residuals) or fit.observations.trials is not None,
+    suits=lambda fit, residuals: is_count(fit, residuals) or fit.observations.trials is not None,
 )
-
-
-@check(
-    "Excess zeros",
-    "Observed over expected zeros, with a one-sided score test that allows for the fitted mean.",
-    _is_count,
-)
-def excess_zeros(fit: Fit, residuals: GlmResiduals) -> CheckResult:
-    if not residuals.has_counts:
-        return not_run(Cause.NO_DISTRIBUTION)
-    if lacks_clusters(fit):
-        return not_run(Cause.TOO_FEW_CLUSTERS)
-    sample = fit.required_predictions
-    glm = residuals.glm
-    is_zero = floats(sample.observed == 0)
-    zero_chance = floats(glm.family.distribution(sample).pmf(0))
-    observed = sample.sum(is_zero)
-    expected = sample.sum(zero_chance)
-
-    # Fitting the mean takes up the part of any excess that moves with the coefficients' scores.
-    # So the indicator of a zero is projected on the rows' working residuals.
-    weights, working = glm.working
-    score_at_zero = glm.family.score(np.zeros_like(zero_chance), sample.predicted)
-    working_at_zero = glm.link.slope(sample.predicted) * score_at_zero
-    covariance = zero_chance * working_at_zero  # of the indicator and the working residual
-    projection = weighted(covariance - residuals.basis.residuals(covariance), weights)
-    variance = sample.sum(zero_chance, 1 - zero_chance) - projection @ covariance
-    if fit.dependence:
-        scores = weighted(is_zero - zero_chance, sample.frequency) - projection * working
-        variance = max(variance, robust_variance(fit, scores[:, None]).item())
-    z = (observed - expected - _CONTINUITY_CORRECTION) / np.sqrt(variance)
-
-    # The excess that making every row a structural zero would bring, to first order.
-    greatest_excess = sample.count - expected - projection @ working_at_zero
-    structural_share = (observed - expected) / greatest_excess
-    ratio = observed / expected if observed else 0.0
-    return judge(
-        ratio,
-        special.ndtr(-z),
-        ratio,
-        large=ratio >= thresholds.EXCESS_ZEROS or structural_share >= thresholds.STRUCTURAL_ZEROS,
-        handled=fit.errors.robust_to,
-        observed=observed,
-        expected=expected,
-    )
 
 
 class RiskGroups(NamedTuple):
@@ -198,6 +165,7 @@ def calibration(fit: Fit, residuals: GlmResiduals) -> CheckResult:
         special.chdtrc(df, chi2),
         mean_gap,
         large=mean_gap >= thresholds.MISCALIBRATION * rarer_share,
+        variant=Variant.ROBUST_SCORE if fit.dependence else Variant.USUAL,
         points=100 * mean_gap,
     )
 

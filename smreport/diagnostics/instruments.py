@@ -3,7 +3,7 @@
 import numpy as np
 
 from smreport.diagnostics.added import lacks_clusters
-from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Variant, Verdict, check, judge, not_run
 from smreport.estimates import instruments
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.metric import extra
@@ -26,7 +26,8 @@ def weak_instruments(fit: Fit, _: Residuals) -> CheckResult:
         return not_run(Cause.TOO_FEW_CLUSTERS if fit.dependence.clusters else Cause.UNDEFINED)
     weak = [name for name, f in strengths.items() if f < thresholds.FIRST_STAGE_F]
     verdict = Verdict.PROBLEM if weak else Verdict.OK
-    return CheckResult(verdict, weakest, effect=weakest, values={"names": weak})
+    variant = Variant.SANDERSON_WINDMEIJER if len(strengths) > 1 else Variant.USUAL
+    return CheckResult(verdict, weakest, effect=weakest, values={"names": weak}, variant=variant)
 
 
 @check(
@@ -38,6 +39,14 @@ def weak_instruments(fit: Fit, _: Residuals) -> CheckResult:
 def overidentification(fit: Fit, _: Residuals) -> CheckResult:
     if lacks_clusters(fit):
         return not_run(Cause.TOO_FEW_CLUSTERS)
-    test = instruments.overidentification(extra(fit, Instruments))
+    system = extra(fit, Instruments)
+    test = instruments.overidentification(system)
+    variant = Variant.HANSEN if system.is_robust or system.dependence else Variant.USUAL
     # However little of the residuals they explain, the estimate rests on nothing else.
-    return judge(test.chi2, test.p_value, test.chi2 / fit.required_predictions.count, large=True)
+    return judge(
+        test.chi2,
+        test.p_value,
+        test.chi2 / fit.required_predictions.count,
+        large=True,
+        variant=variant,
+    )

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import special, stats
 
 from smreport.diagnostics.added import lacks_clusters, robust_variance
-from smreport.diagnostics.check import Cause, CheckResult, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Variant, check, judge, not_run
+from smreport.diagnostics.moments import skewness_and_kurtosis
+from smreport.diagnostics.weights import has_misread_weights
 from smreport.model import thresholds
 from smreport.model.capabilities import Series
 from smreport.model.fit import Fit
@@ -69,10 +71,12 @@ def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> CheckResult:
         if not fit.dependence:
             statistic *= 1 - mean_leverage
         df = 1
+        variant = Variant.ON_FITTED_VALUES
     else:  # Koenker's (1981) n·R²
         explained = np.sum(basis.effects(excess) ** 2)
         statistic = explained / sample.mean(excess, excess)
         df = basis.rank - 1
+        variant = Variant.USUAL
     spread = np.sqrt(explained / sample.count)  # the fitted variances' SD, over their mean
     return judge(
         statistic,
@@ -80,6 +84,7 @@ def breusch_pagan(fit: Fit, residuals: GlmResiduals) -> CheckResult:
         spread,
         large=spread >= thresholds.VARIANCE_SPREAD,
         handled=fit.errors.robust_to,
+        variant=variant,
     )
 
 
@@ -90,6 +95,7 @@ class Departure(NamedTuple):
     p_value: float
     skewness: float
     kurtosis: float  # in excess of the normal's
+    variant: Variant
 
     @property
     def is_large(self) -> bool:
@@ -99,23 +105,17 @@ class Departure(NamedTuple):
 
 def departure_from_normal(values: Array, frequency: Array | None = None) -> Departure:
     """Test normality by Shapiro–Wilk, or in a large sample by Jarque–Bera."""
-
-    def mean(terms: Array) -> float:
-        return float(np.average(terms, weights=frequency))
-
-    centred = values - mean(values)
-    scores = centred / np.sqrt(mean(centred * centred))
-    squares = scores * scores
-    skewness = mean(squares * scores)
-    kurtosis = mean(squares * squares) - 3
+    skewness, kurtosis = skewness_and_kurtosis(values, frequency)
     n = len(values) if frequency is None else frequency.sum()
     if n > _SHAPIRO_ROWS:
         statistic = n * (skewness**2 / 6 + kurtosis**2 / 24)
-        return Departure(statistic, special.chdtrc(2, statistic), skewness, kurtosis)
+        p_value = special.chdtrc(2, statistic)
+        return Departure(statistic, p_value, skewness, kurtosis, Variant.JARQUE_BERA)
+    scores = values / values.std()  # SciPy takes a tiny range for none
     if frequency is not None:
         scores = np.repeat(scores, np.ceil(frequency).astype(np.intp))[:_SHAPIRO_ROWS]
     statistic, p_value = floats(stats.shapiro(scores))
-    return Departure(statistic, p_value, skewness, kurtosis)
+    return Departure(statistic, p_value, skewness, kurtosis, Variant.USUAL)
 
 
 def _assumes_normality(fit: Fit, residuals: Residuals) -> bool:
@@ -135,6 +135,8 @@ def normality(fit: Fit, residuals: Residuals) -> CheckResult:
         return not_run(Cause.EXACT_FIT)
     if fit.df_resid < FEWEST_RESIDUAL_DF:
         return not_run(Cause.TOO_FEW_ROWS)
+    if has_misread_weights(fit, residuals):
+        return not_run(Cause.MISREAD_WEIGHTS)
     departure = departure_from_normal(residuals.decorrelated, fit.required_predictions.frequency)
     return judge(
         departure.statistic,
@@ -142,5 +144,6 @@ def normality(fit: Fit, residuals: Residuals) -> CheckResult:
         departure.skewness,
         large=departure.is_large,
         handled=fit.errors.robust_to,
+        variant=departure.variant,
         kurtosis=departure.kurtosis,
     )

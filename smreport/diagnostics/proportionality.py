@@ -5,7 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from smreport.diagnostics.added import likelihood_scores, score_test_obstacle
-from smreport.diagnostics.check import Cause, CheckResult, check, judge, not_run, without_level
+from smreport.diagnostics.check import (
+    Cause,
+    CheckResult,
+    Variant,
+    check,
+    judge,
+    not_run,
+    without_level,
+)
 from smreport.diagnostics.score_test import AddedScores, ScoreTest
 from smreport.formula.terms import Column, Factor
 from smreport.model import thresholds
@@ -70,6 +78,7 @@ def _judge_slopes(scores: AddedScores, columns: Sequence[Column]) -> CheckResult
         overall.p_value,
         overall.share,
         large=overall.share >= thresholds.CURVATURE,
+        variant=Variant.USUAL if scores.robust_variance is None else Variant.ROBUST_SCORE,
         terms=departing_terms(columns, by_column),
     )
 

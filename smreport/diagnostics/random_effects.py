@@ -36,6 +36,7 @@ def random_effects(_: Fit, residuals: MixedResiduals) -> CheckResult:
         min(clearest.p_value * len(departures), 1),
         clearest.skewness,
         large=clearest.is_large,
+        variant=clearest.variant,
         kurtosis=clearest.kurtosis,
         terms=[(Factor(name, True),)],
     )

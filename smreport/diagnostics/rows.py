@@ -6,6 +6,8 @@ import numpy as np
 from scipy import special
 
 from smreport.diagnostics.check import Cause, Check, CheckResult, Verdict, check, judge, not_run
+from smreport.diagnostics.moments import skewness_and_kurtosis
+from smreport.diagnostics.weights import has_misread_weights
 from smreport.estimates.dispersion import overdispersion
 from smreport.estimates.restrictions import design_coefficients
 from smreport.model import thresholds
@@ -16,6 +18,7 @@ from smreport.residuals.glm import FULL_LEVERAGE, GlmResiduals
 from smreport.residuals.scores import ScoreResiduals
 
 MOST_NAMED = 3
+_DECILES_AND_MEDIAN = (0.1, 0.5, 0.9)
 
 
 def _largest_first(sizes: Array, chosen: Mask) -> Index:
@@ -34,6 +37,34 @@ def _has_studentized_errors(fit: Fit, residuals: GlmResiduals) -> bool:
     return residuals.glm.is_least_squares and bool(residuals.influence())
 
 
+def _are_a_skewed_tail(residuals: GlmResiduals, rows: Index, critical: float) -> bool:
+    """Say whether these rows only continue a skew that the other residuals show without them.
+
+    They do if none is beyond the `critical` normal score in a shifted lognormal distribution. That
+    is fitted to the median and the outer deciles, which a few outliers cannot move (Hoaglin 1985).
+    """
+    errors = residuals.decorrelated * np.sign(residuals.decorrelated[rows[0]])
+    if (errors[rows] < 0).any():
+        return False
+    frequency = residuals.glm.predictions.frequency
+    copies = np.ones(len(errors)) if frequency is None else frequency
+    other_copies = np.delete(copies, rows)
+    skewness, _ = skewness_and_kurtosis(np.delete(errors, rows), other_copies)
+    z = skewness * np.sqrt(other_copies.sum() / 6)
+    if not special.ndtr(-z) < thresholds.TEST_LEVEL:
+        return False
+
+    low, median, high = np.quantile(
+        errors, _DECILES_AND_MEDIAN, weights=copies, method="inverted_cdf"
+    )
+    if not 0 < median - low < high - median:
+        return False
+    decile_score = special.ndtri(_DECILES_AND_MEDIAN[-1])
+    log_sd = np.log((high - median) / (median - low)) / decile_score
+    fence = median + (high - median) * np.expm1(log_sd * critical) / np.expm1(log_sd * decile_score)
+    return bool(errors[rows].max() <= fence)
+
+
 @check(
     "Outliers",
     "The largest studentised residual, with a Bonferroni-corrected p-value.",
@@ -47,6 +78,8 @@ def outliers(fit: Fit, residuals: GlmResiduals) -> CheckResult:
         return not_run(Cause.TOO_FEW_ROWS)
     if fit.errors.robust_to:
         return not_run(Cause.UNEQUAL_VARIANCE)
+    if has_misread_weights(fit, residuals):
+        return not_run(Cause.MISREAD_WEIGHTS)
 
     sizes = np.abs(studentized)
     worst = np.nanargmax(sizes)
@@ -68,7 +101,11 @@ def outliers(fit: Fit, residuals: GlmResiduals) -> CheckResult:
         rows=_named(beyond),
         count=len(beyond),
     )
-    return replace(result, cause=Cause.RESISTED) if result.verdict is Verdict.HANDLED else result
+    if result.verdict is Verdict.HANDLED:
+        return replace(result, cause=Cause.RESISTED)
+    if result.verdict is Verdict.PROBLEM and _are_a_skewed_tail(residuals, beyond, critical):
+        return replace(result, verdict=Verdict.MINOR, cause=Cause.SKEWED)
+    return result
 
 
 def _influence_p_value(fit: Fit, residuals: GlmResiduals, row: int, dispersion: float) -> float:

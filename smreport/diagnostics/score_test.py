@@ -31,7 +31,7 @@ class AddedScores:
     """The efficient scores of added parameters: what the fitted ones leave of their scores.
 
     In a GLM the dispersion is estimated, and `total` is the working residuals' sum of squares.
-    In any other likelihood `df_resid` is None, and `total` is the sample size.
+    For a 0/1 response or any other likelihood, `df_resid` is None and `total` is the sample size.
     """
 
     score: Array

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from smreport.diagnostics.check import Cause, CheckResult, Verdict, check, judge, not_run
+from smreport.diagnostics.check import Cause, CheckResult, Variant, Verdict, check, judge, not_run
 from smreport.diagnostics.linear import FEWEST_RESIDUAL_DF, is_linear
 from smreport.diagnostics.time_order import follows_in_time
 from smreport.metrics.metric import extra
@@ -127,16 +127,19 @@ def durbin_watson(fit: Fit, residuals: GlmResiduals) -> CheckResult:
     # A new unit starts wherever time does not move forward.
     if follows is not None and 1 + np.sum(~follows) >= thresholds.FEWEST_CLUSTERS:
         test = _test_in_panel(residuals, follows)
+        variant = Variant.WOOLDRIDGE
     elif residuals.absorbs_effects:
         return not_run(Cause.NO_PANEL)
     else:
         test = _test_in_series(residuals)
+        variant = Variant.USUAL
     result = judge(
         test.statistic,
         test.p_value,
         test.correlation,
         large=abs(test.correlation) >= thresholds.AUTOCORRELATION,
         handled=_is_allowed_for(fit, follows),
+        variant=variant,
     )
     if follows is None and result.verdict is Verdict.PROBLEM:
         return replace(result, verdict=Verdict.MINOR, cause=Cause.UNKNOWN_ORDER)

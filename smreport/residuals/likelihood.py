@@ -142,7 +142,7 @@ class LikelihoodResiduals(ScoreResiduals):
     def cooks_distance(self) -> Array:
         """Pregibon's (1981) approximation: one Newton step without the row's score or Hessian."""
         score, neg_hessian = self.derivatives
-        covariance = inverse_information(self._unextended().information)
+        covariance = inverse_information(self.unextended().information)
         by_row = self._predictor_covariances(covariance)
         one_minus_leverage = (1 + _RIDGE) * np.eye(len(self.designs)) - neg_hessian @ by_row
         deleted_score = np.linalg.solve(one_minus_leverage, score[:, :, None])

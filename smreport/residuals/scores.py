@@ -54,13 +54,13 @@ class ScoreResiduals(Residuals):
         """Add these columns to each equation that has the main design, one after the other."""
         raise NotImplementedError
 
-    def _unextended(self) -> Extended:
+    def unextended(self) -> Extended:
         return self.extended(np.empty((len(self.matrix), 0)))
 
     @cached_property
     def cooks_distance(self) -> Array:
         """The first-order approximation u'I⁻¹u / k, from each row's score u."""
-        scores, information = self._unextended()
+        scores, information = self.unextended()
         shifts = scores @ inverse_information(information)
         return floats(np.mean(shifts * scores, axis=1))
 

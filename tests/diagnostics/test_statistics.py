@@ -34,7 +34,7 @@ def test_the_hc3_test_of_an_added_column_is_statsmodels():
     added = DATA[["z"]].to_numpy()
     scores = glm_scores(fit, fit.residuals(), lambda rows: added[rows])
     expected = ols("y ~ x + z", DATA, cov_type="HC3").tvalues["z"] ** 2
-    assert scores.hc3_test(tested=0, fitted=0).statistic == pytest.approx(expected)
+    assert scores.hc3_test(fit.dependence, tested=0, fitted=0).statistic == pytest.approx(expected)
 
 
 def test_a_robust_score_test_counts_frequency_weights_as_repeated_rows():

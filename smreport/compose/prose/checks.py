@@ -1,7 +1,7 @@
 """A check's finding in words: what it found, for the reader, and what to do, for the author."""
 
 from smreport.compose.wording.presentation import Presentation
-from smreport.diagnostics.check import Cause, CheckResult, Verdict
+from smreport.diagnostics.check import Cause, CheckResult, Variant, Verdict
 from smreport.errors import listed
 from smreport.likelihoods.glm import Glm
 from smreport.model.fit import Fit
@@ -23,14 +23,33 @@ _CAUSES = {
     Cause.NO_DISTRIBUTION: "A weighted or quasi-likelihood fit does not predict the number "
     "of zeros.",
     Cause.UNEQUAL_VARIANCE: "The test assumes one error variance, and the fit does not.",
+    Cause.MISREAD_WEIGHTS: "The test assumes that the weights are precisions, and they are not.",
     Cause.SEPARATED: "Separation makes some predictions exact.",
     Cause.UNDEFINED: "These data leave the test undefined.",
     # These follow what was found.
     Cause.SMALL: ": detectable, but too little to matter.",
     Cause.UNKNOWN_ORDER: ", but the rows are not known to be in time order and may just be sorted.",
     Cause.WITHIN_ROBUST_ERRORS: ", though within the robust standard errors.",
+    Cause.SKEWED: ", as is to be expected of errors so skewed.",
     Cause.RESISTED: ". The robust fit gives such rows little weight.",
     Cause.BY_DESIGN: ", as is to be expected with such values of the predictors.",
+}
+# Each follows "The test is".
+_VARIANTS = {
+    Variant.ROBUST_SCORE: "a robust score test",
+    Variant.RANK: "that of adding the predictor's rank",
+    Variant.SQUARED_RANK: "that of adding the predictor's squared rank",
+    Variant.ROBUST_SQUARE: "a robust one, of adding the predictor's square",
+    Variant.ROBUST_RANK: "a robust one, of adding the predictor's rank",
+    Variant.ROBUST_SQUARED_RANK: "a robust one, of adding the predictor's squared rank",
+    Variant.ON_FITTED_VALUES: "a robust score test on the fitted values",
+    Variant.WOOLDRIDGE: "Wooldridge's F for a panel",
+    Variant.JARQUE_BERA: "Jarque and Bera's χ²",
+    Variant.POSITIVE_COUNTS: "on the positive counts",
+    Variant.ZEROS_BY_PREDICTOR: "on all rows, and on each side of each predictor's median",
+    Variant.NET_OF_EFFECTS: "net of the fixed effects",
+    Variant.SANDERSON_WINDMEIJER: "Sanderson and Windmeijer's conditional F",
+    Variant.HANSEN: "Hansen's J",
 }
 # The templates below are by check. Their fields are a result's `values`, `effect` and `rows`.
 _DEPARTURES = {
@@ -51,7 +70,6 @@ _DEPARTURES = {
     "proportional_hazards": "The hazard ratio of {terms} changes over time",
     "proportional_odds": "The effect of {terms} differs between the thresholds",
     "overdispersion": "The variance is {effect:.2f} times what the model assumes",
-    "excess_zeros": "There are {observed:,.0f} zeros where the model expects {expected:,.1f}",
     "calibration": "Predicted and observed risks differ by {points:.2g} percentage points "
     "on average",
     "separation": "Some outcomes are predicted perfectly, so {names} cannot be estimated",
@@ -68,6 +86,7 @@ _ADVICE = {
     "overidentification": "Report the estimate from each instrument alone.",
     "reset": "Add a polynomial or a spline, or transform a variable.",
     "curvature": "Add a square or a spline of {terms}, or transform it.",
+    "precision_weights": 'For sampling weights, use robust errors (cov_type="HC3").',
     "breusch_pagan": 'Use robust errors (cov_type="HC3"), weights, or a log response.',
     "durbin_watson": "Use HAC errors with enough lags or, in a panel, cluster by unit.",
     "ljung_box": "Add an autoregressive, moving-average or seasonal term, or difference "
@@ -78,7 +97,6 @@ _ADVICE = {
     "proportional_hazards": "Stratify by {terms}, or split the follow-up into periods; one "
     "ratio is only an average.",
     "proportional_odds": "Fit a multinomial logit, or a binary model for each threshold.",
-    "excess_zeros": "Try a zero-inflated or hurdle model.",
     "calibration": "Add a non-linear term or an interaction, or try another link.",
     "separation": "Merge sparse levels, drop the term or use a penalised fit.",
     "collinearity": "Drop or combine predictors, if their separate effects matter.",
@@ -87,6 +105,7 @@ _ADVICE = {
 }
 # For a model that offers no choice of standard errors.
 _ADVICE_WITHOUT_ROBUST_ERRORS = {
+    "precision_weights": "For sampling weights, use a model with robust standard errors.",
     "breusch_pagan": "Try a log response, or a model with robust standard errors.",
     "durbin_watson": "Add a trend, or use a model whose errors are clustered by unit.",
 }
@@ -117,12 +136,32 @@ def _influence_template(result: CheckResult) -> str:
     return f"Leaving out {rows} would move the estimates noticeably"
 
 
+def _zeros_template(result: CheckResult) -> str:
+    if not result.values.get("names"):
+        return "There are {observed:,.0f} zeros where the model expects {expected:,.1f}"
+    side = "higher" if result.values["is_upper"] else "lower"
+    rows = f"The rows with {side} values of {{names}}"
+    return rows + " have {observed:,.0f} zeros where the model expects {expected:,.1f}"
+
+
+def _weights_template(result: CheckResult) -> str:
+    size = "larger" if result.effect > 0 else "smaller"
+    return (
+        f"Rows with more weight have {size} weighted residuals, so the weights are not the "
+        "precisions that the standard errors assume"
+    )
+
+
 def _departure_template(key: str, result: CheckResult) -> str:
     """Return the template that says how the data depart from the model, with no full stop."""
     if key == "outliers":
         return _outliers_template(result)
     if key == "influence":
         return _influence_template(result)
+    if key == "excess_zeros":
+        return _zeros_template(result)
+    if key == "precision_weights":
+        return _weights_template(result)
     return _DEPARTURES[key]
 
 
@@ -137,7 +176,7 @@ def _filled(template: str, result: CheckResult, fit: Fit, presentation: Presenta
     return presentation.numbers.format(template, effect=result.effect, **values)
 
 
-def found(key: str, result: CheckResult, fit: Fit, presentation: Presentation) -> str:
+def describe_finding(key: str, result: CheckResult, fit: Fit, presentation: Presentation) -> str:
     """Say what the check with this key found, or why it was not run."""
     if result.verdict is Verdict.OK:
         return _filled(_PASSED.get(key, "No clear sign of it."), result, fit, presentation)
@@ -150,6 +189,24 @@ def found(key: str, result: CheckResult, fit: Fit, presentation: Presentation) -
     if result.verdict is Verdict.NOT_RUN:
         return ending
     return _filled(_departure_template(key, result), result, fit, presentation) + ending
+
+
+def describe_variant(result: CheckResult) -> str:
+    """Say which test a check used. It is empty for the usual one, or if none was run."""
+    if result.variant is Variant.USUAL or result.verdict is Verdict.NOT_RUN:
+        return ""
+    return f"The test is {_VARIANTS[result.variant]}."
+
+
+def _zeros_advice(result: CheckResult) -> str:
+    if result.values.get("names"):
+        return (
+            "Let the chance of a zero depend on {names}, as exog_infl does in a zero-inflated "
+            "model, or add a curve in it."
+        )
+    if result.effect < 1:
+        return "Try a hurdle model, which allows for too few zeros."
+    return "Try a zero-inflated or hurdle model."
 
 
 def _dispersion_remedy(result: CheckResult, fit: Fit) -> str:
@@ -173,6 +230,8 @@ def remedy(key: str, result: CheckResult, fit: Fit, presentation: Presentation) 
         return ""
     if key == "overdispersion":
         return _dispersion_remedy(result, fit)
+    if key == "excess_zeros":
+        return _filled(_zeros_advice(result), result, fit, presentation)
     if key in _ADVICE_WITHOUT_ROBUST_ERRORS and not fit.find(Glm):
         return _ADVICE_WITHOUT_ROBUST_ERRORS[key]
     return _filled(_ADVICE[key], result, fit, presentation)

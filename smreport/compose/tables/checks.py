@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from smreport.compose.prose.checks import found, remedy
+from smreport.compose.prose.checks import describe_finding, describe_variant, remedy
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import attributed, cautions
 from smreport.compose.wording.presentation import Presentation, model_cell
@@ -47,7 +47,7 @@ def _problems(results: CheckResults) -> CheckResults:
 def _notes(
     fits: Mapping[str, Fit], findings: Mapping[str, CheckResults], presentation: Presentation
 ) -> list[str]:
-    """Return the rule for a problem, and then each model's cautions, problems and remedies."""
+    """Return the rule for a problem, then each model's cautions, tests, problems and remedies."""
     rule = presentation.numbers.format(
         "A test is a problem only if p < {:g} and the departure is large enough to matter, by "
         "rules of thumb.",
@@ -56,9 +56,14 @@ def _notes(
     notes_by_model = {}
     for name, fit in fits.items():
         notes = cautions(fit, presentation.labels)
+        for check, result in findings[name]:
+            if variant := describe_variant(result):
+                notes.append(f"{check.label}: {variant}")
         problems = _problems(findings[name])
         if problems and len(fits) > 1:  # one model's table has a column for these
-            sentences = [found(check.key, result, fit, presentation) for check, result in problems]
+            sentences = [
+                describe_finding(check.key, result, fit, presentation) for check, result in problems
+            ]
             notes.append(" ".join(sentences))
         for check, result in problems:
             notes.append(Advice(f"{check.label}: {remedy(check.key, result, fit, presentation)}"))
@@ -109,7 +114,7 @@ def checks_table(
     [(model, fit)] = fits.items()
     rows = []
     for check, result in findings[model]:
-        finding = Cell(found(check.key, result, fit, presentation))
+        finding = Cell(describe_finding(check.key, result, fit, presentation))
         rows.append(Row([Cell(check.label), *_result_cells(check, result, presentation), finding]))
     header = presentation.words("Check", *_RESULT_TITLES, "Finding")
     return TablePart([header], [rows], _titled("Diagnostic checks", name), notes, prose=(4,))
@@ -119,6 +124,12 @@ def _problem_name(check: Check, result: CheckResult) -> str:
     """Name a problem as a sentence does."""
     if check.key == "overdispersion":
         return "overdispersion" if result.effect > 1 else "underdispersion"
+    if check.key == "excess_zeros" and result.values.get("names"):
+        return "misplaced zeros"
+    if check.key == "excess_zeros" and result.effect < 1:
+        return "too few zeros"
+    if check.key == "precision_weights":
+        return "weights that are not precisions"
     if check.key == "influence":
         return "influential rows"
     return check.label.lower()
