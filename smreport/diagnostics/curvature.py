@@ -132,8 +132,8 @@ def _bends_by_sandwich(fit: Fit, residuals: GlmResiduals, columns: list[int]) ->
     for place, column in enumerate(columns):
         bends.append(Bend(column, Variant.ROBUST_SQUARED_RANK, scores.test([place])))
     for place, column in enumerate(skewed, start=len(columns)):
-        # The score test finds a bend in the bulk, and HC3 one in the tail, which a square fits.
-        in_bulk = scores.test([place])
+        # The rank fits a bend in the bulk, and the square one in the tail.
+        in_bulk = scores.hc3_test(fit.dependence, tested=place, fitted=place)
         in_tail = scores.hc3_test(fit.dependence, tested=place, fitted=place + len(skewed))
         bends += [Bend(column, Variant.ROBUST_RANK, test) for test in (in_bulk, in_tail)]
     return bends

@@ -142,3 +142,15 @@ def test_two_random_effects_get_bonferronis_p():
     effects = read(result).residuals().random_effects().values()
     expected = 2 * min(stats.shapiro(predictions).pvalue for predictions in effects)
     assert checked(result, "random_effects").p_value == pytest.approx(expected, rel=1e-6, abs=0)
+
+
+def test_the_hc3_test_of_clustered_rows_adds_up_each_clusters_scores():
+    fit = read(ols("y ~ x", DATA, cov_type="cluster", cov_kwds={"groups": DATA.school}))
+    added = DATA[["z"]].to_numpy()
+    test = glm_scores(fit, fit.residuals(), lambda rows: added[rows]).hc3_test(
+        fit.dependence, tested=0, fitted=0
+    )
+    refit = ols("y ~ x + z", DATA)
+    net = ols("z ~ x", DATA).resid
+    totals = (net * refit.get_influence().resid_press).groupby(DATA.school).sum()
+    assert test.statistic == pytest.approx((net @ DATA.y) ** 2 / (totals**2).sum())
