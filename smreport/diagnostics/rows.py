@@ -19,6 +19,8 @@ from smreport.residuals.scores import ScoreResiduals
 
 MOST_NAMED = 3
 _DECILES_AND_MEDIAN = (0.1, 0.5, 0.9)
+_BULK_SDS = 3
+_SKEW_LEVEL = 0.1  # one-sided, and lenient, as cutting off the tail makes the test conservative
 
 
 def _largest_first(sizes: Array, chosen: Mask) -> Index:
@@ -48,18 +50,22 @@ def _are_a_skewed_tail(residuals: GlmResiduals, rows: Index, critical: float) ->
         return False
     frequency = residuals.glm.predictions.frequency
     copies = np.ones(len(errors)) if frequency is None else frequency
-    other_copies = np.delete(copies, rows)
-    skewness, _ = skewness_and_kurtosis(np.delete(errors, rows), other_copies)
-    z = skewness * np.sqrt(other_copies.sum() / 6)
-    if not special.ndtr(-z) < thresholds.TEST_LEVEL:
-        return False
-
     low, median, high = np.quantile(
         errors, _DECILES_AND_MEDIAN, weights=copies, method="inverted_cdf"
     )
     if not 0 < median - low < high - median:
         return False
     decile_score = special.ndtri(_DECILES_AND_MEDIAN[-1])
+
+    # Lesser outliers, which the largest mask, must not pass for a skew.
+    robust_sd = (high - low) / (2 * decile_score)
+    in_bulk = errors < median + _BULK_SDS * robust_sd
+    in_bulk[rows] = False
+    skewness, _ = skewness_and_kurtosis(errors[in_bulk], copies[in_bulk])
+    z = skewness * np.sqrt(copies[in_bulk].sum() / 6)
+    if not special.ndtr(-z) < _SKEW_LEVEL:
+        return False
+
     log_sd = np.log((high - median) / (median - low)) / decile_score
     fence = median + (high - median) * np.expm1(log_sd * critical) / np.expm1(log_sd * decile_score)
     return bool(errors[rows].max() <= fence)

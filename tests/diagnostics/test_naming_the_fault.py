@@ -162,3 +162,9 @@ def test_the_check_of_precisions_is_koenkers():
     result = checks(model.fit()).loc["precision_weights"]
     assert [result.statistic, result.p_value] == pytest.approx(expected[:2])
     assert result.verdict == "ok"
+
+
+def test_masked_outliers_do_not_pass_for_a_skew():
+    errors = np.random.default_rng(0).permutation(stats.norm.ppf((np.arange(40) + 0.5) / 40))
+    errors[:3] = [10, 6, 5]
+    assert checks(with_errors(errors)).verdict["outliers"] == "problem"
