@@ -161,12 +161,16 @@ class Design:
     more: Callable = lambda d: 0
     always: str = "1"  # the terms of its own null
     has_exposure: bool = False
+    is_unbalanced: bool = False
     unsound: tuple[str, ...] = ()  # the checks that are right to call it a problem
 
     def sample(self, rng, curve=0.0):
         """y has the true model's mean less `curve` times x²; `flat` has no predictor in it."""
         d, size = pd.DataFrame(index=range(self.rows)), self.rows // (self.units or self.rows)
         d["id"], d["year"] = np.divmod(np.arange(self.rows), size)
+        if self.is_unbalanced:  # lognormal sizes: the largest is about ten times the smallest
+            shares = np.exp(0.7 * stats.norm.ppf((np.arange(self.units) + 0.5) / self.units))
+            d["id"] = np.searchsorted(np.cumsum(shares) / shares.sum(), (d.index + 0.5) / self.rows)
         d["exposure"] = rng.lognormal(0, 0.8, self.rows) if self.has_exposure else 1.0
         d["g"], d["x"] = rng.choice(list("abc"), self.rows, p=[0.6, 0.3, 0.1]), self.x(rng, d)
         for name in ("z", *NOISE):
@@ -292,4 +296,66 @@ DESIGNS = {
     "Cox, 100 clusters": Design(
         300, durations(0.5), lambda f, d: cox(f, d, groups=d.id), half_clustered, by_cluster, 100
     ),
+}
+
+
+def unbalanced(units, fit=clustered_ols, response=None):
+    """Cluster-level terms in clusters of unequal size."""
+    response = response or gaussian(half_clustered)
+    return Design(20 * units, response, fit, half_clustered, by_cluster, units, is_unbalanced=True)
+
+
+def treated(count):
+    """A difference in differences in which a few of 40 states adopt a policy that does nothing."""
+
+    def policy(rng, d):
+        return d.id.isin(rng.choice(40, count, replace=False)) & (d.year >= 5)
+
+    def fit(formula, d):
+        return pf.feols(f"{formula} | id + year", d, vcov={"CRV1": "id"})
+
+    return Design(400, gaussian(series), fit, series, policy, 40, terms="x")
+
+
+def sampling_weighted(formula, d):
+    return smf.wls(formula, d, weights=d.exposure).fit(cov_type="HC1")
+
+
+def mixed(formula, d):
+    return smf.mixedlm(formula, d, groups="id").fit(reml=False)
+
+
+def two_way_clustered(formula, d):
+    return smf.ols(formula, d).fit(cov_type="cluster", cov_kwds={"groups": d[["id", "year"]]})
+
+
+def leveraged(rng, d):
+    return normal(rng, d) * (0.5 + d.n0.abs())
+
+
+# Designs in which the fit's own tests fail, for benchmarks/corrections.py.
+HARD_DESIGNS = {
+    **{f"{units} unbalanced clusters": unbalanced(units) for units in (8, 15, 30)},
+    "Logit, 15 unbalanced clusters": unbalanced(
+        15, lambda f, d: logit(f, d, **clustered(d)), binary(0, 0.3)
+    ),
+    "Poisson, 30 unbalanced clusters": unbalanced(
+        30, lambda f, d: poisson(f, d, **clustered(d)), counts(0.3, shared=True)
+    ),
+    "Poisson GEE, 15 unbalanced clusters": unbalanced(15, gee, counts(0.3, shared=True)),
+    "Cox, 30 unbalanced clusters": unbalanced(
+        30, lambda f, d: cox(f, d, groups=d.id), durations(0.3)
+    ),
+    "Two-way clusters, 40 × 20": Design(
+        800, gaussian(half_clustered), two_way_clustered, half_clustered, half_clustered, 40
+    ),
+    **{f"{count} treated of 40 states": treated(count) for count in (1, 2, 3)},
+    "Mixed, 8 groups": Design(
+        80, gaussian(half_clustered), mixed, z=by_cluster, units=8, terms="x"
+    ),
+    "Mixed, 15 groups": Design(120, gaussian(half_clustered), mixed, z=by_cluster, units=15),
+    "HC1, 40 rows, high leverage": Design(40, gaussian(leveraged), ols(cov_type="HC1"), z=skewed),
+    "Sampling weights, 200 rows": Design(200, fit=sampling_weighted, has_exposure=True),
+    "Poisson, rare counts": Design(200, counts(level=-2.5), poisson),
+    "Poisson, overdispersed, 30 rows": Design(30, counts(0.3, 1), poisson),
 }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -11,10 +12,11 @@ from scipy import special
 
 from smreport.comparison.sets import Member
 from smreport.comparison.sketches import Sketch, contained, sketches_of
+from smreport.estimates.corrections import needs_wald_test
 from smreport.estimates.dispersion import overdispersion
-from smreport.estimates.inference import needs_wald_test, wald_test
-from smreport.estimates.reliability import effective_units, information_units
+from smreport.estimates.inference import wald_test
 from smreport.estimates.restrictions import outside_span
+from smreport.estimates.wald import Method
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS
 from smreport.model import thresholds
@@ -43,6 +45,7 @@ class NestedTest(NamedTuple):
     p_value: float
     delta_r2: float
     reliable: bool  # there are enough clusters, rows or events for it to keep its level
+    method: Method  # of a Wald test that is corrected or withheld
 
 
 class _Result(NamedTuple):
@@ -52,6 +55,7 @@ class _Result(NamedTuple):
     df_resid: float
     p_value: float
     reliable: bool
+    method: Method = Method.OWN
 
 
 def _design(member: Member) -> Design:
@@ -145,8 +149,12 @@ def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> Nested
     is_quasi = likelihood.kind == "quasi"
     has_deviances = deviance and reduced.as_fitted.find(Deviance)
     wants_wald = needs_wald_test(fit) or (is_quasi and not deviance)
-    if wants_wald and _differ_only_in_slopes(reduced, full):
-        result = _wald(fit, small, large)
+    wald = None
+    if (wants_wald or fit.find(Variances) is not None) and _differ_only_in_slopes(reduced, full):
+        wald = _wald(fit, small, large)
+    # Groups that are too few for a mixed model's Wald test are too few for its likelihood ratio.
+    if wald and (wants_wald or wald.method is not Method.OWN):
+        result = wald
     elif (
         deviance
         and has_deviances
@@ -155,25 +163,35 @@ def _test(reduced: Member, full: Member, small: Sketch, large: Sketch) -> Nested
         result = _analysis_of_deviance(reduced, full)
     else:
         result = _likelihood_ratio(reduced, full)
+    pair = reduced.as_fitted, fit
+    if fit.inference != "fit" and any(each.find(Searched) for each in pair):
+        result = result._replace(p_value=math.nan, method=Method.SEARCHED)
 
     delta_r2 = math.nan
     glm = fit.find(Glm)
     if glm and glm.is_least_squares:
         r2 = METRICS["r2"]
         delta_r2 = r2.compute(fit)[0] - r2.compute(reduced.as_fitted)[0]
-    pair = reduced.as_fitted, fit
     are_sound = all(each.flaws.converged and not each.find(Searched) for each in pair)
-    reliable = are_sound and result.reliable
-    return NestedTest(reduced.name, full.name, *result[:-1], delta_r2, reliable)
+    reliable = are_sound and result.reliable and (wald is None or wald.reliable)
+    numbers = result.statistic, result.df, result.df_resid, result.p_value, delta_r2
+    return NestedTest(reduced.name, full.name, result.test, *numbers, reliable, result.method)
 
 
 def _wald(fit: Fit, small: Sketch, large: Sketch) -> _Result:
     axes = large.span.T
     shift = axes @ (large.offset - small.offset)
-    test = wald_test(outside_span(fit, axes @ large.columns, axes @ small.span, shift))
+    hypothesis = outside_span(fit, axes @ large.columns, axes @ small.span, shift)
+    test = wald_test(hypothesis)
+    reliable = not math.isnan(test.p_value)
+    if fit.inference == "fit":
+        by_default = wald_test(replace(hypothesis, fit=replace(fit, inference="auto")))
+        reliable = reliable and by_default.method is Method.OWN
     if test.is_f:
-        return _Result(Kind.WALD_F, test.f, test.df, test.df_resid, test.p_value, test.is_reliable)
-    return _Result(Kind.WALD, test.chi2, test.df, math.nan, test.p_value, test.is_reliable)
+        return _Result(
+            Kind.WALD_F, test.f, test.df, test.df_resid, test.p_value, reliable, test.method
+        )
+    return _Result(Kind.WALD, test.chi2, test.df, math.nan, test.p_value, reliable, test.method)
 
 
 def _analysis_of_deviance(reduced: Member, full: Member) -> _Result:
@@ -217,23 +235,30 @@ def _likelihood_is_reliable(reduced: Member, full: Member) -> bool:
     if overdispersion(large):
         return False
     if large.find(Variances):
-        added = full.leverage.copy()
-        added[full.order] -= reduced.leverage[reduced.order]
-        if added.sum() < 0.5:  # it adds only random effects
-            return large.dependence.units >= thresholds.GROUPS_PER_RESTRICTION
-        df = full.fit.k - reduced.fit.k
-        return effective_units(large, added) >= df * thresholds.GROUPS_PER_RESTRICTION
+        return large.dependence.units >= thresholds.GROUPS_FOR_VARIANCES
     deviance = large.find(Deviance)
     if deviance and deviance.is_gaussian:
         return True  # F is exact
-    return information_units(large) >= thresholds.EVENTS_PER_PARAMETER * large.k
+    return _information_units(large) >= thresholds.EVENTS_PER_PARAMETER * large.k
+
+
+def _information_units(fit: Fit) -> float:
+    """Count the rows or, with rare events and small counts, what there is to learn from."""
+    if fit.likelihood and fit.likelihood.n:
+        return fit.likelihood.n
+    observations = fit.observations
+    n = float(observations.n)
+    if observations.is_binary:
+        return min(observations.events, n - observations.events)
+    if observations.outcome == "count":
+        return min(n, float(observations.sum(observations.observed)))
+    return n
 
 
 def tests_agree(best: str, names: Sequence[str], tests: Sequence[NestedTest]) -> bool:
     """Say whether `best` beats the models inside it, loses to none around it, and has no others."""
     for test in tests:
-        level = thresholds.TEST_LEVEL if test.reliable else thresholds.OVERWHELMING
-        if test.full == best and not test.p_value < level:
+        if test.full == best and not (test.reliable and test.p_value < thresholds.TEST_LEVEL):
             return False
         if test.reduced == best and not test.p_value >= thresholds.TEST_LEVEL:
             return False

@@ -94,11 +94,8 @@ class Ranking:
         order = self.order
         if not order:
             return None
-        if self.needs_tests and len(order) > 1:
-            clusters = min(member.fit.dependence.units for member in self.members)
-            has_enough_clusters = clusters >= thresholds.FEWEST_CLUSTERS
-            if not (has_enough_clusters and tests_agree(order[0], order, self.tests)):
-                return None
+        if self.needs_tests and not tests_agree(order[0], order, self.tests):
+            return None
         return order[0]
 
 
@@ -205,7 +202,7 @@ def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
         criterion = "aicc"
     else:
         criterion = "aic"
-    needs_tests = asked is None and criterion != "qic" and shared_doubt in DEPENDENT
+    needs_tests = asked is None and shared_doubt in DEPENDENT
     return Ranking(members, criterion, standings, doubts, dispersion, needs_tests)
 
 

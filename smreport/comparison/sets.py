@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
 
@@ -11,11 +10,9 @@ import numpy as np
 from smreport.comparison.alignment import SAME, Order, alignments
 from smreport.comparison.transforms import Transform, in_original_units, recognise, same_values
 from smreport.formula.rows import Dropped
-from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.numerics.arrays import Array, pick
-from smreport.numerics.basis import Basis
 
 MAGNITUDE_BIN = 1e-5  # relative; wider than the effect of storing a response in single precision
 SAMPLED_ROWS = 40
@@ -43,10 +40,6 @@ class Member:
         if self.transform is None or self.transform.power == 1:  # units make no difference
             return family, None
         return family, (self.transform.power, self.transform.shift)
-
-    @cached_property
-    def leverage(self) -> Array:
-        return Basis(require(self.as_fitted.design, "A test").within).leverage
 
     def aligned(self, values: Array | None) -> Array | None:
         """Put values of this model's rows in the set's order."""

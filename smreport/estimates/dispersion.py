@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
@@ -108,17 +107,12 @@ def _test_fixed_dispersion(fit: Fit) -> DispersionTest | None:
     return glm_dispersion_test(glm, fit.df_resid)
 
 
-_TESTS: WeakKeyDictionary[Fit, DispersionTest | None] = WeakKeyDictionary()
-
-
 def dispersion_test(fit: Fit) -> DispersionTest | None:
     """Test the dispersion that the fit's likelihood fixes; None if it fixes none.
 
     Each fit is tested once, and the p-value is worked out only if it is asked for.
     """
-    if fit not in _TESTS:
-        _TESTS[fit] = _test_fixed_dispersion(fit)
-    return _TESTS[fit]
+    return fit.once(_test_fixed_dispersion)
 
 
 def overdispersion(fit: Fit) -> float | None:

@@ -4,39 +4,45 @@ Each has the fit's own kind of covariance, with Stata's small-sample factors.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import optimize
 
-from smreport.estimates.estimates import Estimates, standalone
-from smreport.estimates.inference import WaldTest, wald_test
+from smreport.estimates.wald import Method, Reference, WaldTest, wald
 from smreport.likelihoods.instruments import Instruments
-from smreport.model.coefficients import Coefficients
 from smreport.numerics.arrays import Array, floats
 from smreport.numerics.basis import Basis
 
-
-def _auxiliary(values: Array, covariance: Array, df: float | None) -> Estimates:
-    """Return the coefficients of an auxiliary regression, so that they are tested as any are."""
-    block = Coefficients(
-        [""] * len(values), values, np.sqrt(covariance.diagonal()), df, covariance=covariance
-    )
-    return standalone(block)
+ANGLES = 200  # at which the Anderson–Rubin test is tried, to find where its interval ends
 
 
-def _added_columns_test(system: Instruments, target: Array, base: Array, added: Array) -> WaldTest:
-    """Test, by F, what some columns add to the regression of `target` on `base`."""
-    whole = Basis(np.hstack([base, added]))
-    base_rank = Basis(base).rank if base.size else 0
-    in_base = slice(base.shape[1])
-    rotation = np.linalg.svd(whole.coordinates[:, in_base] / whole.norms[in_base]).U
-    axes = floats(whole.matrix @ whole.transform @ rotation[:, base_rank:])
-    df_resid = system.count - whole.rank - system.absorbed
-    covariance = np.full((axes.shape[1], axes.shape[1]), math.nan)
-    if df_resid > 0:
-        covariance = system.covariance_on(axes, whole.residuals(target), df_resid)
-    df = min(df_resid, system.dependence.units - 1)
-    return wald_test(_auxiliary(target @ axes, covariance, df))
+class _AddedColumns:
+    """An auxiliary regression on `base` and `added` columns, for F tests of the added ones."""
+
+    def __init__(self, system: Instruments, base: Array, added: Array) -> None:
+        self._system = system
+        self._whole = whole = Basis(np.hstack([base, added]))
+        base_rank = Basis(base).rank if base.size else 0
+        in_base = slice(base.shape[1])
+        rotation = np.linalg.svd(whole.coordinates[:, in_base] / whole.norms[in_base]).U
+        self.axes = floats(whole.matrix @ whole.transform @ rotation[:, base_rank:])
+        self._df_resid = system.count - whole.rank - system.absorbed
+        self.df = min(self._df_resid, system.dependence.units - 1)
+
+    def covariance(self, target: Array) -> Array:
+        """Return the covariance of the target's coordinates on the added axes."""
+        if self._df_resid <= 0:
+            return np.full((self.axes.shape[1], self.axes.shape[1]), math.nan)
+        return self._system.covariance_on(self.axes, self._whole.residuals(target), self._df_resid)
+
+    def test(self, target: Array) -> WaldTest:
+        return wald(target @ self.axes, Reference(self.covariance(target), self.df))
+
+
+def _excluded_instruments(system: Instruments) -> _AddedColumns:
+    return _AddedColumns(system, system.matrix[:, ~system.endogenous], system.instruments)
 
 
 def first_stage(system: Instruments) -> dict[str, float]:
@@ -44,7 +50,7 @@ def first_stage(system: Instruments) -> dict[str, float]:
 
     With several, it is Sanderson and Windmeijer's (2016): what is left of each, given the others.
     """
-    exogenous = system.matrix[:, ~system.endogenous]
+    regression = _excluded_instruments(system)
     places = np.flatnonzero(system.endogenous).tolist()
     others = len(places) - 1
     strengths = {}
@@ -52,8 +58,8 @@ def first_stage(system: Instruments) -> dict[str, float]:
         target = system.matrix[:, place]
         if others:
             target = system.two_stage_residuals(target, np.delete(system.matrix, place, axis=1))
-        test = _added_columns_test(system, target, exogenous, system.instruments)
-        strengths[system.terms[place].name] = replace(test, df=test.df - others).f
+        test = regression.test(target)
+        strengths[system.terms[place].name] = test._replace(df=test.df - others).f
     return strengths
 
 
@@ -61,18 +67,67 @@ def endogeneity(system: Instruments) -> WaldTest:
     """Return Wu and Hausman's test, which adds the first stage's residuals to the regression."""
     endogenous = system.matrix.T[system.endogenous]
     residuals = np.column_stack([system.basis.residuals(column) for column in endogenous])
-    return _added_columns_test(system, system.y, system.matrix, residuals)
+    return _AddedColumns(system, system.matrix, residuals).test(system.y)
 
 
 def overidentification(system: Instruments) -> WaldTest:
     """Return Hansen's J, which with classical errors is Sargan's statistic."""
     errors = system.two_stage_residuals(system.y, system.matrix)
     df_resid = system.count - max(system.absorbed - 1, 0)
-    moments = _auxiliary(
-        errors @ system.axes, system.covariance_on(system.axes, errors, df_resid), None
-    )
+    covariance = system.covariance_on(system.axes, errors, df_resid)
     # The estimates use up as many moments as they have dimensions; the rest are tested.
     regressors = Basis(system.axes.T @ system.matrix)
     used = floats(regressors.matrix @ regressors.transform)
     spare = np.linalg.qr(used, mode="complete").Q[:, regressors.rank :]
-    return wald_test(moments.combined(spare.T))
+    return wald(errors @ system.axes @ spare, Reference(spare.T @ covariance @ spare, math.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class AndersonRubin:
+    """The test of one endogenous coefficient that holds however weak the instruments are.
+
+    If the coefficient is β, the instruments explain nothing of y − βx (Anderson and Rubin 1949).
+    Each β is given as a number of standard errors from the estimate.
+    """
+
+    system: Instruments
+    estimate: float
+    std_error: float
+
+    @cached_property
+    def _regression(self) -> _AddedColumns:
+        return _excluded_instruments(self.system)
+
+    @cached_property
+    def _moments(self) -> tuple[Array, Array]:
+        """Return polynomials in the distance: for the coordinates, and for their covariance."""
+        endogenous = self.system.matrix[:, self.system.endogenous][:, 0]
+        at_estimate = self.system.y - self.estimate * endogenous
+        slope = -self.std_error * endogenous
+        constant, square = map(self._regression.covariance, (at_estimate, slope))
+        linear = self._regression.covariance(at_estimate + slope) - constant - square
+        coordinates = floats([at_estimate, slope]) @ self._regression.axes
+        return coordinates, floats([constant, linear, square])
+
+    def test(self, distance: float) -> WaldTest:
+        coordinates, covariances = self._moments
+        covariance = np.tensordot([1, distance, distance**2], covariances, 1)
+        reference = Reference(covariance, self._regression.df, Method.ANDERSON_RUBIN)
+        return wald(coordinates[0] + distance * coordinates[1], reference)
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Return the least and greatest distances that are not rejected, which may be infinite."""
+
+        def margin(angle: float) -> float:
+            return self.test(math.tan(angle)).p_value - (1 - level)
+
+        angles = np.linspace(-math.pi / 2, math.pi / 2, ANGLES + 1)
+        accepted = np.flatnonzero([margin(angle) > 0 for angle in angles])
+        if not accepted.size:
+            return math.nan, math.nan  # the instruments disagree at every value
+        first, last = accepted[0], accepted[-1]
+        if first == 0 or last == ANGLES:
+            return -math.inf, math.inf
+        lower = optimize.brentq(margin, angles[first - 1], angles[first])
+        upper = optimize.brentq(margin, angles[last], angles[last + 1])
+        return math.tan(lower), math.tan(upper)

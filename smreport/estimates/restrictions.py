@@ -6,7 +6,8 @@ import numpy as np
 
 from smreport.errors import UnsupportedModelError
 from smreport.estimates.estimates import Estimates, stacked
-from smreport.estimates.inference import WaldTest, wald_test
+from smreport.estimates.inference import wald_test
+from smreport.estimates.wald import WaldTest
 from smreport.formula.terms import Column, Term, Terms
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit

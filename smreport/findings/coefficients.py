@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from smreport.estimates.estimates import Estimates, coefficients
-from smreport.estimates.inference import WaldTest, infer
+from smreport.estimates.inference import infer
 from smreport.estimates.margins import marginal_effects
 from smreport.estimates.references import against_observed_levels
 from smreport.estimates.restrictions import term_tests, type_two_test
 from smreport.estimates.standardizing import standardized
+from smreport.estimates.wald import Method, WaldTest
 from smreport.formula.rows import column_names
 from smreport.formula.terms import Column, Terms
 from smreport.model.absorption import Absorption
@@ -36,7 +37,7 @@ class JointTest(NamedTuple):
     """The result of testing all the columns of one formula term."""
 
     p_value: float = math.nan
-    reliable: bool = True
+    method: Method = Method.OWN
 
 
 class Entry(NamedTuple):
@@ -50,6 +51,7 @@ class Entry(NamedTuple):
     lower: float
     upper: float
     df: float
+    method: Method
     aliased: bool
     diverging: bool
     ratio: Ratio | str | None
@@ -78,12 +80,13 @@ def _entries(estimates: Estimates, scale: Scale, level: float) -> list[Entry]:
     ratio = estimates.meaning.ratio if scale.exponentiate else None
     if ratio:
         inference = inference.exponentiated()
-    columns = [values.tolist() for values in (*inference, estimates.aliased, estimates.diverging)]
+    columns = [values.tolist() for values in inference[:-1]]
+    columns += [inference.methods, estimates.aliased.tolist(), estimates.diverging.tolist()]
     ratios = [ratio] * len(estimates.labels)
     entries = list(map(Entry, estimates.labels, *columns, ratios, strict=True))
-    missing_information = estimates.fit.parameters.missing_information
-    if missing_information is not None and estimates.places is not None:
-        shares = missing_information[estimates.places].tolist()
+    between = estimates.fit.parameters.between
+    if between is not None and estimates.places is not None:
+        shares = (between.diagonal()[estimates.places] / estimates.std_errors**2).tolist()
         entries = [entry._replace(fmi=fmi) for entry, fmi in zip(entries, shares, strict=True)]
     return sorted(entries, key=lambda entry: entry.term.position)
 
@@ -98,7 +101,7 @@ def _with_betas(entries: list[Entry], slopes: Estimates) -> list[Entry]:
 
 
 def _with_joint_tests(entries: list[Entry], tests: dict[str, WaldTest]) -> list[Entry]:
-    results = {name: JointTest(test.p_value, test.is_reliable) for name, test in tests.items()}
+    results = {name: JointTest(test.p_value, test.method) for name, test in tests.items()}
     return [e._replace(joint=results.get(e.term.term_name, JointTest())) for e in entries]
 
 
@@ -117,7 +120,8 @@ def _basis_entry(entry: Entry, test: WaldTest) -> Entry:
         aliased=False,
         diverging=False,
         ratio=entry.ratio,
-        joint=JointTest(test.p_value, test.is_reliable),
+        method=Method.OWN,
+        joint=JointTest(test.p_value, test.method),
         is_basis=True,
     )
 

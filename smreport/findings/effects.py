@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.estimates.dispersion import ignored_dispersion
 from smreport.estimates.estimates import Estimates
 from smreport.estimates.inference import infer
 from smreport.estimates.margins import marginal_effects
 from smreport.estimates.references import against_observed_levels
+from smreport.estimates.wald import Method
 from smreport.findings.coefficients import is_indicator
 from smreport.formula.code import parse
 from smreport.formula.terms import Column, Factor, Terms
@@ -61,7 +61,7 @@ class Effect(NamedTuple):
     estimate: float  # NaN if the data do not give one
     lower: float
     upper: float
-    widened: tuple[float, float] | None  # for overdispersion that the fit does not allow for
+    method: Method  # of the interval, which is NaN where no test is sound
 
 
 def _logarithm(factor: Factor) -> tuple[Factor, float] | None:
@@ -114,13 +114,12 @@ def _stated(estimates: Estimates, level: float, *, averaged: bool) -> Iterator[E
     fit = estimates.fit
     ratio = estimates.meaning.ratio
     response, unit, multiplier = _response_unit(fit, is_ratio=bool(ratio))
-    usual = infer(estimates, level)
-    scaled = infer(estimates, level, as_summary=False)
-    numbers = np.array([usual.estimate, usual.lower, usual.upper, scaled.lower, scaled.upper]).T
+    inference = infer(estimates, level)
+    numbers = np.array([inference.estimate, inference.lower, inference.upper]).T
     numbers[estimates.diverging] = np.nan
-    for label, row in zip(estimates.labels, numbers, strict=True):
+    for label, row, method in zip(estimates.labels, numbers, inference.methods, strict=True):
         variable, step, size = _step(fit, label, averaged=averaged)
-        estimate, lower, upper, low, high = _in_unit(row * multiplier * size, unit).tolist()
+        estimate, lower, upper = _in_unit(row * multiplier * size, unit).tolist()
         quantity = Quantity(
             response=response,
             event=fit.specification.event,
@@ -133,9 +132,8 @@ def _stated(estimates: Estimates, level: float, *, averaged: bool) -> Iterator[E
             has_categories=fit.observations.outcome == "categorical",
             is_survival=fit.specification.durations is not None,
         )
-        widened = (low, high) if ignored_dispersion(fit) else None
         outcome = estimates.meaning.outcome
-        yield Effect(quantity, label.factors[0].level, outcome, estimate, lower, upper, widened)
+        yield Effect(quantity, label.factors[0].level, outcome, estimate, lower, upper, method)
 
 
 def _stands_alone(terms: Terms, code: str) -> bool:

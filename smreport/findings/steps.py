@@ -8,7 +8,7 @@ from smreport.comparison.nested import Kind, nested_tests
 from smreport.estimates.inference import wald_test
 from smreport.estimates.restrictions import slopes_beyond
 from smreport.metrics import METRICS
-from smreport.model.capabilities import Increment
+from smreport.metrics.increments import Increment
 from smreport.model.fit import Fit
 
 
@@ -18,11 +18,12 @@ def _first_step(fit: Fit) -> Increment | None:
         return None
     r2, f, p_value = (METRICS[key].compute(fit)[0] for key in ("r2", "f_statistic", "f_p"))
     test = wald_test(slopes_beyond(fit))
+    reliable = not math.isnan(test.p_value)
     if not fit.design.absorption:
-        return Increment(r2, f, fit.k - 1, test.df_resid, p_value, test.is_reliable)
+        return Increment(r2, f, fit.k - 1, test.df_resid, p_value, reliable, test.method)
     within = METRICS["r2_within"].compute(fit)[0]
     gain = (1 - r2) * within / (1 - within) if within < 1 else math.nan
-    return Increment(gain, f, test.df, test.df_resid, p_value, test.is_reliable)
+    return Increment(gain, f, test.df, test.df_resid, p_value, reliable, test.method)
 
 
 def _later_step(before: Fit, after: Fit) -> Increment | None:
@@ -37,7 +38,9 @@ def _later_step(before: Fit, after: Fit) -> Increment | None:
                 f, df_resid = test.statistic / test.df, math.inf
             else:
                 continue
-            return Increment(test.delta_r2, f, test.df, df_resid, test.p_value, test.reliable)
+            return Increment(
+                test.delta_r2, f, test.df, df_resid, test.p_value, test.reliable, test.method
+            )
     return None
 
 

@@ -10,6 +10,7 @@ from scipy import optimize
 
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
+from smreport.numerics.clusters import rows_by_size
 
 LEAST_EIGENVALUE = 1e-12  # keeps a ratio finite where a variance is zero
 UNINFORMED = 1e-9  # a predicted effect with less than this share of its prior variance has no data
@@ -40,14 +41,7 @@ class RandomEffects:
 
     @cached_property
     def _rows_by_size(self) -> list[Index]:
-        """Stack the row numbers of groups of equal size, so that one product serves them all."""
-        order = np.argsort(self.groups, kind="stable")
-        sizes = np.bincount(self.groups)
-        starts = np.cumsum(sizes) - sizes
-        return [
-            order[starts[sizes == size, None] + np.arange(size)]
-            for size in np.unique(sizes[sizes > 0])
-        ]
+        return list(rows_by_size(self.groups))
 
     def products(self, values: Array) -> Array:
         """Return Z'V for each group, along a new first axis."""
@@ -86,6 +80,14 @@ class RandomEffects:
     def spread(self, effects: Array) -> Array:
         """Return Zb, where `effects` has a row of b for each group."""
         return floats(np.einsum("ij,ij->i", self.matrix, effects[self.groups]))
+
+
+class MixedModel(NamedTuple):
+    """A fitted model's random effects, with its θ and which entries of that were estimated."""
+
+    random: RandomEffects
+    theta: Array
+    free: Mask
 
 
 class Covariance:
@@ -145,6 +147,7 @@ class Profile(NamedTuple):
 
     log_likelihood: float
     fixed: Array
+    information: Array  # on those, in the coordinates of the orthonormal design
 
 
 class MixedLikelihood:
@@ -178,13 +181,14 @@ class MixedLikelihood:
         deviance = log_determinant + self.df * (np.log(2 * np.pi * variance) + 1)
         if self.restricted:
             deviance += np.linalg.slogdet(xx).logabsdet
-        return Profile(-deviance / 2, self.basis.transform @ (self.least_squares + step))
+        fixed = self.basis.transform @ (self.least_squares + step)
+        return Profile(-deviance / 2, fixed, xx / variance)
 
     def maximise(self, theta: Array, free: Mask, penalty: Callable[[Array], float]) -> Array:
         """Return the best θ, starting from `theta` and moving only its `free` entries."""
         if not free.any():
             return theta
-        units = self._units()[free]
+        units = self.units()[free]
 
         def to_theta(point: Array) -> Array:
             whole = theta.copy()
@@ -199,7 +203,7 @@ class MixedLikelihood:
         start[self.random.is_variance[free] & (np.abs(start) < LEAST_START)] = LEAST_START
         return to_theta(optimize.minimize(loss, start, jac="3-point").x)
 
-    def _units(self) -> Array:
+    def units(self) -> Array:
         """Return the size at which each entry of θ adds as much variance as the errors have."""
         random = self.random
         mean_squares = np.mean(random.matrix**2, axis=0)

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from smreport.estimates.wald import Method
 from smreport.formula.terms import Terms
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.instruments import Instruments
@@ -12,10 +14,23 @@ from smreport.metrics.accuracy import zero_if_rounding
 from smreport.metrics.metric import GAUSSIAN, NEVER, Need, Undefined, declare, extra, has
 from smreport.model import thresholds
 from smreport.model.absorption import Absorption
-from smreport.model.capabilities import Absorbed, Increment
+from smreport.model.capabilities import Absorbed
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, floats, weighted
 from smreport.numerics.basis import Basis
+
+
+class Increment(NamedTuple):
+    """What a step of a hierarchical regression adds to the one before it."""
+
+    r2: float
+    statistic: float
+    df: float
+    df_resid: float
+    p_value: float
+    reliable: bool
+    method: Method
+
 
 explained = partial(declare, group="Explained variation", form="unitless", default=NEVER)
 

@@ -5,8 +5,10 @@ from functools import partial
 
 from scipy import special
 
-from smreport.estimates.inference import WaldTest, needs_wald_test, wald_test
+from smreport.estimates import corrections
+from smreport.estimates.inference import wald_test
 from smreport.estimates.restrictions import slopes_beyond
+from smreport.estimates.wald import Method, WaldTest
 from smreport.metrics.likelihood import beyond_null, likelihood_ratio, require_error
 from smreport.metrics.metric import (
     GAUSSIAN,
@@ -20,17 +22,40 @@ from smreport.metrics.metric import (
 )
 from smreport.metrics.overall import NOT_GAUSSIAN, deviance, null_deviance, residual_se
 from smreport.model.absorption import Absorption
-from smreport.model.capabilities import Deviance, require
+from smreport.model.capabilities import Deviance, Searched, Variances, require
 from smreport.model.fit import Fit
 
+
+def _test_of_slopes(fit: Fit) -> WaldTest:
+    return wald_test(slopes_beyond(fit))
+
+
+def needs_wald_test(fit: Fit) -> bool:
+    """Say whether the overall test is Wald's, as it also is for a mixed model with few groups."""
+    if corrections.needs_wald_test(fit):
+        return True
+    return bool(fit.find(Variances)) and fit.once(_test_of_slopes).method is not Method.OWN
+
+
+def overall_method(fit: Fit) -> Method:
+    """Return the method of the overall test, for a fit that has one."""
+    return fit.once(_test_of_slopes).method if needs_wald_test(fit) else Method.OWN
+
+
 _WALD = Need(needs_wald_test)
+_UNSEARCHED = Need(
+    lambda fit: fit.inference == "fit" or fit.find(Searched) is None,
+    "the terms were chosen by a search of the same data",
+)
 _TESTABLE = Need(
     lambda fit: not needs_wald_test(fit) or fit.find(Absorption) is None,
     "absorbed effects have no covariance to be tested by",
 )
 _test = partial(declare, group="Overall test")
-_chi2_test = partial(_test, needs=(LIKELIHOOD, NULL, NESTS_NULL, _TESTABLE), default=NOT_GAUSSIAN)
-_f_test = partial(_test, needs=(GAUSSIAN, NESTS_NULL))
+_chi2_test = partial(
+    _test, needs=(LIKELIHOOD, NULL, NESTS_NULL, _TESTABLE, _UNSEARCHED), default=NOT_GAUSSIAN
+)
+_f_test = partial(_test, needs=(GAUSSIAN, NESTS_NULL, _UNSEARCHED))
 
 
 def _tested(count: float) -> float:
@@ -41,8 +66,10 @@ def _tested(count: float) -> float:
 
 def _wald_test(fit: Fit) -> WaldTest:
     """Test every slope of the main design, from the fit's covariance."""
-    test = wald_test(slopes_beyond(fit))
+    test = fit.once(_test_of_slopes)
     _tested(test.df)
+    if test.method.is_withheld:
+        raise Undefined("too few clusters, rows or periods inform the slopes for a sound test")
     if math.isnan(test.chi2):
         raise Undefined(
             "the robust covariance is singular, as it is with fewer clusters than slopes"

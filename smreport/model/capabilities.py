@@ -27,6 +27,7 @@ class Absent:
 
 
 def require[T](capability: T | Absent, request: str) -> T:
+    """Return a capability, or refuse the request with the reason that the fit lacks it."""
     if isinstance(capability, Absent):
         raise UnsupportedModelError(capability.refusal(request))
     return capability
@@ -117,7 +118,7 @@ class Design:
 
 
 class Deviance(NamedTuple):
-    """`dispersion` is given where it is not to be estimated from this fit."""
+    """A GLM's deviances and Pearson's χ². `dispersion` is given where it is not estimated."""
 
     value: Callable[[], float]
     null: Callable[[], float]
@@ -158,8 +159,11 @@ class Series(NamedTuple):
 
 
 class Imputed(NamedTuple):
+    """Estimates that were pooled over so many imputed data `sets`."""
+
     sets: int
     missing_information: float  # the largest fraction
+    df_complete: float  # the residual df of a fit to one set
 
 
 class Absorbed(NamedTuple):
@@ -168,17 +172,6 @@ class Absorbed(NamedTuple):
     names: frozenset[str]
 
 
-class Increment(NamedTuple):
-    """What a step of a hierarchical regression adds to the one before it."""
-
-    r2: float
-    statistic: float
-    df: float
-    df_resid: float
-    p_value: float
-    reliable: bool
-
-
 @dataclass(frozen=True)
 class Searched:
-    """Its terms were chosen from the same data, which its likelihood and tests do not know."""
+    """Marks a fit whose terms were chosen from the same data, unknown to its own tests."""

@@ -19,6 +19,7 @@ from smreport.model.parameters import Parameters
 from smreport.model.predictions import Outcome, Predictions
 from smreport.model.predictor import Predictor
 from smreport.model.residuals import Residuals
+from smreport.model.scores import Scores
 from smreport.model.standard_errors import Errors
 from smreport.numerics.arrays import Array, Index, is_binary
 
@@ -32,8 +33,13 @@ class Strata(NamedTuple):
 
 type WeightsKind = Literal["precision", "frequency"]
 
+# When to use a corrected test: where the fit's own is unsound, never, or wherever there is one.
+type InferenceChoice = Literal["auto", "fit", "corrected"]
+
 
 class Specification(NamedTuple):
+    """What the user asked the library to fit."""
+
     formula: str | None = None
     event: str | None = None  # the level that counts as one, of a response that is not numeric
     details: tuple[tuple[str, str], ...] = ()  # rows for the table of what was fitted
@@ -45,16 +51,18 @@ class Specification(NamedTuple):
 
 
 class Flaws(NamedTuple):
+    """What went wrong in fitting, with the names of the columns concerned."""
+
     converged: bool = True
     separated: Sequence[str] = ()
     aliased: Sequence[str] = ()
 
 
 class Refitter(Protocol):
-    """The same model again. It pickles, and refuses unless it can reproduce `fit` itself."""
+    """Fits the same model again. It pickles, and refuses unless it can reproduce `fit` itself."""
 
     def folds(self, fit: Fit) -> Folds:
-        """For predicting rows that are left out."""
+        """Return a way to predict rows that are left out."""
 
     def refit(
         self,
@@ -65,13 +73,13 @@ class Refitter(Protocol):
         *,
         is_trusted: bool = False,
     ) -> Fit:
-        """On some of the fit's rows, or with other columns or another response for all of them.
+        """Refit on some of the rows, or with other columns or another response for all of them.
 
-        It `is_trusted` once it has reproduced `fit`.
+        `is_trusted` skips the reproduction check, for a refitter that has already passed it.
         """
 
     def on_rows(self, rows: Index, frequency: Array | None = None) -> Refitter:
-        """For those rows only. `frequency` has new frequency weights for all the rows."""
+        """Return a refitter of those rows. `frequency` has new frequency weights for all rows."""
 
     def on_columns(self, columns: Sequence[Column], weights: Array) -> Fit:
         """Refit on these columns, which are the design's multiplied by `weights`.
@@ -103,6 +111,7 @@ class Fit:
     specification: Specification = field(default_factory=Specification)
     flaws: Flaws = field(default_factory=Flaws)
     notes: Sequence[Note | str] = ()
+    inference: InferenceChoice = "auto"
     result: Any = None  # the library's own, where smreport has refitted the model
 
     predictions: Predictions | Absent = field(default_factory=Absent)
@@ -112,6 +121,7 @@ class Fit:
     predictor: Callable[[], Predictor] | Absent = field(default_factory=Absent)
     refitter: Callable[[], Refitter] | Absent = field(default_factory=Absent)
     residuals: Callable[[], Residuals] | Absent = field(default_factory=Absent)
+    scores: Callable[[], Scores] | Absent = field(default_factory=Absent)  # where no GLM has them
     extras: Sequence[object] = ()
     statistics: Mapping[str, Callable[[], float]] = field(default_factory=dict)
 
@@ -170,21 +180,34 @@ class Fit:
         """Whether a continuous response is fitted without error, so that it has no variance."""
         return bool(self.predictions) and self.required_predictions.is_exact(self.df_resid)
 
+    @cached_property
+    def _computed(self) -> dict[object, Any]:
+        return {}
+
+    def once[T](self, compute: Callable[[Fit], T]) -> T:
+        """Return `compute(self)`, which is worked out only the first time."""
+        if compute not in self._computed:
+            self._computed[compute] = compute(self)
+        value: T = self._computed[compute]
+        return value
+
     def find[T](self, kind: type[T]) -> T | None:
+        """Return the extra record of this type, if the fit has one."""
         for extra in self.extras:
             if isinstance(extra, kind):
                 return extra
         return None
 
     def with_extra(self, extra: object) -> Fit:
+        """Add an extra record, in place of any other of its type."""
         others = (other for other in self.extras if type(other) is not type(extra))
         return replace(self, extras=(extra, *others))
 
     def lacking_the_rest(self, absent: Absent) -> Fit:
-        """With one reason for every capability that it does not have."""
-        given = {own.name: getattr(self, own.name) for own in fields(self)}
+        """Give one reason for every capability that the fit does not have."""
+        names = [entry.name for entry in fields(self)]
         lacking: dict[str, Any] = {
-            name: absent for name, own in given.items() if isinstance(own, Absent)
+            name: absent for name in names if isinstance(getattr(self, name), Absent)
         }
         return replace(self, **lacking)
 

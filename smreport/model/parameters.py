@@ -93,11 +93,16 @@ class Parameters:
     aliasing: Sequence[Aliasing] = ()
     diverging: Sequence[int] = ()  # the places of those that separation sends to infinity
     variances: Sequence[int] = ()  # and of those whose intervals are symmetric in the logarithm
-    missing_information: Array | None = None  # of estimates pooled over imputations
+    between: Array | None = None  # the part of a pooled covariance that is due to imputation
 
     @property
     def main(self) -> Equation | None:
         return next((eq for eq in self.equations if eq.meaning.role == "main"), None)
+
+    def place_of(self, column: Column) -> int:
+        """Return the position of one of the main equation's coefficients."""
+        assert self.main
+        return int(self.main.places[list(self.main.columns).index(column)])
 
     def extended(
         self, columns: Sequence[Column], values: Array, covariance: Array, meaning: Meaning

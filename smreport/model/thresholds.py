@@ -50,12 +50,14 @@ LEAD_LEVEL = 0.02  # two-sided; stricter than 5%, as folds share their training 
 # What a likelihood or a test needs, to keep its error rate. See benchmarks/calibration.py.
 ROWS_PER_PARAMETER = 3
 VARIANCE_INFLATION = 1.5  # of a robust variance over the classical one
-SERIAL_COVERAGE = 0.8  # the share of the long-run variance that the HAC lags must reach
-UNITS_PER_RESTRICTION = 18  # effective clusters or rows, for a Wald test
-GROUPS_PER_RESTRICTION = 10  # effective groups, for a mixed model's likelihood ratio
-EVENTS_PER_PARAMETER = 8  # or rows, for any other likelihood ratio
+LIBERAL_RATE = 0.075  # a 5% test that is expected to reject more often is corrected
+UNSOUND_RATE = 0.1  # and from here on it is withheld, if it has no correction
+AMPLE_UNITS, UNITS_PER_COLUMN = 100, 10  # with both, a robust test needs no closer look
+CHANCE_AUTOCORRELATION = 1  # standard errors, taken off the scores' before a HAC test is judged
+GROUPS_FOR_VARIANCES = 10  # for a likelihood-ratio test of random effects
+EVENTS_PER_PARAMETER = 8  # or rows, for any other likelihood-ratio test
 FEWEST_CLUSTERS, FEW_CLUSTERS = 10, 30  # for any conclusion, and for intervals to be trusted
-TEST_LEVEL, OVERWHELMING = 0.05, 1e-4  # the second is convincing even where the test is rough
+TEST_LEVEL = 0.05
 
 # A check fails only if it is significant and its effect is large enough to matter.
 SIGNIFICANCE = 0.01

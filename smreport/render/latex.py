@@ -54,6 +54,7 @@ _MATHS_RULES = str.maketrans(
         "†": r"\dagger",
         "‡": r"\ddagger",
         "§": r"\S",
+        "¶": r"\P",
     }
 )
 

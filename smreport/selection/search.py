@@ -24,7 +24,6 @@ from smreport.likelihoods.families import NegativeBinomial
 from smreport.likelihoods.glm import Glm
 from smreport.metrics import METRICS, evidence
 from smreport.metrics.likelihood import HAS_QAIC, QUASI, dispersion_of, with_dispersion
-from smreport.model import thresholds
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit, Refitter
 from smreport.model.notes import Topic
@@ -248,8 +247,6 @@ class Search:
         """
         if self.doubt not in DEPENDENT:
             return True
-        if self.full.dependence.units < thresholds.FEWEST_CLUSTERS:
-            return False
         best = self.subsets[0]
         fits = {"best": self.fit(best)}
         for number, subset in enumerate(self.space.neighbours(best)):

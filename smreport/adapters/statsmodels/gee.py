@@ -13,6 +13,7 @@ from smreport.adapters.builders.regression import Regression, evaluate_at
 from smreport.adapters.builders.single_equation import Identification, SingleEquation
 from smreport.adapters.refit.refitter import ModelRefitter
 from smreport.adapters.statsmodels import distributions
+from smreport.adapters.statsmodels.gee_scores import gee_scores
 from smreport.adapters.statsmodels.penalised import reads
 from smreport.adapters.statsmodels.source import PER_ROW, SHIFTS, Source, check_groups, unless_ones
 from smreport.likelihoods.glm import Glm
@@ -67,6 +68,7 @@ def read_gee(source: Source) -> Fit:
         dependence=Dependence((model.groups,), in_model=True),
         refitter=partial(_refitter, source),
         residuals=cache(partial(_residuals, glm, equation)),
+        scores=lambda: gee_scores(source.model, glm, source.matrix),
         extras=[working_model],
     )
     if restrictions:

@@ -61,11 +61,14 @@ def _read(result: Any, model: Any, imputations: int, missing_information: Array)
         _check_cox_errors(model)
         strata = strata_of(source)
     main = slice(source.first_name, source.first_name + source.size)
+    covariance = floats(result.normalized_cov_params)[main, main] * result.scale
+    # The result keeps only the diagonal of the between-imputation part, as a share of the whole.
+    roots = np.sqrt(missing_information[main])
     parameters = Parameters(
         source.params[main],
-        floats(result.normalized_cov_params)[main, main] * result.scale,
+        covariance,
         [Equation(source.terms.columns, np.arange(source.size), _meaning(model))],
-        missing_information=missing_information[main],
+        between=covariance * np.outer(roots, roots),
     )
     notes = []
     if len(source.params) > source.size:
@@ -80,7 +83,11 @@ def _read(result: Any, model: Any, imputations: int, missing_information: Array)
         errors=Errors(ErrorKind.RUBIN),
         specification=Specification(source.formula, event, details, strata=strata),
         notes=notes,
-        extras=[Imputed(imputations, float(missing_information[main].max()))],
+        extras=[
+            Imputed(
+                imputations, float(missing_information[main].max()), len(source.y) - source.size
+            )
+        ],
     ).lacking_the_rest(POOLED)
 
 

@@ -16,7 +16,7 @@ from smreport.adapters.statsmodels.source import Source, check_groups, has_conve
 from smreport.adapters.statsmodels.variance_components import random_names, with_components
 from smreport.likelihoods.families import Gaussian
 from smreport.likelihoods.glm import Glm
-from smreport.likelihoods.mixed import Covariance, MixedLikelihood, RandomEffects
+from smreport.likelihoods.mixed import Covariance, MixedLikelihood, MixedModel, RandomEffects
 from smreport.model.capabilities import Absent, Design, Likelihood, Variances
 from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
@@ -83,7 +83,7 @@ def read_mixed(source: Source) -> Fit:
         predictor=partial(equation.predictor, notes=[Note(Topic.FIXED_EFFECTS_PREDICT)]),
         refitter=lambda: refitter,
         residuals=cache(residuals),
-        extras=[variances],
+        extras=[variances, MixedModel(random, theta, refitter.free)],
     )
 
 

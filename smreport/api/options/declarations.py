@@ -65,6 +65,19 @@ class SampleOption(TypedDict, total=False):
     ]
 
 
+class InferenceOption(TypedDict, total=False):
+    inference: Annotated[
+        Literal["auto", "fit", "corrected"],
+        Option(
+            "auto",
+            one_of(("auto", "fit", "corrected")),
+            'Whose p-values and intervals to give. "auto" corrects those that would reject too '
+            'often, as with few clusters; "fit" keeps those of `summary()`; "corrected" always '
+            "corrects.",
+        ),
+    ]
+
+
 class SeedOption(TypedDict, total=False):
     seed: Annotated[int, Option(0, whole(0), "Fixes every random draw.")]
 
@@ -113,7 +126,9 @@ class HeldOutOptions(TypedDict, total=False):
     freq_weights: Annotated[Any, Option(None, None, "Frequency weights for `data`.")]
 
 
-class RankingOptions(ScaleOption, SampleOption, RefitOptions, HeldOutOptions, total=False):
+class RankingOptions(
+    InferenceOption, ScaleOption, SampleOption, RefitOptions, HeldOutOptions, total=False
+):
     """These say how models are ranked against each other, in and out of sample."""
 
     criterion: Annotated[
@@ -184,7 +199,7 @@ class PresentationOptions(WordingOptions, total=False):
     landscape: Annotated[bool, Option(False, FLAG, "Turn the table's page in LaTeX, PDF and Word.")]
 
 
-class TableOptions(PresentationOptions, ScaleOption, SampleOption, total=False):
+class TableOptions(PresentationOptions, InferenceOption, ScaleOption, SampleOption, total=False):
     """These say what a regression table shows. `table.py` checks them against its models."""
 
     metrics: Metrics

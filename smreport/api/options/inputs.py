@@ -1,6 +1,7 @@
 """Turns models and checked options into the records that the layers below take."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from smreport.adapters import read_all
@@ -21,7 +22,7 @@ from smreport.errors import OptionError, listed
 from smreport.findings.evaluation import BootstrapRequest
 from smreport.formula.rows import column_names
 from smreport.metrics.likelihood import counting_scale
-from smreport.model.fit import Fit
+from smreport.model.fit import Fit, InferenceChoice
 from smreport.model.notes import Note, Topic
 from smreport.validation.new_data import NewData
 from smreport.validation.splits import FoldRequest
@@ -35,13 +36,21 @@ def with_scale_counted(fit: Fit) -> Fit:
     return counted.noting(Note(Topic.SCALE_COUNTED))
 
 
-def read_models(models: Any, *, common_sample: bool, count_scale: bool = False) -> dict[str, Fit]:
+def read_models(
+    models: Any,
+    *,
+    common_sample: bool,
+    count_scale: bool = False,
+    inference: InferenceChoice = "auto",
+) -> dict[str, Fit]:
     """Read one result, a list of them or a dict into fits by name."""
     fits = read_all(models)
     if common_sample:
         fits = on_shared_rows(fits)
     if count_scale:
         fits = {name: with_scale_counted(fit) for name, fit in fits.items()}
+    if inference != "auto":
+        fits = {name: replace(fit, inference=inference) for name, fit in fits.items()}
     return fits
 
 

@@ -55,9 +55,10 @@ class Comparison(Output):
     @verb
     def _tests(self) -> pd.DataFrame:
         records = [
-            nested._asdict() | {"test": nested.test.value} for nested in self._rankings.tests
+            test._asdict() | {"test": test.test.value, "corrected": test.method.is_correction}
+            for test in self._rankings.tests
         ]
-        return pd.DataFrame(records, columns=NestedTest._fields)
+        return pd.DataFrame(records, columns=[*NestedTest._fields[:-1], "corrected"])
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model, in the order given. Δ and weights are within its own set."""
@@ -140,7 +141,10 @@ def compare(models: Any, metrics: Metrics = None, **options: Unpack[RankingOptio
         if options["data"] is None:
             refuse_idle(compare, options, ["groups"], "folds=")
     fits = read_models(
-        models, common_sample=options["common_sample"], count_scale=options["count_scale"]
+        models,
+        common_sample=options["common_sample"],
+        count_scale=options["count_scale"],
+        inference=options["inference"],
     )
     compared = Compared(fits, metrics, options["criterion"])
     compared.measured  # noqa: B018 - measure now, before the user can change the data

@@ -2,12 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 import pandas as pd
 
 from smreport.adapters import read
-from smreport.api.options.declarations import HeldOutOptions, IntervalOptions, Metrics, ScaleOption
+from smreport.api.options.declarations import (
+    HeldOutOptions,
+    InferenceOption,
+    IntervalOptions,
+    Metrics,
+    ScaleOption,
+)
 from smreport.api.options.inputs import bootstrap_request, new_data_of, with_scale_counted
 from smreport.api.options.verb import refuse_idle, verb
 from smreport.api.output import Output
@@ -18,7 +25,7 @@ from smreport.findings.evaluation import Evaluated, evaluate_held_out, evaluate_
 from smreport.metrics import METRICS, key_of
 
 
-class EvaluateOptions(ScaleOption, HeldOutOptions, IntervalOptions, total=False):
+class EvaluateOptions(InferenceOption, ScaleOption, HeldOutOptions, IntervalOptions, total=False):
     pass
 
 
@@ -97,6 +104,8 @@ def evaluate(
     if options["ci"] is None:
         refuse_idle(evaluate, options, ["groups", "resamples"], "ci=0.95")
     fit = read(result)
+    if options["inference"] != "auto":
+        fit = replace(fit, inference=options["inference"])
     if options["count_scale"]:
         fit = with_scale_counted(fit)
     bootstrap = bootstrap_request(options)

@@ -106,7 +106,10 @@ def _refuse_idle_options(options: ReportOptions, wanted: Sequence[str]) -> None:
 def _findings(results: Mapping[str, Any], options: ReportOptions) -> ReportFindings:
     """Pass on the options that decide what is computed."""
     fits = read_models(
-        results, common_sample=options["common_sample"], count_scale=options["count_scale"]
+        results,
+        common_sample=options["common_sample"],
+        count_scale=options["count_scale"],
+        inference=options["inference"],
     )
     return ReportFindings(
         fits=fits,

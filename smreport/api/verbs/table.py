@@ -40,7 +40,7 @@ class Table(Output):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each model and term shown, unrounded, on the scale shown."""
-        columns = ["model", "term", *_NUMBERS, "equation", "panel"]
+        columns = ["model", "term", *_NUMBERS, "equation", "panel", "df", "corrected"]
         if "beta" in self._statistics:
             columns.append("beta")
         if self._aligned.has_joint_tests:
@@ -63,6 +63,8 @@ class Table(Output):
                         **{name: getattr(estimate, name) for name in _NUMBERS},
                         "equation": equation.title,
                         "panel": place.panel,
+                        "df": estimate.df,
+                        "corrected": estimate.method.is_correction,
                         "beta": estimate.beta,
                         "joint_p": estimate.joint.p_value,
                         "fmi": estimate.fmi,
@@ -123,6 +125,7 @@ def table(models: Any, **options: Unpack[TableOptions]) -> Table:
             {place.key: result for place, result in placed.items()},
             common_sample=options["common_sample"],
             count_scale=options["count_scale"],
+            inference=options["inference"],
         )
     presentation = presentation_of(options)
     request = table_request(results, fits, options, presentation.style)

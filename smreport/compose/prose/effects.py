@@ -96,12 +96,11 @@ def _estimate(effect: Effect, confidence: float, presentation: Presentation) -> 
         estimate += " percentage points"
     if limits is None:
         return estimate
+    if math.isinf(effect.upper):
+        return f"{estimate} (its confidence interval is unbounded)"
     interval = numbers.format(
         "{:g}% CI {} to {}", 100 * confidence, text(effect.lower), text(effect.upper)
     )
-    if effect.widened:
-        lower, upper = effect.widened
-        interval += f", or {text(lower)} to {text(upper)} allowing for overdispersion"
     return f"{estimate} ({interval})"
 
 

@@ -55,9 +55,10 @@ def _verdict(ranking: Ranking, presentation: Presentation) -> str:
 
 def _test_sentence(test: NestedTest, presentation: Presentation) -> str:
     numbers = presentation.numbers
+    whose = "corrected" if test.method.is_correction else "fit's own"
     return (
         f"For the terms that {model_names([test.full])} adds to {model_names([test.reduced])}, the "
-        f"fit's own {test.test} is {numbers.one(test.statistic, 'criterion')} "
+        f"{whose} {test.test} is {numbers.one(test.statistic, 'criterion')} "
         f"(p {numbers.p_relation(test.p_value)})."
     )
 
@@ -74,10 +75,10 @@ def _tests_of_lowest(ranking: Ranking, presentation: Presentation) -> Iterator[s
         yield _test_sentence(test, presentation)
     if ranking.best is not None:
         return
-    if all(test.reliable for test in tests):
+    if all(test.reliable for test in ranking.tests):
         yield "No model is named the best, as no test confirms the ranking."
     else:
-        yield "No model is named the best, as the data are too few for that test to be trusted."
+        yield "No model is named the best, as the data are too few for a sound test."
 
 
 def _disagreement(ranking: Ranking) -> Iterator[str]:

@@ -1,23 +1,24 @@
 """A report's summary: one account of its models, from the ranking to the effects and the fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 
 from smreport.compose.prose.effects import effect_sentences
 from smreport.compose.prose.fit import Narrator
 from smreport.compose.regression_table.arrangement import Pattern, matches, term_names
+from smreport.compose.wording.corrections import correction_sentence
 from smreport.compose.wording.names import model_names
 from smreport.document.text import Advice
 from smreport.errors import SmreportError, unknown
+from smreport.estimates.wald import Method
 from smreport.findings.coefficients import is_indicator
 from smreport.findings.effects import Effect, effects_of
 from smreport.findings.fit_summary import summarise
 from smreport.formula.terms import Column
 from smreport.likelihoods.instruments import Instruments
 from smreport.metrics.increments import fixed_effects
-from smreport.model import thresholds
 from smreport.model.fit import Fit
 
 
@@ -50,13 +51,10 @@ def _variables_of(fit: Fit, column: Column) -> list[str]:
     return names
 
 
-def _few_clusters_warning(fits: Sequence[Fit]) -> list[str]:
-    """Warn if cluster-robust intervals rest on too few clusters."""
-    clusters = min(fit.dependence.units for fit in fits)
-    is_clustered = any(fit.dependence.clusters and fit.errors.robust_to for fit in fits)
-    if is_clustered and clusters < thresholds.FEW_CLUSTERS:
-        return [f"With only {clusters:.0f} clusters, such intervals tend to be too narrow."]
-    return []
+def _how_tested(effects: Iterable[Effect]) -> list[str]:
+    """Name any correction behind the intervals, or say why there are none."""
+    used = {effect.method for effect in effects} - {Method.OWN}
+    return [correction_sentence(method, "Intervals") for method in Method if method in used]
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class SummaryWriter:
                 advice.append(Advice(f"No effect is stated for {model_names([name])}. {error}"))
         sentences = list(effect_sentences(effects_by_model, self.level, self.narrator.presentation))
         if sentences:
-            sentences += _few_clusters_warning([self.fits[name] for name in names])
+            sentences += _how_tested(chain.from_iterable(effects_by_model.values()))
         return [" ".join(sentences), *advice]
 
     def fit(self, name: str) -> str:

@@ -13,6 +13,7 @@ from smreport.compose.wording.standard_errors import as_cell, errors_phrase
 from smreport.document.parts import Cell, Row
 from smreport.document.text import join, spans
 from smreport.errors import listed
+from smreport.estimates.wald import Method
 from smreport.findings.weights import Weights, weights_of
 from smreport.model.fit import Fit
 
@@ -160,8 +161,13 @@ class About:
     def _distributions(self) -> Iterator[str]:
         """Yield the sentence that says whether the tests use t or z."""
         models_using: dict[str, list[str]] = {}
+        subject = "Tests use "
         for key, facts in self._facts.items():
-            if facts.distribution:
+            entries = self.aligned.entries[key][0].entries
+            methods = {entry.method for entry in entries if entry.std_error > 0}
+            if methods - {Method.OWN}:
+                subject = "Uncorrected tests use "
+            if Method.OWN in methods:
                 models_using.setdefault(facts.distribution, []).append(key)
         clauses = []
         for distribution, keys in models_using.items():
@@ -170,7 +176,7 @@ class About:
                 clause = spans(clause, f" in {model_names(keys)}")
             clauses.append(clause)
         if clauses:
-            yield spans("Tests use ", join(", and ", clauses), ".")
+            yield spans(subject, join(", and ", clauses), ".")
 
     def notes(self, *, in_parentheses: bool) -> list[str]:
         """Return the notes. `in_parentheses` adds that the standard errors are shown so."""

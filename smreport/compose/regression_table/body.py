@@ -1,5 +1,6 @@
 """The coefficient rows of a regression table."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +10,12 @@ from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.cells import CellWriter
 from smreport.compose.regression_table.grid import Grid, Panel
 from smreport.compose.regression_table.lines import EquationLines, TermLine
-from smreport.compose.wording.notes import ROUGH
+from smreport.compose.wording.corrections import mark
 from smreport.compose.wording.presentation import Presentation, heading
 from smreport.document.parts import BLANK, Cell, Row
 from smreport.document.text import spans
 from smreport.errors import listed
+from smreport.estimates.wald import Method
 from smreport.formula.terms import Column
 
 # Each name that a user may give a statistic, and the name that it has here.
@@ -63,11 +65,21 @@ class Body:
     def _writer(self) -> CellWriter:
         return CellWriter(self.presentation, self.statistics, self.is_beside, self.stars)
 
+    @cached_property
+    def methods(self) -> set[Method]:
+        """The methods behind the tests that the table shows."""
+        lines = [line for equation in self.aligned.equations for line in equation.lines]
+        entries = [entry for line in lines for entry in line.estimates.values()]
+        return {entry.joint.method for entry in entries} | set(
+            map(self._writer.marked_method, entries)
+        )
+
     def statistic_name(self, statistic: str, keys: Iterable[str]) -> str:
         """Return the title of a statistic of these models."""
         if statistic == "statistic":
             equations = [equation for key in keys for equation in self.aligned.entries[key]]
-            return " or ".join(sorted({"t" if each.uses_t else "z" for each in equations}))
+            dfs = {entry.df for equation in equations for entry in equation.entries}
+            return " or ".join(sorted({"z" if df == math.inf else "t" for df in dfs}))
         if statistic == "interval":
             return self.presentation.numbers.format("{:g}% CI", 100 * self.aligned.level)
         return _TITLES[statistic]
@@ -139,9 +151,10 @@ class Body:
         cells = {}
         for key, entry in line.estimates.items():
             test = entry.joint
-            if test.p_value >= 0 and key in panel.models and not entry.is_basis:
-                mark = "" if test.reliable else ROUGH
-                cells[key] = numbers.cell(test.p_value, numbers.p_value(test.p_value), mark)
+            is_tested = test.p_value >= 0 or test.method.is_withheld
+            if is_tested and key in panel.models and not entry.is_basis:
+                text = numbers.p_value(test.p_value)
+                cells[key] = numbers.cell(test.p_value, text, mark(test.method))
         if not cells:
             return []
         column = 1 + self.statistics.index("p_value") if self._has_p_column else 0

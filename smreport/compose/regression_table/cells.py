@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from smreport.compose.wording.notes import ROUGH, SEPARATED
+from smreport.compose.wording.corrections import mark
+from smreport.compose.wording.notes import SEPARATED
 from smreport.compose.wording.presentation import Presentation
 from smreport.document.parts import BLANK, Cell
 from smreport.document.text import spans
+from smreport.estimates.wald import Method
 from smreport.findings.coefficients import Entry
 
 _UNTESTED_STATISTICS = ("std_error", "interval")  # all that an extra parameter is shown with
@@ -28,6 +30,11 @@ class CellWriter:
     is_beside: bool
     stars: tuple[float, ...]
 
+    def marked_method(self, entry: Entry) -> Method:
+        """Return the method to mark an estimate with. A correction of no number here has none."""
+        shows_tests = self.stars or {"statistic", "p_value", "interval"} & set(self.statistics)
+        return entry.method if shows_tests or entry.method.is_withheld else Method.OWN
+
     def cells(self, entry: Entry, *, is_tested: bool) -> list[Cell]:
         """Return the estimate's cell, and then each statistic's."""
         blanks = [BLANK] * len(self.statistics)
@@ -40,8 +47,9 @@ class CellWriter:
 
         numbers = self.presentation.numbers
         decimals = self._decimals(entry)
-        mark = stars_for(entry.p_value, self.stars) if is_tested else ""
-        cells = [numbers.cell(entry.estimate, numbers.text(entry.estimate, decimals), mark)]
+        marks = stars_for(entry.p_value, self.stars) if is_tested else ""
+        marks += mark(self.marked_method(entry))
+        cells = [numbers.cell(entry.estimate, numbers.text(entry.estimate, decimals), marks)]
         if math.isnan(entry.std_error):
             return cells + blanks
         for statistic in self.statistics:
@@ -55,14 +63,17 @@ class CellWriter:
         """Return a spline's joint p-value: in the column of p-values, or else as its estimate."""
         numbers = self.presentation.numbers
         p_value = entry.joint.p_value
-        mark = "" if entry.joint.reliable else ROUGH
         cells = [BLANK] * (1 + len(self.statistics))
         if self.is_beside and "p_value" in self.statistics:
             column = 1 + self.statistics.index("p_value")
-            cells[column] = numbers.cell(p_value, numbers.p_value(p_value), mark)
+            cells[column] = numbers.cell(
+                p_value, numbers.p_value(p_value), mark(entry.joint.method)
+            )
         else:
             p = self.presentation.style.word("p")
-            cells[0] = Cell(spans(p, f" {numbers.p_relation(p_value)}"), mark=mark)
+            cells[0] = Cell(
+                spans(p, f" {numbers.p_relation(p_value)}"), mark=mark(entry.joint.method)
+            )
         return cells
 
     def _decimals(self, entry: Entry) -> int:
@@ -74,6 +85,8 @@ class CellWriter:
 
     def _interval(self, entry: Entry, decimals: int) -> Cell:
         numbers = self.presentation.numbers
+        if math.isnan(entry.lower):
+            return numbers.cell(math.nan, numbers.text(math.nan, decimals))
         lower = numbers.text(entry.lower, decimals)
         upper = numbers.text(entry.upper, decimals)
         text = self.presentation.interval(lower, upper)
@@ -88,7 +101,7 @@ class CellWriter:
         if math.isnan(value) and statistic in ("beta", "fmi"):
             return BLANK
         text = self._text(statistic, value, decimals)
-        if not self.is_beside:
+        if not self.is_beside and not math.isnan(value):
             # Square brackets tell a later statistic from the first, unless an interval has them.
             is_first = statistic == self.statistics[0]
             text = f"({text})" if is_first or "interval" in self.statistics else f"[{text}]"

@@ -9,6 +9,7 @@ from smreport.comparison.comparability import Comparability, have_different_null
 from smreport.compose.regression_table.aligned import AlignedEstimates
 from smreport.compose.regression_table.cells import stars_for
 from smreport.compose.regression_table.grid import Panel
+from smreport.compose.wording.corrections import mark
 from smreport.compose.wording.names import model_names
 from smreport.compose.wording.notes import ROUGH, advice, attributed, for_each, on_metrics
 from smreport.compose.wording.presentation import (
@@ -20,11 +21,13 @@ from smreport.compose.wording.presentation import (
 from smreport.document.parts import BLANK, Cell
 from smreport.document.text import Italic, join, spans
 from smreport.errors import listed
+from smreport.estimates.wald import Method
 from smreport.findings.steps import as_steps
 from smreport.metrics import Metric, MetricChoice, choose, measure
 from smreport.metrics.catalogue import Measured
+from smreport.metrics.increments import Increment
 from smreport.metrics.metric import GAUSSIAN
-from smreport.model.capabilities import Absorbed, Increment
+from smreport.model.capabilities import Absorbed
 from smreport.model.fit import Fit
 
 _STEP_METRICS = ("r2", "delta_r2", "delta_f", "n")
@@ -152,9 +155,17 @@ class FitRows:
         if metric.key == "delta_f":
             for key in keys:
                 if step := self._fits[key].find(Increment):
-                    mark = stars_for(step.p_value, self.stars) if step.reliable else ROUGH
-                    cells[key] = cells[key]._replace(mark=mark)
+                    is_rough = not (step.reliable or step.method.is_withheld)
+                    stars = stars_for(step.p_value, self.stars)
+                    marks = ROUGH if is_rough else stars + mark(step.method)
+                    cells[key] = cells[key]._replace(mark=marks)
         return panel.across(cells, BLANK)
+
+    @property
+    def methods(self) -> set[Method]:
+        """The methods behind the steps' F tests."""
+        steps = [fit.find(Increment) for fit in self._fits.values()]
+        return {step.method for step in steps if step}
 
     def _comparability_notes(self, comparability: Comparability) -> Iterator[str]:
         """Yield the notes on which models' likelihoods cannot be compared, and why."""
@@ -178,7 +189,7 @@ class FitRows:
     def _step_test(self, name: str, step: Increment) -> str:
         """Write one step's test, as in: Step 2, F(1, 48) = 5.21, p = .027."""
         presentation = self.aligned.presentation
-        df_resid = "∞" if math.isinf(step.df_resid) else f"{step.df_resid:.0f}"
+        df_resid = "∞" if math.isinf(step.df_resid) else f"{round(step.df_resid, 1):.10g}"
         statistic = presentation.numbers.one(step.statistic, "criterion")
         return spans(
             name,

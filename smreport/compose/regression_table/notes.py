@@ -136,8 +136,6 @@ def _joint_notes(aligned: AlignedEstimates) -> Iterator[str]:
         "A joint p-value is from the Type II Wald test of a term: after all the others, except "
         "any that contain it."
     )
-    if any(map(ignored_dispersion, aligned.fits.values())):
-        yield "Unlike the other p-values, it allows for overdispersion."
     yield from attributed({key: _lower_order_notes(aligned, key) for key in aligned.fits})
 
 

@@ -11,6 +11,7 @@ from smreport.compose.regression_table.fit_rows import FitRows
 from smreport.compose.regression_table.grid import Grid, Panel
 from smreport.compose.regression_table.header import Header
 from smreport.compose.regression_table.notes import estimate_notes
+from smreport.compose.wording.corrections import correction_notes
 from smreport.compose.wording.notes import ROUGH, ROUGH_NOTE, attributed, failures
 from smreport.compose.wording.presentation import Frame, Presentation, heading, model_cell
 from smreport.document.parts import BLANK, Cell, Row, TablePart
@@ -53,6 +54,7 @@ class RegressionTable:
             bodies = [[_padded(row, width) for row in rows] for rows in bodies]
         head = header.rows([Cell(self.fit_rows.title(metric)) for metric in metric_columns])
         notes = self._notes()
+        notes += correction_notes(self.body.methods | self.fit_rows.methods)
         if any(cell.mark == ROUGH for rows in bodies for row in rows for cell in row.cells):
             notes.append(ROUGH_NOTE)
         table = TablePart(

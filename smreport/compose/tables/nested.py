@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from smreport.comparison.nested import Kind, NestedTest
 from smreport.comparison.ranking import Rankings
+from smreport.compose.wording.corrections import correction_notes, mark
 from smreport.compose.wording.notes import ROUGH, ROUGH_NOTE
 from smreport.compose.wording.presentation import Presentation, has_value
 from smreport.document.parts import Cell, Row, TablePart
@@ -27,6 +28,10 @@ def _shown_tests(rankings: Rankings) -> list[NestedTest]:
     return (of_top_ranked + others)[:MOST_TESTS]
 
 
+def _is_rough(test: NestedTest) -> bool:
+    return not test.reliable and not test.method.is_withheld
+
+
 def _notes(shown: Sequence[NestedTest], total: int) -> Iterator[str]:
     yield "Each model is tested against its nearest extensions."
     if total > len(shown):
@@ -36,21 +41,22 @@ def _notes(shown: Sequence[NestedTest], total: int) -> Iterator[str]:
             "A variance or an α of zero is on the boundary, so such a p-value is from an equal "
             "mixture of χ² laws on df and df − 1."
         )
-    if not all(test.reliable for test in shown):
+    yield from correction_notes((test.method for test in shown), "Tests")
+    if any(map(_is_rough, shown)):
         yield ROUGH_NOTE
-    if any(math.isnan(test.statistic) for test in shown):
+    if any(math.isnan(test.statistic) and not test.method.is_withheld for test in shown):
         yield "A dash marks a robust covariance too singular for so many restrictions."
 
 
 def _kind_cell(test: NestedTest) -> Cell:
-    """Name the kind of test, marked if it cannot be trusted."""
-    return Cell(test.test.value, mark="" if test.reliable else ROUGH)
+    """Name the kind of test, marked if it is corrected or cannot be trusted."""
+    return Cell(test.test.value, mark=ROUGH if _is_rough(test) else mark(test.method))
 
 
 def _df_cell(test: NestedTest, presentation: Presentation) -> Cell:
     """Give the degrees of freedom: "2" for a χ² test, or "2 and 47" for an F test."""
     known = [df for df in (test.df, test.df_resid) if not math.isnan(df)]
-    return Cell(" and ".join(presentation.numbers.one(df, "count") for df in known))
+    return Cell(" and ".join(presentation.numbers.one(round(df, 1), "count") for df in known))
 
 
 def tests_table(rankings: Rankings, presentation: Presentation) -> TablePart:

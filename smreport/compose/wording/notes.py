@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from smreport.compose.wording.corrections import correction_sentence
 from smreport.compose.wording.labels import Labels
 from smreport.compose.wording.names import model_names
 from smreport.document.text import Advice, Keyed
 from smreport.errors import counted, listed
 from smreport.estimates.references import aliased_only_by_references, stand_ins
 from smreport.metrics.catalogue import Measured
+from smreport.metrics.null_test import overall_method
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 
@@ -69,8 +71,7 @@ _FOR_READER = {
     Topic.REFITTED: "Refitted on the {:,} rows that all the models share.",
     Topic.SCALE_COUNTED: "The residual variance is counted as a parameter, as R counts it.",
     Topic.ALPHA_COUNTED: "α is counted as a parameter, as it may have been chosen from the data.",
-    Topic.CHOSEN_BY_SEARCH: "The terms were chosen by a search of the same data. The p-values and "
-    "intervals ignore the search, so they overstate the evidence.",
+    Topic.CHOSEN_BY_SEARCH: "The terms were chosen by a search of the same data.",
     Topic.SEARCH_REPEATED: "The terms are chosen by a search of the training rows alone.",
     Topic.HELD_OUT: "Metrics are for held-out rows.",
     Topic.NOT_SCORED: "{} {} could not be scored.",
@@ -223,6 +224,8 @@ def on_metrics(fit: Fit, measured: Measured, labels: Labels) -> list[str]:
         note for note in fit.notes if isinstance(note, Note) and shown.intersection(note.metrics)
     ]
     notes = cautions(fit, labels) + worded(about_shown)
+    if shown & {"lr_p", "f_p"} and overall_method(fit).is_correction:
+        notes.append(correction_sentence(overall_method(fit), "Tests of all the slopes"))
     for reason, metrics in measured.undefined.items():
         verb = "is" if len(metrics) == 1 else "are"
         notes.append(f"{listed(metrics, len(metrics))} {verb} undefined: {reason}.")

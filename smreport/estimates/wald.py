@@ -1,0 +1,99 @@
+"""A Wald statistic, and the distribution that it is referred to."""
+
+import math
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from smreport.model import thresholds
+from smreport.numerics.arrays import Array
+from smreport.numerics.basis import clearly_definite
+
+
+class Method(Enum):
+    """Which test a hypothesis gets, or why it gets none."""
+
+    OWN = auto()  # that of the fit's own summary
+    # Corrections
+    CR2 = auto()
+    HC2 = auto()
+    SATTERTHWAITE = auto()
+    DISPERSION = auto()
+    BARNARD_RUBIN = auto()
+    ANDERSON_RUBIN = auto()
+    # No sound test exists
+    ONE_CLUSTER = auto()
+    ONE_ROW = auto()
+    FEW_UNITS = auto()
+    LONG_MEMORY = auto()
+    WEAK_INSTRUMENTS = auto()
+    SEARCHED = auto()
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.value >= Method.ONE_CLUSTER.value
+
+    @property
+    def is_correction(self) -> bool:
+        return self is not Method.OWN and not self.is_withheld
+
+
+class Reference(NamedTuple):
+    """The covariance that a test uses, and the df of its t or F: infinite for z or χ².
+
+    `own_variance` is the share of that covariance which the fit's own is expected to reach.
+    """
+
+    covariance: Array
+    df: float
+    method: Method = Method.OWN
+    own_variance: float = 1
+
+    @classmethod
+    def withheld(cls, restrictions: int, reason: Method) -> Reference:
+        return cls(np.full((restrictions, restrictions), math.nan), math.nan, reason, 0)
+
+    def own_rejection_rate(self, own_df: float) -> float:
+        """Return how often the fit's own 5% test rejects a true null, if this one is right."""
+        if self.method.is_withheld:
+            return 1
+        restrictions = len(self.covariance)
+        critical = special.fdtri(restrictions, min(own_df, 1e9), 1 - thresholds.TEST_LEVEL)
+        return float(special.fdtrc(restrictions, min(self.df, 1e9), self.own_variance * critical))
+
+
+class WaldTest(NamedTuple):
+    """The test that several estimates are all zero. `df_resid` is infinite for a χ² test."""
+
+    chi2: float
+    df: int
+    df_resid: float
+    method: Method = Method.OWN
+
+    @property
+    def is_f(self) -> bool:
+        return math.isfinite(self.df_resid)
+
+    @property
+    def f(self) -> float:
+        return self.chi2 / self.df if self.df > 0 else math.nan
+
+    @property
+    def statistic(self) -> float:
+        return self.f if self.is_f else self.chi2
+
+    @property
+    def p_value(self) -> float:
+        if self.is_f:
+            return float(special.fdtrc(self.df, self.df_resid, self.f))
+        return float(special.chdtrc(self.df, self.chi2))
+
+
+def wald(values: Array, reference: Reference) -> WaldTest:
+    """Test that the values are zero. The statistic is NaN if the covariance is singular."""
+    chi2 = math.nan
+    if clearly_definite(reference.covariance, 1e-11):
+        chi2 = float(values @ np.linalg.solve(reference.covariance, values))
+    return WaldTest(chi2, len(values), reference.df, reference.method)

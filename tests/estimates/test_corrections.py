@@ -1,0 +1,243 @@
+"""Corrected tests. R's values are from clubSandwich 0.5.8, lmerTest and glm, under R 4.5."""
+
+import linearmodels as lm
+import numpy as np
+import pandas as pd
+import pyfixest as pf
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from reading import words
+from scipy import linalg, stats
+from zoo import F, fitted, from_r, glm, ols, quiet, simulated
+
+import smreport as smr
+from smreport.adapters import read
+from smreport.estimates.estimates import coefficients
+from smreport.estimates.inference import wald_test
+
+FATALITIES = (
+    from_r("AER", "Fatalities")
+    .astype({"state": "str"})
+    .assign(rate=lambda d: 1e4 * d.fatal / d["pop"], log_income=lambda d: np.log(d.income))
+)
+CHICKS = from_r("datasets", "ChickWeight")
+
+
+def by(groups):
+    return {"cov_type": "cluster", "cov_kwds": {"groups": pd.factorize(groups)[0]}}
+
+
+def row(result, term, **options):
+    return smr.table(result, **options).to_frame().set_index("term").loc[term]
+
+
+def nested(reduced, full, **options):
+    return smr.compare([reduced, full], **options).tests.iloc[0]
+
+
+def fatalities(library, terms):
+    if library == "statsmodels":
+        return ols(f"rate ~ {terms} + C(state) + C(year)", FATALITIES, **by(FATALITIES.state))
+    if library == "pyfixest":
+        return quiet(pf.feols, f"rate ~ {terms} | state + year", FATALITIES, vcov={"CRV1": "state"})
+    model = lm.PanelOLS.from_formula(
+        f"rate ~ {terms} + EntityEffects + TimeEffects", FATALITIES.set_index(["state", "year"])
+    )
+    return model.fit(cov_type="clustered", cluster_entity=True)
+
+
+@pytest.mark.parametrize("library", ["statsmodels", "pyfixest", "linearmodels"])
+def test_two_way_fixed_effects_match_clubsandwich(library):
+    small = fatalities(library, "beertax")
+    beer = row(small, "beertax")
+    assert beer.corrected
+    assert [beer.estimate / beer.statistic, beer.df, beer.p_value] == pytest.approx(
+        [0.375102, 7.40479, 0.129399], rel=1e-5
+    )
+    large = fatalities(library, "beertax + unemp + log_income")
+    test = nested(small, large, inference="corrected")
+    assert [test.statistic, test.df, test.df_resid] == pytest.approx([28.1022, 2, 19.4534], 1e-5)
+
+
+def test_a_factor_has_htz_in_every_verb():
+    small, large = (ols(f"weight ~ Time{x}", CHICKS, **by(CHICKS.Chick)) for x in ("", "+C(Diet)"))
+    test = nested(small, large)
+    assert [test.statistic, test.df_resid, test.p_value] == pytest.approx(
+        [7.11547, 23.9299, 0.00139846], rel=1e-5
+    )
+    assert row(large, "C(Diet)[T.2]", joint=True).joint_p == pytest.approx(test.p_value)
+    assert "CR2" in words(smr.compare([small, large])) and test.corrected
+
+
+def test_estimates_and_errors_stay_the_fits_own_and_its_tests_can_be_had():
+    result = fatalities("statsmodels", "beertax")
+    assert row(result, "beertax").std_error == pytest.approx(result.bse["beertax"])
+    as_fitted = row(result, "beertax", inference="fit")
+    assert as_fitted.p_value == pytest.approx(result.pvalues["beertax"])
+    assert not as_fitted.corrected
+    assert "¶" not in words(smr.table(result, inference="fit"))
+
+
+def test_a_sound_fit_prints_what_summary_does():
+    data = simulated(3000).assign(school=lambda d: d.index % 60)
+    for result in (ols("y ~ x + g", data, **by(data.school)), ols("y ~ x", data, cov_type="HC1")):
+        frame = smr.table(result).to_frame().set_index("term")
+        assert frame.p_value[result.params.index].tolist() == pytest.approx(result.pvalues.tolist())
+        assert not frame.corrected.any()
+
+
+def textbook_cr2(matrix, residuals, groups, place):
+    """Bell and McCaffrey's error and df, from n × n matrices as their paper writes them."""
+    bread = np.linalg.inv(matrix.T @ matrix)
+    annihilator = np.eye(len(matrix)) - matrix @ bread @ matrix.T
+    scores, columns = [], []
+    for group in np.unique(groups):
+        rows = np.flatnonzero(groups == group)
+        root = linalg.fractional_matrix_power(annihilator[np.ix_(rows, rows)], -0.5).real
+        weights = root @ matrix[rows] @ bread[place]
+        scores.append(weights @ residuals[rows])
+        columns.append(annihilator[:, rows] @ weights)
+    eigenvalues = np.linalg.eigvalsh(np.array(columns) @ np.array(columns).T)
+    return np.linalg.norm(scores), eigenvalues.sum() ** 2 / (eigenvalues**2).sum()
+
+
+DATA = simulated(120, seed=3).assign(school=lambda d: np.minimum(d.school, d.index % 14))
+
+
+def assert_textbook(result, whitened, residuals, groups):
+    slope = row(result, "x", inference="corrected")
+    expected = textbook_cr2(np.asarray(whitened), np.asarray(residuals), np.asarray(groups), 1)
+    assert [slope.estimate / slope.statistic, slope.df] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("is_clustered", [True, False])
+def test_weighted_least_squares_has_the_textbook_correction(is_clustered):
+    options = by(DATA.school) if is_clustered else {"cov_type": "HC1"}
+    result = smf.wls("y ~ x + z + w", DATA, weights=DATA.w).fit(**options)
+    groups = DATA.school if is_clustered else DATA.index
+    assert_textbook(result, result.model.wexog, result.wresid, groups)
+
+
+def test_a_logit_is_corrected_as_its_last_weighted_regression_is():
+    result = smf.logit("hit ~ x + z", DATA).fit(disp=0, **by(DATA.school))
+    root = np.sqrt(result.predict() * (1 - result.predict()))
+    assert_textbook(result, result.model.exog * root[:, None], result.resid_pearson, DATA.school)
+
+
+def test_a_gee_is_corrected_under_its_working_correlation():
+    data = DATA.assign(y=DATA.y + np.sin(DATA.school))
+    result = smf.gee("y ~ x + z", "school", data, cov_struct=sm.cov_struct.Exchangeable()).fit()
+    rho = result.cov_struct.dep_params
+    same = np.equal.outer(data.school.values, data.school.values)
+    root = linalg.fractional_matrix_power(rho * same + (1 - rho) * np.eye(120), -0.5).real
+    assert_textbook(result, root @ result.model.exog, root @ result.resid, data.school)
+
+
+def test_frequency_weights_are_corrected_as_repeated_rows_are():
+    few = DATA.head(25)
+    weighted = glm("count ~ x", few, F.Poisson(), {"cov_type": "HC0"}, freq_weights=few.f)
+    repeated = glm("count ~ x", few.loc[few.index.repeat(few.f)], F.Poisson(), {"cov_type": "HC0"})
+    first, second = (row(fit, "x", inference="corrected") for fit in (weighted, repeated))
+    assert [first.df, first.p_value] == pytest.approx([second.df, second.p_value], rel=1e-4)
+
+
+@pytest.mark.parametrize("effects", ["+ C(state) + C(year)", "| state + year"])
+def test_one_treated_state_has_no_test(effects):
+    data = FATALITIES.assign(law=lambda d: 1 * ((d.state == "ca") & (d.year > 1984)))
+    if "|" in effects:
+        result = quiet(pf.feols, f"rate ~ law + unemp {effects}", data, vcov={"CRV1": "state"})
+    else:
+        result = ols(f"rate ~ law + unemp {effects}", data, **by(data.state))
+    law = row(result, "law")
+    assert law[["p_value", "lower", "upper"]].isna().all() and law.std_error > 0
+    assert row(result, "unemp").p_value > 0
+    assert "rests on a single cluster" in words(smr.table(result, keep="law"))
+    assert "rests on a single cluster" in words(
+        smr.report(result, sections=["reading"], focus="law")
+    )
+
+
+@pytest.mark.parametrize("reml", [True, False])
+def test_a_mixed_model_with_eight_groups_matches_lmertest(reml):
+    data = from_r("nlme", "Orthodont").query("Subject.str[1:] <= '04'")
+    result = quiet(smf.mixedlm("distance ~ age + Sex", data, groups="Subject").fit, reml=reml)
+    sex = row(result, "Sex[T.Male]")
+    assert [sex.estimate / sex.statistic, sex.df, sex.p_value] == pytest.approx(
+        [1.25416, 6, 0.122965], rel=1e-3
+    )
+    if not reml:
+        small = quiet(smf.mixedlm("distance ~ age", data, groups="Subject").fit, reml=False)
+        assert nested(small, result).p_value == pytest.approx(sex.p_value)
+
+
+def test_overdispersed_counts_match_quasipoisson():
+    result = glm("Days ~ Eth + Sex", from_r("MASS", "quine"), F.Poisson())
+    sex = row(result, "Sex[T.M]")
+    assert [sex.estimate / sex.statistic, sex.p_value] == pytest.approx([0.15693, 0.286678], 1e-4)
+    assert sex.std_error == pytest.approx(result.bse["Sex[T.M]"])
+
+
+def test_imputations_have_barnard_and_rubins_df():
+    result = fitted("mice")
+    missing = result.frac_miss_info[2]
+    large_sample = (5 - 1) / missing**2
+    observed = (48 + 1) / (48 + 3) * 48 * (1 - missing)  # van Buuren (2018), equation 2.31
+    expected = large_sample * observed / (large_sample + observed)
+    assert row(result, "single").df == pytest.approx(expected)
+
+
+def instrumented(strength, **options):
+    rng = np.random.default_rng(5)
+    z, v, u = rng.normal(size=(3, 300))
+    data = pd.DataFrame({"z": z, "d": strength * z + v}).assign(y=lambda d: d.d + v + u / 2)
+    return data, lm.IV2SLS.from_formula("y ~ 1 + [d ~ z]", data).fit(**options)
+
+
+@pytest.mark.parametrize("errors", ["unadjusted", "robust"])
+def test_weak_instruments_have_anderson_and_rubins_test(errors):
+    data, result = instrumented(0.13, cov_type=errors)
+    assert 4 < smr.evaluate(result)["first_stage_f"] < 10
+
+    def p_value(beta):
+        kind = "HC1" if errors == "robust" else "nonrobust"
+        return ols(f"I(y - {beta} * d) ~ z", data, cov_type=kind, use_t=True).pvalues["z"]
+
+    effect = row(result, "d")
+    assert effect.p_value == pytest.approx(p_value(0))
+    assert [p_value(effect.lower), p_value(effect.upper)] == pytest.approx([0.05, 0.05])
+
+
+def test_irrelevant_instruments_give_an_unbounded_interval_and_strong_ones_need_nothing():
+    _, irrelevant = instrumented(0)
+    assert row(irrelevant, "d")[["lower", "upper"]].tolist() == [-np.inf, np.inf]
+    assert "unbounded" in words(smr.report(irrelevant, sections=["reading"]))
+    assert not row(instrumented(1)[1], "d").corrected
+
+
+def test_a_searched_model_has_no_tests_until_it_is_refitted():
+    search = smr.select(ols("y ~ x + z + w", simulated()))
+    assert "left out where the terms were chosen" in words(smr.report(search))
+    assert smr.table(search.refit()).to_frame().p_value.notna().all()
+
+
+def test_two_way_clusters_keep_their_own_test_unless_they_are_too_few():
+    data = simulated(2500).assign(a=lambda d: d.index % 50, b=lambda d: d.index // 50)
+    many = ols("y ~ w", data, cov_type="cluster", cov_kwds={"groups": data[["a", "b"]]})
+    assert row(many, "w").p_value == pytest.approx(many.pvalues["w"])
+    few = ols("y ~ w", data, cov_type="cluster", cov_kwds={"groups": data[["a", "b"]] % [50, 3]})
+    assert np.isnan(row(few, "w").p_value)
+
+
+def test_hac_errors_keep_their_own_test_unless_the_series_outlasts_them():
+    noise = simulated(200)
+    options = {"cov_type": "HAC", "cov_kwds": {"maxlags": 3}}
+    sound = ols("y ~ w", noise, **options)
+    assert row(sound, "w").p_value == pytest.approx(sound.pvalues["w"])
+    assert np.isnan(row(ols("x ~ z", noise[["x", "z"]].cumsum(), **options), "z").p_value)
+
+
+def test_one_restriction_has_one_corrected_test_however_it_is_asked_for():
+    slope = coefficients(read(fatalities("pyfixest", "beertax")))[0]
+    test = wald_test(slope.combined(np.array([[-3.0]])))
+    assert test.p_value == pytest.approx(2 * stats.t.sf(0.63998 / 0.375102, 7.40479), rel=1e-4)
