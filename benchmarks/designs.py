@@ -299,10 +299,12 @@ DESIGNS = {
 }
 
 
-def unbalanced(units, fit=clustered_ols, response=None):
+def unbalanced(units, fit=clustered_ols, response=None, size=20):
     """Cluster-level terms in clusters of unequal size."""
     response = response or gaussian(half_clustered)
-    return Design(20 * units, response, fit, half_clustered, by_cluster, units, is_unbalanced=True)
+    return Design(
+        size * units, response, fit, half_clustered, by_cluster, units, is_unbalanced=True
+    )
 
 
 def treated(count):
@@ -344,7 +346,7 @@ HARD_DESIGNS = {
     ),
     "Poisson GEE, 15 unbalanced clusters": unbalanced(15, gee, counts(0.3, shared=True)),
     "Cox, 30 unbalanced clusters": unbalanced(
-        30, lambda f, d: cox(f, d, groups=d.id), durations(0.3)
+        30, lambda f, d: cox(f, d, groups=d.id), durations(0.3), size=6
     ),
     "Two-way clusters, 40 × 20": Design(
         800, gaussian(half_clustered), two_way_clustered, half_clustered, half_clustered, 40

@@ -18,9 +18,18 @@ from smreport.model.scores import Scores
 from smreport.model.standard_errors import ErrorKind
 from smreport.numerics.arrays import Array, Index, Mask, floats, is_whole, weighted
 from smreport.numerics.basis import Basis
-from smreport.numerics.clusters import RotatedClusters, summing_matrix
+from smreport.numerics.clusters import ClusteredContrasts, RotatedClusters, summing_matrix
 
 MOST_CELLS = 10_000_000  # of a design that is rebuilt with dummies, or with rows repeated
+
+
+def _orthonormal(contrasts: Array) -> Array:
+    """Return orthonormal columns that span these, whatever the units of each."""
+    lengths = np.linalg.norm(contrasts, axis=0)
+    axes, sizes, _ = np.linalg.svd(
+        contrasts[:, lengths > 0] / lengths[lengths > 0], full_matrices=False
+    )
+    return floats(axes[:, sizes > 1e-10])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +70,13 @@ class Sandwich:
             return squares
         return floats(summing_matrix(self.scores.clusters) @ squares)
 
+    @cached_property
     def _has_few_clusters_for_its_columns(self) -> bool:
         return bool(self._codes.max() < thresholds.UNITS_PER_COLUMN * self._basis.rank)
 
     def are_ample(self, estimates: Estimates) -> Mask:
         """Mark the estimates that are spread over too many clusters to need a closer look."""
-        if self._has_few_clusters_for_its_columns():
+        if self._has_few_clusters_for_its_columns:
             return np.zeros(len(estimates.values), bool)
         shares = self._shares(self.contrasts(estimates))
         totals = np.ones(len(shares)) @ shares
@@ -76,9 +86,9 @@ class Sandwich:
 
     def is_ample(self, hypothesis: Estimates) -> bool:
         """Say the same of a joint hypothesis, by a lower bound on its df."""
-        if self._has_few_clusters_for_its_columns():
+        if self._has_few_clusters_for_its_columns:
             return False
-        axes = linalg.orth(self.contrasts(hypothesis))
+        axes = _orthonormal(self.contrasts(hypothesis))
         shares = self._shares(axes).sum(axis=1)
         dimensions = axes.shape[1]
         enough = thresholds.AMPLE_UNITS * len(hypothesis.values)
@@ -120,28 +130,26 @@ class Sandwich:
         restrictions = contrasts.shape[1]
         if not contrasts.any():
             return None
-        clusters = self._clusters
         has_clusters = self.scores.clusters is not None
-        rows = clusters.rows[:, : len(contrasts)]
-        axes = linalg.orth(contrasts / np.maximum(np.linalg.norm(contrasts, axis=0), 1e-300))
-        loadings = rows @ axes
-        if clusters.rests_on_one(loadings):
+        axes = _orthonormal(contrasts)
+        sandwich = ClusteredContrasts(self._clusters, axes)
+        if sandwich.rest_on_one_cluster:
             reason = Method.ONE_CLUSTER if has_clusters else Method.ONE_ROW
             return Reference.withheld(restrictions, reason)
-        wishart_df = clusters.wishart_df(loadings)
+        wishart_df = sandwich.wishart_df()
         df = wishart_df - restrictions + 1
         if df <= 0:
             return Reference.withheld(restrictions, Method.FEW_UNITS)
 
         # The fit's own covariance is CR0 times whatever small-sample factor its library applies.
-        factor = 1 + 1 / self._codes.max()
+        factor = 1 + 1 / (len(self._clusters.unseen_leverage) - 1)
         to_estimates = axes.T @ contrasts
         if self.can_correct:
-            plain = to_estimates.T @ clusters.covariance(loadings, adjusted=False) @ to_estimates
+            plain = to_estimates.T @ sandwich.covariance(adjusted=False) @ to_estimates
             factor = np.mean(hypothesis.covariance.diagonal() / plain.diagonal())
-        cr2 = to_estimates.T @ clusters.covariance(loadings, adjusted=True) @ to_estimates
+        cr2 = to_estimates.T @ sandwich.covariance(adjusted=True) @ to_estimates
         scale = wishart_df / df
-        own_variance = float(factor * clusters.plain_expectation(loadings) / scale)
+        own_variance = float(factor * sandwich.plain_expectation / scale)
         return Reference(cr2 * scale, df, Method.CR2 if has_clusters else Method.HC2, own_variance)
 
 

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from smreport.numerics.arrays import Array, Index, Mask, floats
+from smreport.numerics.arrays import Array, Index, floats
 
 FULL_LEVERAGE = 1 - 1e-8
+SLIGHT_LEVERAGE = 1e-3  # of a whole cluster; rotating it would move no variance by this share
 NEGLIGIBLE_SHARE = 1e-6  # of an estimate's variance
 LARGEST_CROSS_TABLE = 1500  # clusters × restrictions; the lighter clusters' covariances are tiny
 
@@ -55,21 +56,23 @@ def _orthogonal_rows(blocks: Array, residuals: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class RotatedClusters:
-    """An orthonormal design and its residuals, with each cluster's rows made orthogonal.
-
-    A method's `loadings` are `rows @ contrasts`: what each row's error adds to each estimate.
-    """
+    """An orthonormal design and its residuals, with each cluster's rows made orthogonal."""
 
     rows: Array
     residuals: Array
     codes: Index
     unseen_leverage: Array  # of each cluster, from fixed effects that are too many to be columns
+    each_row_is_a_cluster: bool = False
 
     @classmethod
     def of(cls, design: Array, residuals: Array, codes: Index, unseen: Array) -> RotatedClusters:
         if codes.max() + 1 == len(codes):
+            return cls(design, residuals, np.arange(len(codes)), unseen, each_row_is_a_cluster=True)
+        if np.bincount(codes, np.einsum("ij,ij->i", design, design)).max() < SLIGHT_LEVERAGE:
             return cls(design, residuals, codes, unseen)
-        all_rows, all_residuals, all_codes = [], [], []
+        all_rows = []
+        all_residuals = []
+        all_codes = []
         for members in rows_by_size(codes):
             rows, rotated = _orthogonal_rows(design[members], residuals[members])
             all_rows.append(rows.reshape(-1, design.shape[1]))
@@ -79,62 +82,89 @@ class RotatedClusters:
         return cls(*joined, unseen)
 
     @cached_property
-    def _leverage(self) -> Array:
-        return floats(np.vecdot(self.rows, self.rows) + self.unseen_leverage[self.codes])
+    def one_minus_leverage(self) -> Array:
+        """This is zero for a row that is fitted exactly, whatever its error."""
+        leverage = np.einsum("ij,ij->i", self.rows, self.rows) + self.unseen_leverage[self.codes]
+        return np.where(leverage > FULL_LEVERAGE, 0, 1 - leverage)
 
     @cached_property
-    def _is_fitted_exactly(self) -> Mask:
-        return np.asarray(self._leverage > FULL_LEVERAGE)
-
-    @cached_property
-    def _inflation(self) -> Array:
+    def inflation(self) -> Array:
         """(1 − h)^−½, which restores the variance that fitting takes from a residual."""
-        return floats(np.where(self._is_fitted_exactly, np.inf, 1 - self._leverage) ** -0.5)
+        return floats(
+            np.where(self.one_minus_leverage > 0, self.one_minus_leverage, np.inf) ** -0.5
+        )
 
     @cached_property
-    def _by_cluster(self) -> Any:
-        return summing_matrix(self.codes)
+    def exact_rows(self) -> Index:
+        return np.flatnonzero(self.one_minus_leverage == 0)
 
-    def rests_on_one(self, loadings: Array) -> bool:
-        """Say whether dropping some one cluster would leave an estimate unidentified."""
-        squares = np.vecdot(loadings, loadings)
-        return bool(squares[self._is_fitted_exactly].sum() > NEGLIGIBLE_SHARE * squares.sum())
+    def totals(self, values: Array) -> Array:
+        """Add up the rows of each cluster."""
+        if self.each_row_is_a_cluster:
+            return values
+        return np.column_stack([np.bincount(self.codes, column) for column in values.T])
 
-    def covariance(self, loadings: Array, *, adjusted: bool) -> Array:
+
+class ClusteredContrasts:
+    """The sandwich of some orthonormal contrasts of the design's first columns."""
+
+    def __init__(self, clusters: RotatedClusters, contrasts: Array) -> None:
+        self._clusters = clusters
+        self._count = contrasts.shape[1]
+        self._loadings = clusters.rows[:, : len(contrasts)] @ contrasts  # of each row's error
+        self._squares = np.einsum("ij,ij->i", self._loadings, self._loadings)
+
+    @property
+    def rest_on_one_cluster(self) -> bool:
+        """Whether dropping some one cluster would leave a contrast unidentified."""
+        return bool(self._squares[self._clusters.exact_rows].sum() > NEGLIGIBLE_SHARE)
+
+    @property
+    def plain_expectation(self) -> float:
+        """The share of the true variance that CR0 reaches, if the errors are independent."""
+        return float(self._squares @ self._clusters.one_minus_leverage / self._count)
+
+    def covariance(self, *, adjusted: bool) -> Array:
         """Return CR2, or if not `adjusted` the plain sandwich, CR0."""
-        residuals = self.residuals * self._inflation if adjusted else self.residuals
-        totals = self._by_cluster @ (loadings * residuals[:, None])
-        return floats(totals.T @ totals)
+        clusters = self._clusters
+        residuals = clusters.residuals * clusters.inflation if adjusted else clusters.residuals
+        scores = clusters.totals(self._loadings * residuals[:, None])
+        return floats(scores.T @ scores)
 
-    def plain_expectation(self, loadings: Array) -> float:
-        """Return the share of the true variance that CR0 reaches, if errors are independent."""
-        squares = np.vecdot(loadings, loadings)
-        return float(squares @ np.maximum(1 - self._leverage, 0) / squares.sum())
-
-    def wishart_df(self, loadings: Array) -> float:
-        """Return the df of the Wishart matrix that is as variable as CR2, for orthonormal loadings.
+    def wishart_df(self) -> float:
+        """Return the df of the Wishart matrix that is as variable as CR2.
 
         This is η in Pustejovsky and Tipton's (2018) HTZ test, and Satterthwaite's df for one
-        estimate. With P the covariance of two clusters' adjusted scores, CR2's total variance is
+        contrast. With P the covariance of two clusters' adjusted scores, CR2's total variance is
         the sum of tr(P²) + (tr P)² over all pairs.
         """
-        restrictions = loadings.shape[1]
-        shares = self._by_cluster @ np.vecdot(loadings, loadings)
+        totals = self._clusters.totals
+        shares = totals(self._squares[:, None])[:, 0]
         variance = shares @ shares
-        for column in loadings.T:
-            variance += np.sum((self._by_cluster @ (loadings * column[:, None])) ** 2)
-        heaviest = np.argsort(-shares)[: max(LARGEST_CROSS_TABLE // restrictions, 1)]
-        variance += self._between_clusters(loadings, heaviest)
-        return float(restrictions * (restrictions + 1) / variance)
+        for column in self._loadings.T:
+            variance += np.sum(totals(self._loadings * column[:, None]) ** 2)
+        kept = min(max(LARGEST_CROSS_TABLE // self._count, 1), len(shares))
+        variance += self._between(np.argpartition(shares, -kept)[-kept:])
+        return float(self._count * (self._count + 1) / variance)
 
-    def _between_clusters(self, loadings: Array, clusters: Index) -> float:
-        """Sum tr(P²) + (tr P)² over pairs of different clusters, which the fit makes dependent."""
-        places = np.full(len(self.unseen_leverage), -1)
-        places[clusters] = np.arange(len(clusters))
-        kept = np.flatnonzero(places[self.codes] >= 0)
-        by_cluster = summing_matrix(places[self.codes[kept]])
-        adjusted = loadings[kept] * self._inflation[kept, None]
-        pulls = np.stack([by_cluster @ (self.rows[kept] * a[:, None]) for a in adjusted.T], axis=1)
-        pairs = np.tensordot(pulls, pulls, (2, 2))  # cluster, restriction, cluster, restriction
-        terms = np.einsum("gsht,gths->gh", pairs, pairs) + np.einsum("gshs->gh", pairs) ** 2
-        return float(terms.sum() - terms.trace())
+    def _between(self, chosen: Index) -> float:
+        """Sum tr(P²) + (tr P)² over pairs of different clusters, which the fit makes dependent.
+
+        For clusters g and h, P is −B_g B_h′, where B has a cluster's pull on each coefficient.
+        """
+        clusters = self._clusters
+        is_chosen = np.zeros(len(clusters.unseen_leverage), bool)
+        is_chosen[chosen] = True
+        rows = np.flatnonzero(is_chosen[clusters.codes])
+        by_cluster = summing_matrix(np.searchsorted(np.sort(chosen), clusters.codes[rows]))
+        adjusted = self._loadings[rows] * clusters.inflation[rows, None]
+        design = clusters.rows[rows]
+        pulls = np.stack([by_cluster @ (design * a[:, None]) for a in adjusted.T], axis=1)
+        with_itself = pulls @ pulls.mT
+        same = np.sum(with_itself**2) + np.sum(np.linalg.trace(with_itself) ** 2)
+
+        # The sum over all pairs needs only the pulls' cross-products, which R of a QR keeps.
+        fewer = np.linalg.qr(pulls.reshape(len(pulls), -1), mode="r").reshape(-1, *pulls.shape[1:])
+        pairs = np.tensordot(fewer, fewer, (2, 2))  # cluster, contrast, cluster, contrast
+        every = np.einsum("gsht,gths->", pairs, pairs) + np.sum(np.einsum("gshs->gh", pairs) ** 2)
+        return float(every - same)
