@@ -58,7 +58,7 @@ def test_a_lone_factor_has_one_p_value_in_table_and_evaluate(kind):
     assert joint_p(result) == pytest.approx(smr.evaluate(result, "lr_p")["lr_p"], rel=1e-6)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in WALD if kind != "overdispersed"])
+@pytest.mark.parametrize("kind", WALD)
 def test_one_column_has_the_p_value_of_its_coefficient(kind):
     reduced, full = (quiet(WALD[kind], terms) for terms in ("x", "x + w"))
     coefficient = smr.table(full).to_frame().set_index("term").p_value["w"]
@@ -94,7 +94,7 @@ def test_metrics_have_one_value(name):
     result = fitted(name)
     alone = smr.evaluate(result)
     compared = smr.compare([result, result], metrics=list(alone)).to_frame().iloc[0]
-    assert dict(alone) == pytest.approx({key: compared[key] for key in alone})
+    assert dict(alone) == pytest.approx({key: compared[key] for key in alone}, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", MODELS | OTHERS)

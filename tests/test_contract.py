@@ -66,7 +66,8 @@ def test_each_metric_is_a_number_or_has_a_reason(name):
         assert isinstance(value, float)
         assert math.isfinite(value) or smr.METRICS[key].label in notes, key
     usual = smr.evaluate(fitted(name))
-    assert all(math.isfinite(value) and value == everything[key] for key, value in usual.items())
+    assert dict(usual) == pytest.approx({key: everything[key] for key in usual}, nan_ok=True)
+    assert all(math.isfinite(usual[key]) for key in usual if not key.startswith(("f_", "lr_")))
 
 
 @every_class
@@ -116,7 +117,7 @@ def their_name(row):
 
 @every_model
 def test_coefficients_are_the_fits_own(name):
-    frame = smr.table(fitted(name)).to_frame()
+    frame = smr.table(fitted(name), inference="fit").to_frame()
     frame = frame[
         ~frame.equation.isin(["Thresholds", "Variance components", "Effective degrees of freedom"])
     ]

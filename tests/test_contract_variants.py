@@ -390,9 +390,6 @@ def has_twin(name, variant, verb):
     if variant in ("frequency", "trials") and verb == "cross_validate":
         return False  # a fold takes a row with all its copies
     if variant == "trials":
-        # Only grouped rows can show overdispersion, as cbpp's do, and joint tests allow for it.
-        if name == "cbpp" and verb == "joint":
-            return False
         return verb in COEFFICIENT_VERBS or verb in ("evaluate", "describe")
     return True
 
@@ -414,6 +411,8 @@ def comparable_numbers(output, name, variant, verb):
 def comparable_coefficients(frame, name, variant):
     frame = frame.set_index(["model", "equation", "term"])
     frame = frame.filter(["estimate", "std_error", "p_value", "joint_p"])
+    if variant == "trials":  # only grouped rows can show overdispersion, which tests allow for
+        frame = frame[["estimate", "std_error"]]
     terms = frame.index.get_level_values("term")
     if variant == "empty_first" and name in ("feols", "feiv", "fepois"):
         # pyfixest makes the last level the reference, so only the joint test is the twin's.

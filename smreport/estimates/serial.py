@@ -6,7 +6,6 @@ from smreport.estimates.estimates import Estimates
 from smreport.estimates.wald import Method, Reference
 from smreport.model import thresholds
 from smreport.numerics.arrays import Array, floats
-from smreport.numerics.basis import Basis
 from smreport.numerics.clusters import summing_matrix
 
 
@@ -15,9 +14,9 @@ def _score_autocorrelation(hypothesis: Estimates) -> float:
     fit = hypothesis.fit
     main = fit.parameters.main
     time = fit.dependence.time
-    if time is None or not (main and main.matrix) or fit.outcome in ("categorical", None):
+    if time is None or not (main and main.basis) or fit.outcome in ("categorical", None):
         return 0
-    basis = Basis(main.matrix())
+    basis = main.basis
     contrasts = hypothesis.jacobian[:, main.places] @ basis.transform
     loadings = basis.matrix @ (basis.transform @ np.linalg.qr(contrasts.T).Q)
     scores: Array = summing_matrix(time) @ (loadings * fit.required_predictions.errors[:, None])

@@ -105,14 +105,16 @@ def test_other_estimators_are_rs(name, r):
     ["within", "pooled", "between", "differences", "random", "fama_macbeth", "liml", "absorbing"],
 )
 def test_coefficients_are_linearmodels_own(name):
-    result, frame = fitted(name), smr.table(fitted(name)).to_frame().set_index("term")
+    result = fitted(name)
+    frame = smr.table(result, inference="fit").to_frame().set_index("term")
     for ours, theirs in (("std_error", result.std_errors), ("lower", result.conf_int().lower)):
         assert frame[ours].to_dict() == pytest.approx(theirs.to_dict())
 
 
 @pytest.mark.parametrize("name", ["feols", "feiv", "fepois"])
 def test_coefficients_are_pyfixests_own(name):
-    frame, theirs = smr.table(fitted(name)).to_frame().set_index("term"), fitted(name).tidy()
+    frame = smr.table(fitted(name), inference="fit").to_frame().set_index("term")
+    theirs = fitted(name).tidy()
     assert frame.lower.to_dict() == pytest.approx(theirs["2.5%"].to_dict())
 
 

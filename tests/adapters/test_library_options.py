@@ -240,7 +240,8 @@ def test_rows_whose_labels_pyfixest_discarded_are_called_positions():
 )
 def test_a_lean_fit_is_described_as_the_whole_one_is(options):
     whole, lean = (feols(f"{WAGE} | nr + year", lean=lean, **options) for lean in (False, True))
-    assert words(smr.table(lean, metrics=["n"])) == words(smr.table(whole, metrics=["n"]))
+    first, second = (smr.table(fit, metrics=["n"], inference="fit") for fit in (lean, whole))
+    assert words(first) == words(second)
 
 
 def test_a_lean_fit_says_when_it_has_lost_a_count_of_clusters():

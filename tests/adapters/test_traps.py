@@ -253,7 +253,9 @@ def test_arrays_lists_and_bare_results():
     expected = pytest.approx(dict(smr.evaluate(fitted("ols"))))
     assert dict(smr.evaluate(sm.OLS(y, design.tolist()).fit())) == expected
     bare = fitted("ols").get_robustcov_results("HC1")
-    assert smr.table(bare).to_frame().p_value.tolist() == pytest.approx(bare.pvalues.tolist())
+    assert smr.table(bare, inference="fit").to_frame().p_value.tolist() == pytest.approx(
+        bare.pvalues.tolist()
+    )
 
 
 def test_small_integers_do_not_overflow():

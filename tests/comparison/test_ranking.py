@@ -79,7 +79,8 @@ def test_gee_is_ranked_by_qic_at_one_scale():
     smaller = quiet(smf.gee("y ~ t", "firm", firms, cov_struct=sm.cov_struct.Exchangeable()).fit)
     comparison = smr.compare([smaller, fitted("gee")])
     assert comparison.best == "(2)" and comparison.to_frame().delta_qic.iloc[0] > 100
-    assert comparison.tests.statistic[0] == pytest.approx(fitted("gee").tvalues.x ** 2)
+    as_fitted = smr.compare([smaller, fitted("gee")], inference="fit")
+    assert as_fitted.tests.statistic[0] == pytest.approx(fitted("gee").tvalues.x ** 2)
 
 
 def test_many_models_are_a_ranked_list():

@@ -156,7 +156,8 @@ def test_a_later_truncation_point():
 def test_linear_effects_are_the_coefficients(name):
     frame, result = effects(fitted(name)), fitted(name)
     assert frame.estimate.tolist() == pytest.approx(result.params[frame.index].tolist())
-    assert frame.p_value.tolist() == pytest.approx(result.pvalues[frame.index].tolist())
+    coefficients = smr.table(result).to_frame().set_index("term")
+    assert frame.p_value.tolist() == pytest.approx(coefficients.p_value[frame.index].tolist())
 
 
 def test_a_smooth_term_has_its_average_slope():

@@ -35,7 +35,7 @@ def test_dependent_rows_get_criteria_but_no_grades(kind):
     frame = comparison.to_frame()
     assert frame.delta_aic.iloc[0] == pytest.approx(models[0].aic - models[1].aic)
     assert frame.filter(regex="weight|evidence|bayes").isna().all(axis=None)
-    assert comparison.best == "(2)" and "Wald F is" in words(comparison)
+    assert comparison.best == "(2)" and "the fit's own Wald" in words(comparison)
     assert "strong" not in words(smr.report(models, sections=["reading", "metrics", "methods"]))
 
 
@@ -53,10 +53,10 @@ def test_the_test_against_the_null_is_the_fits_own():
     assert "Wald p" in words(found) and smr.evaluate(result, "n_groups")["n_groups"] == 200
 
 
-def test_five_clusters_give_the_fits_numbers_and_no_conclusion():
-    few = {"cov_type": "cluster", "cov_kwds": {"groups": D.id % 5}, "use_t": True}
+def test_five_clusters_give_no_conclusion_by_the_fits_own_test():
+    few = {"cov_type": "cluster", "cov_kwds": {"groups": D.id % 5}}
     models = [ols(f"shared ~ {terms}", D, **few) for terms in ("1", "x")]
-    comparison = smr.compare(models)
+    comparison = smr.compare(models, inference="fit")
     assert comparison.tests.p_value[0] == pytest.approx(models[1].pvalues.x)
     assert comparison.best is None and not comparison.tests.reliable[0]
     assert "supports no conclusion" in words(comparison)
@@ -73,7 +73,8 @@ def test_overdispersed_counts_get_the_scaled_f_and_qaic():
     quine = from_r("MASS", "quine")
     models = [glm(f"Days ~ Eth + Age{more}", quine, F.Poisson()) for more in ("", " + Sex")]
     comparison = smr.compare(models)
-    assert comparison.tests.p_value[0] == pytest.approx(0.4995, abs=1e-4)  # R's anova, test = "F"
+    quasi = glm("Days ~ Eth + Age + Sex", quine, F.Poisson(), {"scale": "X2", "use_t": True})
+    assert comparison.tests.p_value[0] == pytest.approx(quasi.pvalues["Sex[T.M]"], rel=1e-4)
     assert comparison.best == "(1)" and is_graded(comparison, "qaic") and not is_graded(comparison)
     assert comparison.to_frame().evidence_bic_prime.isna().all()
     assert smr.compare(models, criterion="aic").best == "(2)"

@@ -14,8 +14,9 @@ import smreport as smr
     "options",
     [{"cov_type": "HC3"}, {"cov_type": "cluster", "cov_kwds": {"groups": np.arange(51) % 9}}],
 )
-def test_robust_errors_give_the_fits_wald_f(options, check):
+def test_robust_errors_give_the_fits_wald_f(options):
     result = ols(LINEAR, **options)
     test = result.f_test(np.eye(3)[1:])
-    check(result, {"f_statistic": test.fvalue, "f_p": test.pvalue})
+    as_fitted = smr.evaluate(result, ["f_statistic", "f_p"], inference="fit")
+    assert list(as_fitted.values()) == pytest.approx([test.fvalue, float(test.pvalue)])
     assert "Wald F" in repr(smr.evaluate(result))

@@ -107,7 +107,7 @@ def test_every_subset_and_the_averages_are_those_of_plain_refits(kind):
         expected.loc[found.average().index].to_numpy(), abs=2e-3
     )
     assert found.refit().llf == pytest.approx(fits[found.best].llf, abs=2e-3)
-    assert "ignore the search" in words(
+    assert "chosen by a search" in words(
         smr.report(found, folds=3, sections=["selection", "validation"])
     )
 

@@ -17,8 +17,7 @@ def gee_scores(model: Any, glm: Glm, matrix: Matrix) -> Scores:
     deviations = np.sqrt(glm.family.variance(sample.predicted))
     weights = weighted(np.ones(len(matrix)), sample.precision)
     norms = np.linalg.norm(derivatives, axis=0)
-    norms[norms == 0] = 1
-    derivatives /= norms  # so that no column is lost to rounding for its units
+    derivatives /= np.where(norms > 0, norms, 1)  # so that units cannot cause rounding error
     information = []
     scores = []
     for group, label in enumerate(model.group_labels):

@@ -37,7 +37,7 @@ def test_clustered_errors_give_a_wald_test_in_every_class(kind, response):
     places = [place for place in range(len(params)) if names[place % len(names)] == "z"]
     variance = np.asarray(large._results.cov_params())[np.ix_(places, places)]
     chi2 = params[places] @ np.linalg.solve(variance, params[places])
-    (test,) = smr.compare([small, large]).tests.itertuples()
+    (test,) = smr.compare([small, large], inference="fit").tests.itertuples()
     assert test.test == "Wald χ²" and test.p_value == pytest.approx(
         stats.chi2.sf(chi2, len(places))
     )

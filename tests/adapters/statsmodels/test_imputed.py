@@ -27,7 +27,8 @@ def test_mice_is_pooled_by_rubins_rules():
 
 def test_mi_is_not_taken_for_its_last_least_squares_fit():
     result, table = fitted("mi"), smr.table([fitted("ols"), fitted("mi")], statistic=["se", "fmi"])
-    assert table.to_frame().p_value[3:].tolist() == pytest.approx(result.pvalues)
+    as_fitted = smr.table(result, inference="fit").to_frame()
+    assert as_fitted.p_value.tolist() == pytest.approx(result.pvalues)
     assert row(table, "Imputations") == ["—", "6"] and row(table, "R²")[1] == "—"
     assert "pooled over 6 imputations of 51 observations" in words(smr.report(result))
 

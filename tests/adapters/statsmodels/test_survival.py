@@ -212,7 +212,7 @@ def test_the_conditional_poisson_tests_as_one_with_dummies_does():
     found = smr.evaluate(fitted("cpoisson"), ["n", "log_likelihood", "null_log_likelihood"])
     gain = found["log_likelihood"] - found["null_log_likelihood"]
     assert (found["n"], gain) == pytest.approx((len(epil), full.llf - null.llf))
-    assert "allowing for overdispersion" in words(smr.report(fitted("cpoisson")))
+    assert "Intervals allow for overdispersion" in words(smr.report(fitted("cpoisson")))
 
 
 def test_a_term_is_named_only_if_it_is_clear_among_so_many():

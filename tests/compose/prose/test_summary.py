@@ -87,7 +87,7 @@ def test_an_interval_is_widened_for_overdispersion():
         glm("Days ~ Eth", quine, F.Poisson(), fit) for fit in ({}, {"scale": "X2", "use_t": True})
     )
     _, lower, upper = np.exp(own(scaled, "Eth[T.N]"))
-    assert f"or {lower:.3f} to {upper:.3f} allowing for overdispersion" in reading(plain)
+    assert f"CI {lower:.3f} to {upper:.3f}). Intervals allow for overdispersion" in reading(plain)
 
 
 @pytest.mark.parametrize(

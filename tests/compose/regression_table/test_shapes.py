@@ -175,15 +175,15 @@ def test_a_joint_test_allows_for_overdispersion():
     assert table.to_frame().joint_p.iloc[-1] == pytest.approx(expected, rel=1e-4)
 
 
-def test_tests_on_few_clusters_are_marked_and_have_no_stars(tmp_path):
+def test_tests_on_few_clusters_are_corrected_and_marked(tmp_path):
     d = D.assign(school=D.school % 5)
     steps = [clustered("y ~ x", d), clustered("y ~ x + g", d)]
     table = smr.table(steps, layout="stacked", stars=True, joint=True, auto_notes=False)
     marked = [row(table, "Step 1")[-1], row(table, "Step 2")[-1], row(table, "Joint p")[0]]
-    assert all(cell.endswith("§") and "*" not in cell for cell in marked)
-    assert "supports no conclusion" in words(table)
+    assert all(cell.endswith("¶") for cell in marked[1:])
+    assert "by the CR2 variance" in words(table)
     robust = ols("y ~ x + g", simulated(2000), cov_type="HC3")
-    assert "§" not in words(smr.table(robust, layout="stacked", joint=True))
+    assert "¶" not in words(smr.table(robust, layout="stacked", joint=True))
     compile_latex(table.save(tmp_path / "t.tex", standalone=True))
 
 

@@ -118,7 +118,7 @@ def test_a_trend_is_not_a_fixed_effect(engine):
 
 def test_ratios_only_where_the_link_gives_them():
     names = ["logit", "poisson", "probit", "ols", "nb2"]
-    table = smr.table({name: fitted(name) for name in names}, exponentiate=True)
+    table = smr.table({name: fitted(name) for name in names}, exponentiate=True, inference="fit")
     assert cells(table)[3][1:] == [
         "Odds ratio",
         "Rate ratio",
@@ -148,7 +148,7 @@ def test_ratios_only_where_the_link_gives_them():
 )
 def test_inference_is_from_the_fits_covariance(options, label):
     result = ols(LINEAR, **options)
-    table = smr.table(result, level=0.9, about="errors")
+    table = smr.table(result, level=0.9, about="errors", inference="fit")
     assert row(table, "Standard errors") == [label.removesuffix(" (7 clusters)")]
     assert table.to_frame()[["lower", "upper"]].to_numpy() == pytest.approx(
         result.conf_int(0.1).to_numpy()
@@ -193,7 +193,7 @@ def test_one_format_a_row():
 
 
 def test_decimal_comma():
-    table = smr.table(fitted("poisson"), decimal=",", statistic="ci", stars=True)
+    table = smr.table(fitted("poisson"), decimal=",", statistic="ci", stars=True, inference="fit")
     assert row(table, "AIC") == ["6\u202f302,14"] and "p < 0,05" in words(table)
     assert cells(table)[3][1] == "[{:.3f}; {:.3f}]".format(
         *fitted("poisson").conf_int().iloc[0]
