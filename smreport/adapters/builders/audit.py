@@ -55,7 +55,9 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
     gain = np.inf
     if inverse is not None and _is_well_conditioned(source, inverse):
         score = cross(matrix, weighted_residuals)
-        gain = float(score @ inverse @ score)
+        # A column of zeros has a score of exactly zero, however sound the inverse may look.
+        if score.all():
+            gain = float(score @ inverse @ score)
     basis = None
     identification = Identification(matrix.shape[1])
     if not gain <= limit:  # it may be NaN
