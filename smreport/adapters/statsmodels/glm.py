@@ -107,12 +107,14 @@ def _differences_from_summary(source: Source, model: Regression) -> list[Note]:
 def _glm_refitter(source: Source, model: Regression) -> GlmRefitter:
     family = copy(source.model.family)
     family.n = 1  # Binomial keeps the trials of the last model that used it
+    # Among redundant columns, one of statsmodels' solvers may converge where another wanders.
+    solver = vars(source.raw).get("mle_settings", {}).get("wls_method", "lstsq")
     return GlmRefitter.of(
         source,
         read_glm,
         source.per_row(*model.uses) | {"endog": floats(source.model.data.endog)},
         options={"family": family},
-        fit_options={"scale": model.scale} | covariance_options(source.raw),
+        fit_options={"scale": model.scale, "wls_method": solver} | covariance_options(source.raw),
         start=[("exog", source.params)],
     )
 
