@@ -6,7 +6,6 @@ without the empty level, or with a row for each copy or trial.
 
 import re
 from functools import cache
-from itertools import product
 
 import linearmodels as lm
 import numpy as np
@@ -425,44 +424,12 @@ def comparable_coefficients(frame, name, variant):
     return frame
 
 
-# Known faults
-
-EMPTY = ["empty_first", "empty_middle"]
-FAULTS = {}
-
-
-def fault(reason, names, variants, verbs, *, strict=True):
-    for case in product(names, variants, verbs):
-        FAULTS[case] = pytest.mark.xfail(reason=reason, strict=strict, raises=AssertionError)
-
-
-fault(
-    "its refit on the aliased design is refused",
-    ["tweedie"],
-    ["empty_first"],
-    ["crude"],
-    strict=False,
-)
-fault("QIC's scale and penalty count the aliased column", ["gee"], EMPTY, ["evaluate", "compare"])
-fault(
-    "k counts the column of zeros, on processors where statsmodels inverts the singular Hessian",
-    ["logit", "probit", "poisson"],
-    ["empty_middle"],
-    ["evaluate", "compare", "diagnose"],
-    strict=False,
-)
-
-
-def contract_cases():
-    for (name, variant), verb in product(CASES, VERBS):
-        yield pytest.param(name, variant, verb, marks=FAULTS.get((name, variant, verb), ()))
-
-
 def test_every_model_of_the_zoo_is_accounted_for():
     assert {*FITS, *IMPUTED, *TAKE_NO_VARIANT} == {*zoo.MODELS, *zoo.OTHERS}
 
 
-@pytest.mark.parametrize(("name", "variant", "verb"), list(contract_cases()))
+@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize(("name", "variant"), CASES)
 def test_a_verb_refuses_or_gives_the_numbers_of_the_plain_twin(name, variant, verb):
     output = outcome(name, variant, verb)
     is_refused = isinstance(output, smr.SmreportError)
@@ -482,3 +449,18 @@ def test_a_verb_refuses_or_gives_the_numbers_of_the_plain_twin(name, variant, ve
         assert comparable_numbers(output, name, variant, verb) == pytest.approx(
             expected, rel=1e-3, abs=1e-4
         )
+
+
+@pytest.mark.parametrize("cov_type", ["robust", "naive"])
+def test_a_gee_with_a_redundant_column_has_the_errors_and_qic_of_the_fit_without_it(cov_type):
+    plain = smf.gee(f"y ~ {TERMS}", "unit", COMPLETE).fit(cov_type=cov_type)
+    model = smf.gee(f"y ~ {TERMS} + I(2 * x)", "unit", DATA["empty_middle"])
+    # From the solution it takes no step that rounding could spoil.
+    start = plain.params.reindex(model.exog_names, fill_value=0).to_numpy()
+    redundant = quiet(lambda: model.fit(cov_type=cov_type, start_params=start))
+    errors = smr.table(redundant, inference="fit").to_frame().set_index("term").std_error
+    assert errors["g[T.d]"] == pytest.approx(plain.bse["g[T.d]"])
+    p_values = [smr.table(fit).to_frame().set_index("term").p_value for fit in (redundant, plain)]
+    assert p_values[0]["g[T.d]"] == pytest.approx(p_values[1]["g[T.d]"])
+    qics = [smr.evaluate(fit, "qic").to_frame().value.item() for fit in (redundant, plain)]
+    assert qics[0] == pytest.approx(qics[1])

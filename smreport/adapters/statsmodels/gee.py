@@ -4,13 +4,14 @@ import inspect
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from statsmodels.genmod.generalized_estimating_equations import GEE
 
 from smreport.adapters.builders.regression import Regression, evaluate_at
 from smreport.adapters.builders.single_equation import Identification, SingleEquation
+from smreport.adapters.refit.quiet import quietly
 from smreport.adapters.refit.refitter import ModelRefitter
 from smreport.adapters.statsmodels import distributions
 from smreport.adapters.statsmodels.gee_scores import gee_scores
@@ -22,7 +23,7 @@ from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.model.standard_errors import ErrorKind, Errors, clustered
-from smreport.numerics.arrays import floats
+from smreport.numerics.arrays import Array, floats
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import GlmResiduals
 
@@ -42,19 +43,20 @@ def read_gee(source: Source) -> Fit:
     working_weights, _ = glm.working
     basis = Basis(source.matrix, working_weights)
     restrictions = 0 if model.constraint is None else len(model.constraint.rhs)
+    uncertainty = _uncertainty(source, basis)
     equation = SingleEquation(
         source=source,
         link=link,
         family=(family, link.name),
         identification=Identification.of(basis),
-        covariance=source.covariance,
+        covariance=lambda: uncertainty.covariance,
         ratio=distributions.ratio_name(glm),
         uses=PER_ROW,
         sampler=regression.sample,
         effective_rank=basis.rank - restrictions,
         test_df=raw.df_resid,
     )
-    working_model, notes = _working_model(raw, glm, basis, equation.df_resid)
+    working_model, notes = _working_model(uncertainty, glm, basis, equation.df_resid)
     details = distributions.describe(family, link)
     details["Working correlation"] = type(model.cov_struct).__name__
     fit = equation.fit(
@@ -76,6 +78,36 @@ def read_gee(source: Source) -> Fit:
     return fit
 
 
+class Uncertainty(NamedTuple):
+    """A GEE's scale, the covariance that the user chose, and the robust one."""
+
+    scale: float
+    covariance: Array
+    robust: Array
+
+
+def _uncertainty(source: Source, basis: Basis) -> Uncertainty:
+    """Return the fit's own scale and covariances, unless some columns are redundant.
+
+    statsmodels counts those in the scale's degrees of freedom, and inverts a singular matrix. So
+    the model is fitted again without them. Zeros in their places make a generalised inverse, which
+    is right for whatever the data identify.
+    """
+    raw = source.raw
+    if basis.rank == source.size or source.model.constraint is not None:
+        return Uncertainty(float(raw.scale), source.covariance(), floats(raw.cov_robust))
+    kept = basis.independent
+    refitter = _refitter(source).with_designs(exog=floats(source.matrix)[:, kept])
+    with quietly():
+        refit = refitter.solve(refitter.build())
+    placing = np.eye(source.size)[:, kept]
+    return Uncertainty(
+        float(refit.scale),
+        placing @ refit.cov_params() @ placing.T,
+        placing @ refit.cov_robust @ placing.T,
+    )
+
+
 def _errors(raw: Any) -> Errors:
     clusters = (raw.model.num_group,)
     match raw.cov_type:
@@ -88,17 +120,17 @@ def _errors(raw: Any) -> Errors:
 
 
 def _working_model(
-    raw: Any, glm: Glm, basis: Basis, df_resid: float
+    uncertainty: Uncertainty, glm: Glm, basis: Basis, df_resid: float
 ) -> tuple[WorkingModel, list[Note]]:
     """Return the pieces of Pan's (2001) QIC, and notes on how they differ from statsmodels'."""
     sample = glm.predictions
     notes = [Note(Topic.QIC_PENALTY, metrics=("qic",))]
-    dispersion = float(raw.scale)
+    dispersion = uncertainty.scale
     if dispersion == 1 and not (glm.family.has_scale or sample.is_binary):
         dispersion = glm.family.pearson(sample) / df_resid  # statsmodels only assumes 1
         notes.append(Note(Topic.QIC_DISPERSION, (dispersion,), ("qic",)))
     root = basis.coordinates  # of the information under independence, X'WX
-    trace = np.trace(root @ floats(raw.cov_robust) @ root.T)
+    trace = np.trace(root @ uncertainty.robust @ root.T)
     return WorkingModel(glm.family.deviance(sample), trace, dispersion), notes
 
 
