@@ -20,7 +20,7 @@ from smreport.compose.wording.presentation import (
 from smreport.document.parts import Document, Section
 from smreport.errors import OptionError
 from smreport.render import files, plain
-from smreport.render.escaping import for_any_font
+from smreport.render.escaping import for_quarto
 from smreport.render.markup import Folder, embedded, render
 
 Floats = Annotated[
@@ -150,7 +150,7 @@ class Output:
 
     def _repr_markdown_(self) -> str:
         """Return Markdown, which Quarto prefers for every format but HTML."""
-        return for_any_font(self.to_markdown())
+        return for_quarto(self.to_markdown())
 
     def _repr_latex_(self) -> str:
         """Return LaTeX for nbconvert and Quarto, whose preambles have no dcolumn."""

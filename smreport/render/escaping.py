@@ -54,7 +54,20 @@ _AS_MATHS = {
 }
 # One that is not in a Greek word, and not where pandoc would misread the dollars.
 _LONE_SYMBOL = re.compile(rf"(?<![α-ω$])[{''.join(_AS_MATHS)}](?![α-ω\d$])")
-_NEEDS_DECLARING = re.compile("[−′ℓ√₀⁻≈≠≤≥∞Α-ω]")
+_NEEDS_DECLARING = re.compile("[−′ℓ√₀-₉⁰⁴-⁹⁻≈≠≤≥∞∑∈∂∝Α-ω]")
+# It does the work of \newunicodechar, which is allowed only in the preamble, for a symbol that the
+# font lacks under LuaLaTeX or XeLaTeX, or that has no definition under pdfLaTeX.
+_DEFINE_SYMBOL = r"""\providecommand\smrsymbol[2]{%
+  \ifdefined\Umathcode
+    \iffontchar\font`#1\else
+      \begingroup\lccode`~=`#1\lowercase{\endgroup\protected\gdef~}{#2}\global\catcode`#1=\active
+    \fi
+  \else
+    \ifcsname u8:\detokenize{#1}\endcsname\else
+      \expandafter\gdef\csname u8:\detokenize{#1}\endcsname{#2}%
+    \fi
+  \fi}%
+"""
 
 
 def require_printable(text: str) -> str:
@@ -134,20 +147,33 @@ def markdown_block(markdown: str) -> str:
     return _MARKDOWN_BLOCK.sub(r"\g<0>\\", markdown.lstrip(), count=1)
 
 
-def for_any_font(markdown: str) -> str:
-    """Write lone symbols as maths, or a PDF made by pandoc would print BIC′ as BIC."""
-    return _LONE_SYMBOL.sub(lambda symbol: f"${_AS_MATHS[symbol[0]]}$", markdown)
+def _symbol_rules(markdown: str) -> dict[str, str]:
+    """Return the LaTeX for each symbol in the text that pandoc's LaTeX may be unable to print."""
+    rules = {symbol: _latex(symbol) for symbol in sorted(set(_NEEDS_DECLARING.findall(markdown)))}
+    if "&emsp;" in markdown:
+        rules["\N{EM SPACE}"] = r"\quad"
+    return {symbol: rule for symbol, rule in rules.items() if rule != symbol}
+
+
+def for_quarto(markdown: str) -> str:
+    """Make Markdown that Quarto can typeset with any engine, though it cannot add to the preamble.
+
+    Lone symbols become maths, or XeLaTeX would print BIC′ as BIC. The rest, such as minus signs,
+    stay text for Word's sake, and a block that only LaTeX reads defines those that it lacks.
+    """
+    markdown = _LONE_SYMBOL.sub(lambda symbol: f"${_AS_MATHS[symbol[0]]}$", markdown)
+    rules = _symbol_rules(markdown)
+    if not rules:
+        return markdown
+    definitions = "".join(rf"\smrsymbol{{{symbol}}}{{{rule}}}" for symbol, rule in rules.items())
+    return f"```{{=latex}}\n{_DEFINE_SYMBOL}{definitions}\n```\n\n{markdown}"
 
 
 def with_symbols_declared(markdown: str) -> str:
     """Add front matter that tells pandoc's LaTeX how to print the symbols that its font lacks."""
-    rules = {symbol: _latex(symbol) for symbol in sorted(set(_NEEDS_DECLARING.findall(markdown)))}
-    if "&emsp;" in markdown:
-        rules["\N{EM SPACE}"] = r"\quad"
     declarations = "".join(
         rf"\newunicodechar{{{symbol}}}{{{rule}}}"
-        for symbol, rule in rules.items()
-        if rule != symbol
+        for symbol, rule in _symbol_rules(markdown).items()
     )
     if not declarations:
         return markdown

@@ -13,7 +13,7 @@ from types import ModuleType
 from smreport.document.parts import Document, Figure
 from smreport.errors import SaveError, SmreportError, unknown
 from smreport.render import plain
-from smreport.render.escaping import for_any_font, with_symbols_declared
+from smreport.render.escaping import for_quarto, with_symbols_declared
 from smreport.render.markup import Folder, embedded, picture, render
 
 _LANGUAGES = {
@@ -64,7 +64,7 @@ def _with_figures(
 
     text = render(document, language, templates, add_figure, **context)
     if language == "md":
-        text = for_any_font(text) if path.suffix.lower() == ".qmd" else with_symbols_declared(text)
+        text = for_quarto(text) if path.suffix.lower() == ".qmd" else with_symbols_declared(text)
     return {**files, path: text.encode()}
 
 

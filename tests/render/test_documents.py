@@ -117,3 +117,23 @@ def test_plain_markdown_keeps_its_symbols_through_pandoc(tmp_path, engine):
     reading.run("pandoc", "-s", "t.md", "-o", "t.tex", folder=tmp_path)
     pdf, log = compile_latex(tmp_path / "t.tex", engine)
     assert "BIC′" in flat(pdf) and "Missing character" not in log
+
+
+@pytest.mark.parametrize("caption", ["Main", ""])
+def test_quarto_may_read_only_the_html_tables_that_it_is_to_number(caption):
+    def element(label):
+        return reading.soup(smr.table(fitted("ols"), label=label, caption=caption).to_html()).table
+
+    # Quarto 1.9 numbers a table that it may read, if that has such an id and a caption.
+    assert element("tbl-main").attrs == {"id": "tbl-main"}
+    assert element("tbl-main").caption.contents
+    assert element("main")["data-quarto-disable-processing"] == "true"
+
+
+@pytest.mark.parametrize("engine", ["pdflatex", "lualatex"])
+def test_a_quarto_cells_markdown_needs_nothing_in_the_preamble(tmp_path, engine):
+    report = smr.report(ols("y ~ I(-x) + I(w**4) + g", simulated()), metrics=list(smr.METRICS))
+    (tmp_path / "t.md").write_text(report._repr_markdown_(), encoding="utf-8")
+    reading.run("pandoc", "-s", "t.md", "-o", "t.tex", folder=tmp_path)
+    pdf, log = compile_latex(tmp_path / "t.tex", engine)
+    assert "−0.9" in flat(pdf).replace(" ", "") and "Missing character" not in log
