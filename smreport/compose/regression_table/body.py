@@ -13,7 +13,7 @@ from smreport.compose.regression_table.lines import EquationLines, TermLine
 from smreport.compose.wording.corrections import mark
 from smreport.compose.wording.presentation import Presentation, heading
 from smreport.document.parts import BLANK, Cell, Row
-from smreport.document.text import spans
+from smreport.document.text import join, spans
 from smreport.errors import listed
 from smreport.estimates.wald import Method
 from smreport.formula.terms import Column
@@ -92,8 +92,41 @@ class Body:
             title = self._title(equation)
             rows = [heading(title)] if title and lines else []
             for _, group in groupby(lines, lambda line: line.group):
-                rows += self._term_rows(list(group), panel, is_tested=equation.role != "extras")
+                term_lines = list(group)
+                term_rows = self._term_rows(term_lines, panel, is_tested=equation.role != "extras")
+                if self._needs_references(term_lines, lines):
+                    rows.append(Row([Cell(self._with_references(term_lines[0].term))]))
+                    rows += [row._replace(indent=not row.continues) for row in term_rows]
+                else:
+                    rows += term_rows
             yield rows
+
+    def _needs_references(self, lines: Sequence[TermLine], shown: Sequence[TermLine]) -> bool:
+        """Say whether a term is an interaction whose reference levels no factor's heading settles.
+
+        Rows that the user has labelled are left to their labels.
+        """
+        labels = self.presentation.labels
+        factors = lines[0].term.factors
+        contrasts = [factor for factor in factors if factor.reference is not None]
+        if len(factors) < 2 or not contrasts or all(labels.get(line.term.name) for line in lines):
+            return False
+        headed: dict[str, set[str | None]] = {}
+        for line in shown:
+            if len(line.term.factors) == 1 and line.term.factors[0].level is not None:
+                (factor,) = line.term.factors
+                headed.setdefault(labels.variable(factor), set()).add(factor.reference)
+        return any(headed.get(labels.variable(each)) != {each.reference} for each in contrasts)
+
+    def _with_references(self, term: Column) -> str:
+        """Name a term by its factors and their reference levels: "year (ref. 1980) × union"."""
+        names = []
+        for factor in term.factors:
+            name = self.presentation.labels.variable(factor)
+            if factor.reference is not None:
+                name = spans(name, " (ref. ", factor.reference, ")")
+            names.append(name)
+        return join(" × ", names)
 
     def _title(self, equation: EquationLines) -> str:
         """Return an equation's title. In a table of ratios, it gives the equation's scale."""
@@ -135,7 +168,7 @@ class Body:
             yield Row([Cell(name), *joint_cells])
             yield self._reference_row(line, factor.reference, panel)
         else:
-            yield Row([Cell(spans(name, " (ref. ", factor.reference, ")")), *joint_cells])
+            yield Row([Cell(self._with_references(line.term)), *joint_cells])
 
     def _reference_row(self, line: TermLine, reference: str, panel: Panel) -> Row:
         cells = {

@@ -69,7 +69,7 @@ def test_a_dropped_level_joins_the_reference(engine):
 def test_interactions_without_main_effects_and_powers_of_powers(engine):
     d = simulated().assign(h=lambda d: np.where(d.hit, "v", "u"))
     assert terms(smr.table(ols("y ~ g:h", d.query("g < 'c'"))))[1:] == [
-        "h (ref. u)", "v", "g (b) × h (u)", "g (b) × h (v)",
+        "h (ref. u)", "v", "g (ref. a) × h", "g (b) × h (u)", "g (b) × h (v)",
     ]  # fmt: skip
     powers = ols("y ~ I((x**2)**3) + z.pow(2) + np.square(w)", d)
     assert terms(smr.table(powers))[1:] == ["(x²)³", "z²", "w²"]
