@@ -145,6 +145,7 @@ def _check_alike(fits: Mapping[str, Fit]) -> None:
 
 def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: float) -> Crude:
     """Refit each variable that has a column among those `shown`, from the first model with it."""
+    predictors = {key: require(fit.predictor, "crude")() for key, fit in fits.items()}
     _check_alike(fits)
     refits = {}
     counts = {}
@@ -152,7 +153,7 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
     refitted_names = set[str]()
     sources = {}
     for key, fit in fits.items():
-        predictor = require(fit.predictor, "crude")()
+        predictor = predictors[key]
         sample = fit.observations
         column_at = recoded(predictor.main_terms.columns, stand_ins(fit))
         for places in _places_by_variable(predictor.terms, column_at):

@@ -1,6 +1,7 @@
 """Refitting on a common sample, against plain refits."""
 
 import numpy as np
+import pyfixest as pf
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -59,3 +60,11 @@ def test_rows_renumbered_by_reset_index_are_refused():
     renumbered = d.iloc[20:].reset_index(drop=True)
     with pytest.raises(smr.SmreportError, match="reset_index"):
         smr.compare([ols("y ~ x", d), ols("y ~ x + z", renumbered)], common_sample=True)
+
+
+@pytest.mark.parametrize("verb", [smr.table, smr.compare])
+def test_common_sample_is_not_offered_unless_every_model_can_be_refitted(verb):
+    data = simulated()
+    models = [ols("y ~ x", data), ols("y ~ x", data[5:]), pf.feols("y ~ x + w", data)]
+    notes = " ".join(verb(models).notes)
+    assert "common_sample" not in notes and "fit each to the rows that all of them share" in notes

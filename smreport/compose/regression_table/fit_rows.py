@@ -11,7 +11,13 @@ from smreport.compose.regression_table.cells import stars_for
 from smreport.compose.regression_table.grid import Panel
 from smreport.compose.wording.corrections import mark
 from smreport.compose.wording.names import model_names
-from smreport.compose.wording.notes import ROUGH, advice, attributed, for_each, on_metrics
+from smreport.compose.wording.notes import (
+    ROUGH,
+    advice_on_comparing,
+    attributed,
+    for_each,
+    on_metrics,
+)
 from smreport.compose.wording.presentation import (
     DIFFERENT_NULLS,
     SCALE_COUNTED,
@@ -184,7 +190,7 @@ class FitRows:
                     f"{model_names(main)} on {listed(metric.label for metric in metrics)}: "
                     f"{for_each(keys, reason)}."
                 )
-                yield from advice(reason)
+                yield from advice_on_comparing(reason, self.aligned.fits.values())
 
     def _step_test(self, name: str, step: Increment) -> str:
         """Write one step's test, as in: Step 2, F(1, 48) = 5.21, p = .027."""

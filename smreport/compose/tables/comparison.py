@@ -18,7 +18,13 @@ from smreport.compose.tables.fit import MOST_COLUMNS
 from smreport.compose.tables.nested import tests_table
 from smreport.compose.tables.standings import CellsByModel, sided, standing_lines
 from smreport.compose.wording.names import model_names
-from smreport.compose.wording.notes import advice, attributed, for_each, on_metrics, statement
+from smreport.compose.wording.notes import (
+    advice_on_comparing,
+    attributed,
+    for_each,
+    on_metrics,
+    statement,
+)
 from smreport.compose.wording.presentation import (
     DIFFERENT_NULLS,
     SCALE_COUNTED,
@@ -81,7 +87,7 @@ class ComparisonTables:
         if not self._is_list:
             return metrics
         criteria = [ranking.criterion for ranking in self.rankings.ranked]
-        beside = metrics_beside(member.fit for member in self.rankings.members.values())
+        beside = metrics_beside([member.fit for member in self.rankings.members.values()])
         keys = {*beside, "log_likelihood", *criteria}
         return [metric for metric in metrics if metric.key in keys]
 
@@ -115,12 +121,13 @@ class ComparisonTables:
 
     def _ranking_notes(self) -> Iterator[str]:
         """Say which models are not ranked and why, and what the criteria assume."""
+        as_fitted = [member.as_fitted for member in self.rankings.members.values()]
         for names, rivals, reason in [*self.rankings.apart(), *self.rankings.unranked()]:
             subject = model_names(names, start=True)
             verb = "is" if len(names) == 1 else "are"
             against = f" against {model_names(rivals)}" if rivals else ""
             yield f"{subject} {verb} not ranked{against}: {for_each(names, reason)}."
-            yield from advice(reason)
+            yield from advice_on_comparing(reason, as_fitted)
         if self.rankings.counts_scale:
             yield SCALE_COUNTED
         for ranking in self.rankings.ranked:

@@ -112,6 +112,7 @@ _FOR_READER = {
     Topic.UNGRADED_CROWDED: "there are fewer than three observations for each parameter",
 }
 _SHARE_ROWS = "common_sample=True refits the models on the shared rows."
+_FIT_TO_SHARED_ROWS = "To compare them, fit each to the rows that all of them share."
 _USE_ML = "To rank mixed models with different fixed effects, refit them with reml=False."
 _FOR_AUTHOR = {
     Topic.IGNORED_ARGUMENT: "{} ignores {}, so the fit and its metrics do too.",
@@ -147,6 +148,14 @@ def advice(note: Note) -> list[str]:
     if note.topic not in _FOR_AUTHOR:
         return []
     return [Advice(_FOR_AUTHOR[note.topic].format(*note.values))]
+
+
+def advice_on_comparing(reason: Note, fits: Iterable[Fit]) -> list[str]:
+    """Return the advice for models that are set apart, with a refit only if all allow one."""
+    has_other_rows = reason.topic in (Topic.OTHER_ROWS, Topic.OTHER_ROWS_AS_MANY)
+    if has_other_rows and not all(fit.refitter for fit in fits):
+        return [Advice(_FIT_TO_SHARED_ROWS)]
+    return advice(reason)
 
 
 def worded(notes: Iterable[Note | str]) -> list[str]:
