@@ -15,6 +15,7 @@ from smreport.metrics.metric import (
     GAUSSIAN,
     NESTS_NULL,
     NEVER,
+    NOT_RATE,
     NOT_SERIES,
     NUMERIC,
     Need,
@@ -79,7 +80,7 @@ def mean_error(p: Predictions) -> Any:
 @explained(
     "R²",
     "1 − SSE/SST, with SST about the mean of the response; Efron's R² outside linear models.",
-    default=Need(lambda fit: AMOUNTS.met(fit) and _PREDICTS_MEAN.met(fit)),
+    default=Need(lambda fit: AMOUNTS.met(fit) and _PREDICTS_MEAN.met(fit) and NOT_RATE.met(fit)),
     in_tables=GAUSSIAN,
     relabel=(_NOT_GAUSSIAN_GLM, "Efron's R²"),
 )

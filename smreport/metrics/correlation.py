@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from smreport.metrics.accuracy import require_variation
-from smreport.metrics.metric import NEVER, NOT_SERIES, NUMERIC, Undefined, declare
+from smreport.metrics.metric import NEVER, NOT_RATE, NOT_SERIES, NUMERIC, Undefined, declare
 from smreport.metrics.within_folds import (
     ranks_within_folds,
     require_predictions_differ,
@@ -25,6 +25,7 @@ correlation = partial(
     better="higher",
     form="unitless",
     needs=(NUMERIC, NOT_SERIES),
+    default=NOT_RATE,  # a rate's predictions rise with the exposure, whatever its terms
     compares="response",
     resamples=True,
     within_folds=True,

@@ -35,7 +35,7 @@ def _observed(axes: Any, subject: Subject) -> None:
     observed_against_predicted(axes, predictions, subject.response)
     if predictions.is_binary:
         smoother(axes, predictions.predicted, predictions.observed)
-    else:
+    elif not subject.fit.specification.is_rate:
         _write_metrics(axes, subject.fit, {"r": "pearson_r", "ρ": "spearman_rho"})
 
 

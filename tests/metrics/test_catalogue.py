@@ -5,6 +5,7 @@ import pytest
 import statsmodels.formula.api as smf
 from zoo import (
     fitted,
+    from_r,
     simulated,
 )
 
@@ -101,3 +102,12 @@ def test_keys_and_criteria_are_taken_in_any_case_or_as_labels():
         assert str(verb(models, criterion="BIC'")) == str(verb(models, criterion="bic_prime"))
     assert "ΔAICc" in smr.compare([small, large]).plot("AICc").axes[0].get_xlabel()
     assert smr.evaluate(large, {"RMSE": lambda observed, predicted: 7})["RMSE"] == 7
+
+
+def test_a_rate_is_not_judged_by_metrics_that_reflect_its_exposure():
+    patients = from_r("survival", "rotterdam")
+    rate = smf.poisson("death ~ age + nodes", patients, exposure=patients.dtime).fit(disp=0)
+    assert {"r2", "pearson_r", "spearman_rho"}.isdisjoint(smr.evaluate(rate).to_frame().index)
+    assert "Spearman" not in str(smr.select(rate))
+    asked = smr.evaluate(rate, "pearson_r").to_frame().value.item()
+    assert asked == pytest.approx(np.corrcoef(patients.death, rate.predict())[0, 1])

@@ -1,7 +1,7 @@
 """A set of candidate models, as ecology journals print it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from smreport.comparison.ranking import Standing
 from smreport.compose.tables.standings import CellsByModel, delta_line, weight_cell
@@ -17,13 +17,16 @@ from smreport.model.fit import Fit
 WEIGHT_DECIMALS = 3
 
 
-def metrics_beside(fits: Iterable[Fit]) -> tuple[str, ...]:
+def metrics_beside(fits: Collection[Fit]) -> tuple[str, ...]:
     """Return the keys of the metrics that a list of models shows beside its criterion.
 
-    A mixed model's R² and ρ credit its terms with what the random effects explain.
+    A mixed model's R² and ρ credit its terms with what the random effects explain, and a
+    rate's with what the exposure does.
     """
     if any(fit.find(Variances) for fit in fits):
         return ("r2_marginal", "bic_prime")
+    if any(fit.specification.is_rate for fit in fits):
+        return ("bic_prime",)
     return ("r2", "spearman_rho", "bic_prime")
 
 
