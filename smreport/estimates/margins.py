@@ -1,6 +1,6 @@
 """Average marginal effects of any model with a Predictor, with analytic gradients."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,7 +125,7 @@ class Averager:
         slopes = self._slopes(self._linear)
         averages = []
         rates = []  # ∂η/∂x, for each variable and linear predictor
-        for columns, ((_, column_rates),), _ in numeric:
+        for columns, ((_, column_rates),), *_ in numeric:
             rates.append(self._contributions(columns, column_rates))
             gradient = self._through_columns(slopes, columns, column_rates)
             averages.append(Average(_along(slopes, rates[-1]).sum(axis=0), gradient))
@@ -158,7 +158,7 @@ def _effects(
     numeric = [variable for variable in wanted if variable.reference is None]
     for variable, average in zip(numeric, averager.derivatives(numeric), strict=True):
         yield variable.levels[0][0], average, variable.columns
-    for columns, levels, reference in wanted:
+    for columns, levels, reference, _ in wanted:
         if reference is None:
             continue
         base, *means = averager.means(columns, [reference, *(values for _, values in levels)])
@@ -168,13 +168,15 @@ def _effects(
             yield label, mean.less(base), moved
 
 
-def marginal_effects(fit: Fit, only: Collection[str] | None = None) -> list[Estimates]:
-    """Return the average marginal effects: a set for each outcome of a categorical model.
-
-    `only` limits them to the variables in the factors with these codes.
-    """
+def marginal_effects(fit: Fit) -> list[Estimates]:
+    """Return the average marginal effects: a set for each outcome of a categorical model."""
     averager = Averager(fit, "marginal_effects")
-    effects = list(_effects(averager, variables(averager.fitted, only)))
+    return average_effects(fit, averager, variables(averager.fitted))
+
+
+def average_effects(fit: Fit, averager: Averager, wanted: Sequence[Variable]) -> list[Estimates]:
+    """Return these variables' average derivatives, or their changes from a reference."""
+    effects = list(_effects(averager, wanted))
     effects.sort(key=lambda effect: min(effect[2], default=0))
     labels = [label for label, _, _ in effects]
     separated = np.isin([c.name for c in averager.fitted.terms.columns], fit.flaws.separated)

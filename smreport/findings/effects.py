@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -10,15 +10,17 @@ import numpy as np
 
 from smreport.estimates.estimates import Estimates
 from smreport.estimates.inference import infer
-from smreport.estimates.margins import marginal_effects
+from smreport.estimates.margins import Averager, average_effects
 from smreport.estimates.references import against_observed_levels
 from smreport.estimates.wald import Method
 from smreport.findings.coefficients import is_indicator
 from smreport.formula.code import parse
 from smreport.formula.terms import Column, Factor, Terms
+from smreport.formula.variables import between, variables
+from smreport.model.capabilities import require
 from smreport.model.fit import Fit
 from smreport.model.parameters import Meaning, Ratio
-from smreport.numerics.arrays import Array
+from smreport.numerics.arrays import Array, Mask, times
 
 _LOG_OF_BASE = {"log": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
@@ -37,6 +39,14 @@ class Step(Enum):
     LEVEL = auto()  # from the reference
 
 
+class Span(NamedTuple):
+    """Two observed values of a numeric variable, between which its effect is stated."""
+
+    low: float
+    high: float
+    is_interquartile: bool
+
+
 class Quantity(NamedTuple):
     """What is estimated. Models that agree on it can share a sentence."""
 
@@ -45,7 +55,7 @@ class Quantity(NamedTuple):
     unit: Unit
     ratio: Ratio | str | None
     variable: Factor  # without its level
-    step: Step
+    step: Step | Span
     averaged: bool
     quantile: float | None
     has_categories: bool
@@ -109,7 +119,10 @@ def _in_unit(values: Array, unit: Unit) -> Array:
     return values
 
 
-def _stated(estimates: Estimates, level: float, *, averaged: bool) -> Iterator[Effect]:
+def _stated(
+    estimates: Estimates, level: float, spans: Mapping[str, Span], *, averaged: bool
+) -> Iterator[Effect]:
+    """Yield the estimates as effects. `spans` has, by name, those that are not for one step."""
     estimates = against_observed_levels(estimates)
     fit = estimates.fit
     ratio = estimates.meaning.ratio
@@ -126,7 +139,7 @@ def _stated(estimates: Estimates, level: float, *, averaged: bool) -> Iterator[E
             unit=unit,
             ratio=ratio,
             variable=variable,
-            step=step,
+            step=spans.get(label.name, step),
             averaged=averaged,
             quantile=fit.observations.quantile,
             has_categories=fit.observations.outcome == "categorical",
@@ -158,6 +171,47 @@ def _coefficients_are_effects(fit: Fit, meaning: Meaning) -> bool:
     return bool(meaning.ratio) or predictor.mean.link.name == "identity"
 
 
+def _span(values: Array, copies: Array | None) -> Span:
+    """Return the quartiles or, if they are equal, that value and the median of those beyond it."""
+    if copies is None:
+        copies = np.ones(len(values))
+
+    def quantile(share: float, rows: Mask | slice = slice(None)) -> float:
+        return float(np.quantile(values[rows], share, weights=copies[rows], method="inverted_cdf"))
+
+    low, high = quantile(0.25), quantile(0.75)
+    if low < high:
+        return Span(low, high, is_interquartile=True)
+    if high < values[copies > 0].max():
+        return Span(low, quantile(0.5, values > high), is_interquartile=False)
+    return Span(quantile(0.5, values < low), high, is_interquartile=False)
+
+
+def _averaged(fit: Fit, codes: Collection[str], level: float) -> Iterator[Effect]:
+    """Yield changes in the average prediction.
+
+    A derivative is a change per unit only along a straight line. Along a curve it can exceed any
+    change that could happen, so two observed values are compared.
+    """
+    averager = Averager(fit, "marginal_effects")
+    link = require(fit.predictor, "marginal_effects")().mean.link
+    is_additive = link is not None and link.name == "identity"
+    copies = times(fit.observations.frequency, fit.observations.trials)
+    wanted = []
+    spans = {}
+    for variable in variables(averager.fitted, codes):
+        numeric = variable.numeric
+        if numeric is None or (is_additive and numeric.is_linear):
+            wanted.append(variable)
+            continue
+        ((label, _),) = variable.levels
+        span = _span(numeric.values, copies)
+        spans[label.name] = span
+        wanted.append(between(averager.fitted, variable, span.low, span.high))
+    for averages in average_effects(fit, averager, wanted):
+        yield from _stated(averages, level, spans, averaged=True)
+
+
 def effects_of(fit: Fit, codes: Collection[str], level: float) -> list[Effect]:
     """Return the effects of these factors: a coefficient where that is one, or else an average."""
     main = fit.parameters.main
@@ -167,10 +221,9 @@ def effects_of(fit: Fit, codes: Collection[str], level: float) -> list[Effect]:
     for code in codes:
         if main and _coefficients_are_effects(fit, main.meaning) and _stands_alone(terms, code):
             places = Terms(main.columns).places_of_factor.get(code, [])
-            effects += _stated(Estimates.of(fit, main).take(places), level, averaged=False)
+            effects += _stated(Estimates.of(fit, main).take(places), level, {}, averaged=False)
         else:
             to_average.append(code)
     if to_average:
-        for averages in marginal_effects(fit, to_average):
-            effects += _stated(averages, level, averaged=True)
+        effects += _averaged(fit, to_average, level)
     return effects

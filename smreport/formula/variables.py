@@ -1,6 +1,7 @@
 """Finds a model's variables, and how its design moves with each of them."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +19,17 @@ from smreport.formula.terms import (
     level_label,
     multiply,
 )
-from smreport.numerics.arrays import is_binary
+from smreport.numerics.arrays import Array, is_binary
 
 type Replaced = Mapping[str, Parts]  # other values for some factors, by their codes
+
+
+class Numeric(NamedTuple):
+    """A numeric variable's values on the fitted rows, and its factors when it is set to one."""
+
+    values: Array
+    set_to: Callable[[float], Replaced]
+    is_linear: bool  # every column is a linear function of it
 
 
 class Variable(NamedTuple):
@@ -34,6 +43,7 @@ class Variable(NamedTuple):
     columns: Sequence[int]
     levels: Sequence[tuple[Column, Sequence[Any]]]
     reference: Sequence[Any] | None = None
+    numeric: Numeric | None = None  # where there is no reference
 
 
 def variables(fitted: FittedData, only: Collection[str] | None = None) -> list[Variable]:
@@ -56,6 +66,17 @@ def variables(fitted: FittedData, only: Collection[str] | None = None) -> list[V
         if code in wanted and code not in covered:
             effects.extend(_from_factor(fitted, code))
     return effects
+
+
+def between(fitted: FittedData, variable: Variable, low: float, high: float) -> Variable:
+    """Describe a numeric variable by the design at a high value, against that at a low one."""
+    assert variable.numeric
+    at_low = variable.numeric.set_to(low)
+    at_high = variable.numeric.set_to(high)
+    columns = _columns_entered(fitted, at_high)
+    ((label, _),) = variable.levels
+    levels = [(label, _values(fitted, columns, at_high))]
+    return Variable(columns, levels, _values(fitted, columns, at_low))
 
 
 def _is_its_only_factor(fitted: FittedData, name: str, codes: Sequence[str]) -> bool:
@@ -94,7 +115,12 @@ def _from_data(
             derivatives[code] = derivative
     if not derivatives:
         return None, ()
-    return _slope(fitted, name, Factor(name), derivatives), list(derivatives)
+
+    def set_to(value: float) -> Replaced:
+        return {code: fitted.changed(code, name, 0 * x + value) for code in row_wise}
+
+    numeric = Numeric(x.to_numpy()[fitted.positions], set_to, is_linear=False)
+    return _slope(fitted, name, Factor(name), derivatives, numeric), list(derivatives)
 
 
 def _as_categories(
@@ -137,12 +163,18 @@ def _from_factor(fitted: FittedData, code: str) -> Iterator[Variable]:
         if factor.is_expression:
             name = variable_name(parse(code)) or name
         if is_binary(values):
-            off = {code: {**parts, part: 0}}
-            on = {code: {**parts, part: 1}}
+            off = _with_part(code, parts, part, 0)
+            on = _with_part(code, parts, part, 1)
             yield _switch(fitted, name, factor, off, on)
         else:
             derivative = dict.fromkeys(parts, 0) | {part: 1}
-            yield _slope(fitted, name, factor, {code: derivative})
+            numeric = Numeric(values, partial(_with_part, code, parts, part), is_linear=True)
+            yield _slope(fitted, name, factor, {code: derivative}, numeric)
+
+
+def _with_part(code: str, parts: Parts, part: str, value: float) -> Replaced:
+    """Return a factor with one of its parts set to a value."""
+    return {code: {**parts, part: value}}
 
 
 def _switch(fitted: FittedData, name: str, factor: Factor, off: Replaced, on: Replaced) -> Variable:
@@ -152,7 +184,9 @@ def _switch(fitted: FittedData, name: str, factor: Factor, off: Replaced, on: Re
     return Variable(columns, [(label, _values(fitted, columns, on))], _values(fitted, columns, off))
 
 
-def _slope(fitted: FittedData, name: str, factor: Factor, derivatives: Replaced) -> Variable:
+def _slope(
+    fitted: FittedData, name: str, factor: Factor, derivatives: Replaced, numeric: Numeric
+) -> Variable:
     """Describe a numeric variable by the design's derivatives, from its factors' derivatives."""
     columns = _columns_entered(fitted, derivatives)
     slopes: dict[int, Any] = dict.fromkeys(columns, 0)
@@ -160,7 +194,8 @@ def _slope(fitted: FittedData, name: str, factor: Factor, derivatives: Replaced)
         places = fitted.columns[code]
         for place, value in zip(places, _values(fitted, places, {code: derivative}), strict=True):
             slopes[place] += value
-    return Variable(columns, [(_label(fitted, columns, name, factor), list(slopes.values()))])
+    label = _label(fitted, columns, name, factor)
+    return Variable(columns, [(label, list(slopes.values()))], numeric=numeric)
 
 
 def _contrasts(fitted: FittedData, code: str, settings: Mapping[int, Replaced]) -> Variable:

@@ -9,9 +9,10 @@ from smreport.compose.wording.names import model_names
 from smreport.compose.wording.presentation import Presentation
 from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import listed
-from smreport.findings.effects import Effect, Quantity, Step, Unit
+from smreport.findings.effects import Effect, Quantity, Span, Step, Unit
 
 MOST_LISTED = 4  # of one model's estimates; more are given as a range
+SPAN_DIGITS = 3  # to which the distance between two values of a variable is shown
 
 
 class _ModelEstimates(NamedTuple):
@@ -54,12 +55,25 @@ def _has_several_levels(effects: Sequence[Effect]) -> bool:
     return len({effect.level for effect in effects}) > 1
 
 
+def _between(name: str, span: Span, presentation: Presentation) -> str:
+    """Name a change between two values, such as "with x = 12 rather than 4.5"."""
+    decimals = max(SPAN_DIGITS - 1 - math.floor(math.log10(span.high - span.low)), 0)
+    high, low = (
+        presentation.numbers.format("{:.12g}", round(value, decimals))
+        for value in (span.high, span.low)
+    )
+    change = f"with {name} = {high} rather than {low}"
+    return f"{change} (its quartiles)" if span.is_interquartile else change
+
+
 def _change(effects: Sequence[Effect], presentation: Presentation) -> str:
     """Name the change in a variable that these effects are of, such as "per unit of x"."""
     labels = presentation.labels
     step = effects[0].quantity.step
     variable = effects[0].quantity.variable
     name = labels.variable(variable)
+    if isinstance(step, Span):
+        return _between(name, step, presentation)
     if step is Step.UNIT:
         return f"per unit of {name}"
     if step is Step.TEN_PERCENT:

@@ -66,9 +66,47 @@ def test_under_an_interaction_it_is_the_marginal_effect():
     test = result.t_test(f"x + {D.w.mean()} * x:w")
     expected = [test.effect.item(), *test.conf_int().ravel()]
     assert stated(reading(result)) == pytest.approx(expected, abs=6e-4)
+
+
+def quartiles(values):
+    return np.quantile(values, [0.25, 0.75], method="inverted_cdf")
+
+
+@pytest.mark.parametrize("terms", ["x + I(x**2) + w", "x * g + I(x > 0) + I(x**3)"])
+def test_along_a_curve_it_is_the_change_between_the_quartiles(terms):
+    result = smf.ols(f"y ~ {terms}", D).fit()
+    low, high = (result.predict(D.assign(x=x)).mean() for x in quartiles(D.x))
+    text = reading(result)
+    assert "With x = 0.68 rather than -0.63 (its quartiles)" in text
+    assert stated(text)[0] == pytest.approx(high - low, abs=6e-4)
+
+
+def test_the_change_in_a_probability_has_the_delta_methods_interval():
     probit = smf.probit("hit ~ x", D).fit(disp=0)
-    assert stated(reading(probit))[0] == pytest.approx(
-        100 * probit.get_margeff().margeff[0], abs=0.06
+    rows = sm.add_constant(quartiles(D.x))
+    change = np.diff(probit.model.cdf(rows @ probit.params)).item()
+    gradient = np.diff(probit.model.pdf(rows @ probit.params)[:, None] * rows, axis=0).ravel()
+    margin = 1.96 * np.sqrt(gradient @ probit.cov_params() @ gradient)
+    expected = 100 * np.array([change, change - margin, change + margin])
+    assert stated(reading(probit)) == pytest.approx(expected, abs=0.06)
+
+
+def test_a_steep_curves_change_is_one_that_could_happen():
+    ticks = from_r("lme4", "grouseticks").assign(height=lambda d: (d.HEIGHT - 460) / 100)
+    model = sm.ZeroInflatedNegativeBinomialP.from_formula("TICKS ~ height + C(YEAR)", ticks)
+    result = quiet(lambda: model.fit(method="bfgs", maxiter=2000, disp=0))
+    low, high = (
+        result.predict(ticks.assign(height=height), exog_infl=model.exog_infl).mean()
+        for height in quartiles(ticks.height)
+    )
+    assert stated(reading(result))[0] == pytest.approx(high - low, abs=6e-4)
+
+
+@pytest.mark.parametrize(("sign", "values"), [(1, "2 rather than 0,"), (-1, "0 rather than -2,")])
+def test_equal_quartiles_give_way_to_the_median_of_the_values_beyond(sign, values):
+    dose = sign * np.resize([0] * 17 + [1, 2, 9], len(D))
+    assert f"With dose = {values}" in reading(
+        smf.probit("hit ~ dose", D.assign(dose=dose)).fit(disp=0)
     )
 
 
