@@ -154,6 +154,12 @@ def sklearn_folds(result):
     return model_selection.cross_val_predict(LinearRegression(), design, y, cv=folds)
 
 
+def bootstrap(result):
+    """Only held-out rows are bootstrapped, so the fitted ones stand in for them."""
+    rows = result.model.endog, result.model.exog
+    return smr.evaluate(result, ["rmse", "spearman_rho"], data=rows, ci=0.95)
+
+
 def scipy_bootstrap(result):
     def both(y, predicted, axis):
         ranks = (stats.rankdata(values, axis=axis) for values in (y, predicted))
@@ -329,6 +335,5 @@ def all_cases(large: bool) -> Iterator[Case]:
                 3,
             )
     for rows in (500, 20_000):
-        intervals = partial(smr.evaluate, metrics=["rmse", "spearman_rho"], ci=0.95)
         name, fresh = f"bootstrap: RMSE and ρ, {rows:,} rows", partial(one, "OLS", rows)
-        yield Case(name, fresh, intervals, {"scipy.stats.bootstrap": scipy_bootstrap}, 3)
+        yield Case(name, fresh, bootstrap, {"scipy.stats.bootstrap": scipy_bootstrap}, 3)

@@ -175,7 +175,7 @@ class ReportWriter:
         tables = ComparisonTables(self.findings.compared, self.presentation, self.top)
         parts: list[Part] = list(tables.tables())
         metrics = list(tables.shown)
-        for name, evaluated in self.findings.bootstrapped.items():
+        for name, evaluated in self.findings.with_intervals.items():
             caption = f"Intervals for the fit metrics of {model_names([name])}"
             parts.append(self._metrics_table(evaluated, caption))
             metrics += evaluated.metrics

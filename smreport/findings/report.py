@@ -8,11 +8,12 @@ from smreport.comparison.measured import Compared
 from smreport.comparison.ranking import Rankings
 from smreport.diagnostics.catalogue import CheckResults, run_checks
 from smreport.diagnostics.check import Diagnosed
-from smreport.findings.evaluation import BootstrapRequest, Evaluated, evaluate_in_sample, evaluated
+from smreport.findings.evaluation import Evaluated, evaluate_in_sample, evaluated
 from smreport.metrics import MetricChoice
 from smreport.model.capabilities import Searched
 from smreport.model.fit import Fit
 from smreport.selection.search import Search
+from smreport.validation.intervals import IntervalRequest
 from smreport.validation.new_data import NewData
 from smreport.validation.responses import OutOfSample, out_of_sample_accuracy
 from smreport.validation.splits import FoldRequest
@@ -20,7 +21,7 @@ from smreport.validation.splits import FoldRequest
 MOST_TABULATED = 15  # with more models than this, the table of coefficients has only a shortlist
 SHORTLIST = 6
 MOST_EFFECTS_STATED = 4
-MOST_IN_DETAIL = 3  # models that are checked, bootstrapped, or have their fit put into words
+MOST_IN_DETAIL = 3  # models that are checked, given intervals, or have their fit put into words
 DEFAULT_FOLDS = 10
 
 
@@ -35,7 +36,7 @@ class ReportFindings:
     searches: Mapping[str, Search]  # behind those fits that `select` chose
     metrics: MetricChoice
     criterion: str | None
-    bootstrap: BootstrapRequest | None
+    intervals: IntervalRequest | None
     folds: FoldRequest
     new_data: NewData | None
 
@@ -91,22 +92,22 @@ class ReportFindings:
     def only_model_metrics(self) -> Evaluated:
         """Evaluate the model of a report that has just one."""
         (fit,) = self.fits.values()
-        return evaluate_in_sample(fit, self.metrics, self.bootstrap)
+        return evaluate_in_sample(fit, self.metrics, self.intervals)
 
     @cached_property
-    def bootstrapped(self) -> dict[str, Evaluated]:
-        """Bootstrap the leading models' metrics, in the units that they are compared in."""
-        if self.bootstrap is None:
+    def with_intervals(self) -> dict[str, Evaluated]:
+        """Give the leading models' metrics intervals, in the units that they are compared in."""
+        if self.intervals is None:
             return {}
         evaluations = {}
         for name in self._leading(MOST_IN_DETAIL):
-            fit = self.rankings.fits[name]
+            member = self.rankings.members[name]
             metrics = [
                 metric
                 for metric in self.compared.metrics
-                if metric.resamples and not metric.unmet(fit)
+                if metric.resamples and not metric.unmet(member.fit)
             ]
-            evaluations[name] = evaluated(fit, metrics, self.bootstrap)
+            evaluations[name] = evaluated(member, metrics, self.intervals)
         return evaluations
 
     @cached_property

@@ -12,13 +12,11 @@ from smreport.metrics import Metric, measure
 from smreport.metrics.catalogue import Measured
 from smreport.model import thresholds
 from smreport.model.fit import Fit
-from smreport.numerics.arrays import Array, Index, floats
-from smreport.validation.bootstrap import replicate
+from smreport.numerics.arrays import Array, Index
+from smreport.validation.jackknife import jackknife_variance, without_each_block
 
 _PREFERRED_LOSSES = ("log_loss", "pinball_loss", "rmse")  # for naming the best model, in order
 ROUNDING = 1e-9  # a lead that is this small a share of the metric is no lead
-MOST_JACKKNIFE_ROWS = 1_000_000  # rows times blocks
-FEWEST_MERGED_BLOCKS = 10
 
 
 class Lead(NamedTuple):
@@ -37,14 +35,6 @@ def _comparable_as(fit: Fit, metric: Metric) -> object:
     if metric.compares == "family":
         return fit.estimator
     return None
-
-
-def _jackknife_variance(replicates: Array) -> float:
-    """Return Tukey's (g − 1) / g · Σ(θᵢ − θ̄)², from the estimates without each of g blocks."""
-    blocks = len(replicates)
-    if blocks < 2:
-        return np.nan
-    return float((blocks - 1) * replicates.var())
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +67,8 @@ class Accuracy:
     def _without_each_block(self, name: str, blocks: Index) -> dict[str, Array]:
         """Return a model's jackknife replicates, by the metric's key."""
         sample = self.fits[name].required_predictions
-
-        def frequencies(left_out: range) -> Array:
-            is_kept = floats(blocks[:, None] != left_out)
-            return is_kept if sample.frequency is None else is_kept * sample.frequency[:, None]
-
         defined = [metric for metric in self.metrics if np.isfinite(self.value(name, metric))]
-        return replicate(sample, defined, int(blocks.max()) + 1, frequencies)
+        return without_each_block(sample, defined, blocks)
 
     @cached_property
     def _replicates(self) -> list[dict[str, dict[str, Array]]]:
@@ -101,7 +86,7 @@ class Accuracy:
             replicates = by_model[name].get(metric.key, undefined)
             if less is not None:
                 replicates = replicates - by_model[less].get(metric.key, undefined)
-            variance += _jackknife_variance(replicates)
+            variance += jackknife_variance(replicates)
         return float(np.sqrt(self.inflation * variance))
 
     @cached_property
@@ -186,11 +171,3 @@ class Accuracy:
                     record[f"se_delta_{metric.key}"] = se
             records[name] = record
         return records
-
-
-def jackknife_blocks(blocks: Index) -> Index:
-    """Number blocks from zero without gaps, merging some if a jackknife over all would be slow."""
-    most = max(FEWEST_MERGED_BLOCKS, MOST_JACKKNIFE_ROWS // len(blocks))
-    merged = blocks % most
-    new_numbers = np.cumsum(np.bincount(merged) > 0) - 1
-    return np.asarray(new_numbers[merged])

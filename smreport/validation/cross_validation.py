@@ -13,16 +13,18 @@ from smreport.model import thresholds
 from smreport.model.fit import Fit
 from smreport.model.folds import Split
 from smreport.model.notes import Note, Topic
-from smreport.numerics.arrays import Array, Index, Mask, floats
-from smreport.validation.accuracy import Accuracy, jackknife_blocks
+from smreport.numerics.arrays import Array, Index, floats
+from smreport.validation.accuracy import Accuracy
 from smreport.validation.held_out import for_other_rows, like_for_like, notes_on_predictions
-from smreport.validation.out_of_fold import Forecaster, NotValidated, OutOfFold, require_folds
+from smreport.validation.jackknife import jackknife_blocks
+from smreport.validation.out_of_fold import (
+    Forecaster,
+    NotValidated,
+    OutOfFold,
+    is_predicted,
+    require_folds,
+)
 from smreport.validation.splits import FoldRequest, plan
-
-
-def _is_finite(predicted: Array) -> Mask:
-    """Say which rows have a prediction, whether that is a mean or several probabilities."""
-    return np.asarray(np.isfinite(predicted.reshape(len(predicted), -1)).all(axis=1))
 
 
 class Validated:
@@ -63,7 +65,7 @@ class Validated:
             self.failed[member.name] = failed
 
         self.finite = {
-            name: _is_finite(predictions.predicted)
+            name: is_predicted(predictions.predicted)
             for name, predictions in self.out_of_fold.items()
         }
         self.scored = np.logical_and.reduce(list(self.finite.values()))
@@ -100,9 +102,8 @@ class Validated:
 
         The blocks are the folds if those are independent, and otherwise the clusters.
         """
-        dependence = self.plan.dependence
-        if self.plan.leaks or len(dependence.blocks) > 1:
-            return [clusters[self.tested] for clusters in dependence.blocks]
+        if not self.plan.has_independent_folds:
+            return [clusters[self.tested] for clusters in self.plan.dependence.blocks]
         if self.copies is not None and self.plan.folds:
             return [self.folds % self.plan.folds]
         if len(self.tested) == self.size and self.plan.splitter is None:

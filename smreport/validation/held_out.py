@@ -18,8 +18,9 @@ from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.numerics.arrays import Index
-from smreport.validation.accuracy import Accuracy, jackknife_blocks
+from smreport.validation.accuracy import Accuracy
 from smreport.validation.forecasts import Completion, as_for_new_rows
+from smreport.validation.jackknife import jackknife_blocks
 from smreport.validation.new_data import NewData, predict
 
 IN_SAMPLE_ONLY = Need(

@@ -37,6 +37,11 @@ class OutOfFold(NamedTuple):
         )
 
 
+def is_predicted(predicted: Array) -> Mask:
+    """Say which rows have a prediction, whether that is a mean or several probabilities."""
+    return np.asarray(np.isfinite(predicted.reshape(len(predicted), -1)).all(axis=1))
+
+
 class NotValidated(UnsupportedModelError, DataError):
     """One model cannot be cross-validated. A comparison goes on with the others."""
 

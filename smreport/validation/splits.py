@@ -48,6 +48,11 @@ class Plan:
     splitter: str | None = None  # the name of the user's own
     leaks: bool = False  # whether rows that depend on each other are on both sides of a split
 
+    @property
+    def has_independent_folds(self) -> bool:
+        """Whether no cluster, and no stretch of a series, has rows in two folds."""
+        return not self.leaks and len(self.dependence.blocks) < 2
+
 
 def _given_splits(folds: Any, y: Array, labels: Any) -> list[Split]:
     """Read the splits from a scikit-learn splitter, or from (train, test) pairs."""

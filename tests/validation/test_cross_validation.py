@@ -311,7 +311,7 @@ def test_a_resample_scores_as_its_repeated_rows_do(name):
 
 def test_intervals_are_seeded_and_agree_with_scipy():
     result = ols("y ~ x", D)
-    frame = smr.evaluate(result, ["rmse", "aic"], ci=0.9, resamples=8000).to_frame()
+    frame = smr.evaluate(result, ["rmse", "aic"], data=D, ci=0.9, resamples=8000).to_frame()
     root_mean = lambda squares, axis: np.sqrt(squares.mean(axis))  # noqa: E731
     theirs = stats.bootstrap(
         [result.resid**2], root_mean, confidence_level=0.9, method="percentile", random_state=0
@@ -321,15 +321,16 @@ def test_intervals_are_seeded_and_agree_with_scipy():
     )
     assert frame.loc["aic", ["lower", "upper"]].isna().all()
     first, again, other = (
-        smr.evaluate(result, "mae", ci=0.9, seed=s).to_frame() for s in (1, 1, 2)
+        smr.evaluate(result, "mae", data=D, ci=0.9, seed=s).to_frame() for s in (1, 1, 2)
     )
     assert first.equals(again) and not first.equals(other)
 
 
 def test_cluster_intervals_do_not_shrink_when_rows_are_copied():
     copied = D.loc[D.index.repeat(4)].reset_index(names="person")
-    single = smr.evaluate(ols("y ~ x", D), "rmse", ci=0.95).to_frame()
-    clustered = smr.evaluate(ols("y ~ x", copied), "rmse", ci=0.95, groups="person").to_frame()
+    result = ols("y ~ x", D)
+    single = smr.evaluate(result, "rmse", data=D, ci=0.95).to_frame()
+    clustered = smr.evaluate(result, "rmse", data=copied, ci=0.95, groups="person").to_frame()
     assert clustered.to_numpy() == pytest.approx(single.to_numpy(), rel=0.01)
 
 

@@ -36,12 +36,11 @@ def test_repeats_do_not_shrink_the_standard_error_of_weighted_rows():
     assert validated.to_frame().se_mae.item() == pytest.approx(expected, rel=0.35)
 
 
-def test_resampled_clusters_keep_their_frequency_weights():
+def test_jackknifed_clusters_keep_their_frequency_weights():
     data = D.head(60)
     weighted = glm("y ~ x", data, F.Gaussian(), freq_weights=data.f)
     repeated = ols("y ~ x", data.loc[data.index.repeat(data.f)].reset_index())
-    # A few resamples fit in one batch for both, so that they draw the same clusters.
-    options = {"ci": 0.9, "groups": "school", "resamples": 100}
+    options = {"ci": 0.9, "groups": "school"}
     pd.testing.assert_frame_equal(
         smr.evaluate(weighted, "mae", **options).to_frame(),
         smr.evaluate(repeated, "mae", **options).to_frame(),

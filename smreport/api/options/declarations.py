@@ -95,10 +95,22 @@ class GroupOptions(SeedOption, total=False):
 
 
 class IntervalOptions(GroupOptions, total=False):
-    """These add bootstrap intervals to the fit metrics."""
+    """These add intervals to the fit metrics."""
 
-    ci: Annotated[float | None, Option(None, LEVEL, "Add bootstrap intervals at this level.")]
-    resamples: Annotated[int, Option(2000, whole(100, 1_000_000), "How many to draw for `ci`.")]
+    ci: Annotated[
+        float | None,
+        Option(
+            None,
+            LEVEL,
+            "Add intervals at this level. On the fitted rows, they are for cross-validated values.",
+        ),
+    ]
+    resamples: Annotated[
+        int,
+        Option(
+            2000, whole(100, 1_000_000), "How many to draw for `ci`, on independent held-out rows."
+        ),
+    ]
 
 
 class ExecutorOption(TypedDict, total=False):

@@ -19,11 +19,11 @@ from smreport.compose.wording.presentation import Frame, Presentation
 from smreport.document.style import STYLES, Style
 from smreport.document.text import as_text
 from smreport.errors import OptionError, listed
-from smreport.findings.evaluation import BootstrapRequest
 from smreport.formula.rows import column_names
 from smreport.metrics.likelihood import counting_scale
 from smreport.model.fit import Fit, InferenceChoice
 from smreport.model.notes import Note, Topic
+from smreport.validation.intervals import IntervalRequest
 from smreport.validation.new_data import NewData
 from smreport.validation.splits import FoldRequest
 
@@ -70,11 +70,11 @@ def fold_request(folds: Any, options: RefitOptions) -> FoldRequest:
     )
 
 
-def bootstrap_request(options: IntervalOptions) -> BootstrapRequest | None:
+def interval_request(options: IntervalOptions) -> IntervalRequest | None:
     """Return how to draw the metrics' intervals, or None if none were asked for."""
     if options["ci"] is None:
         return None
-    return BootstrapRequest(options["ci"], options["groups"], options["resamples"], options["seed"])
+    return IntervalRequest(options["ci"], options["groups"], options["resamples"], options["seed"])
 
 
 def presentation_of(options: WordingOptions) -> Presentation:

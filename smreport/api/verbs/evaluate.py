@@ -15,7 +15,7 @@ from smreport.api.options.declarations import (
     Metrics,
     ScaleOption,
 )
-from smreport.api.options.inputs import bootstrap_request, new_data_of, with_scale_counted
+from smreport.api.options.inputs import interval_request, new_data_of, with_scale_counted
 from smreport.api.options.verb import refuse_idle, verb
 from smreport.api.output import Output
 from smreport.compose.tables.fit import metrics_table
@@ -64,9 +64,15 @@ class Evaluation(Output, Mapping[str, float]):
         return len(self._measured.values)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each key, with `value`, and `lower` and `upper` if there are intervals."""
+        """A row for each key, with `value`, and `lower` and `upper` if there are intervals.
+
+        On the fitted rows, the interval is for the value in the column `cross_validated`.
+        """
         frame = pd.DataFrame({"value": list(self.values())}, pd.Index(list(self), name="metric"))
         if self._intervals:
+            if self._intervals.cross_validated:
+                values = self._intervals.cross_validated.measured.values
+                frame["cross_validated"] = [values.get(key, math.nan) for key in self]
             bounds = [self._intervals.bounds.get(key, (math.nan, math.nan)) for key in self]
             frame[["lower", "upper"]] = bounds
         return frame
@@ -108,8 +114,8 @@ def evaluate(
         fit = replace(fit, inference=options["inference"])
     if options["count_scale"]:
         fit = with_scale_counted(fit)
-    bootstrap = bootstrap_request(options)
+    intervals = interval_request(options)
     new_data = new_data_of(options)
     if new_data is None:
-        return Evaluation(evaluate_in_sample(fit, metrics, bootstrap))
-    return Evaluation(evaluate_held_out(fit, metrics, new_data, bootstrap))
+        return Evaluation(evaluate_in_sample(fit, metrics, intervals))
+    return Evaluation(evaluate_held_out(fit, metrics, new_data, intervals))

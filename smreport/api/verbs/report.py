@@ -12,9 +12,9 @@ from smreport.api.options.declarations import (
     TableOptions,
 )
 from smreport.api.options.inputs import (
-    bootstrap_request,
     data_frames,
     fold_request,
+    interval_request,
     new_data_of,
     presentation_of,
     read_models,
@@ -120,7 +120,7 @@ def _findings(results: Mapping[str, Any], options: ReportOptions) -> ReportFindi
         },
         metrics=options["metrics"],
         criterion=options["criterion"],
-        bootstrap=bootstrap_request(options),
+        intervals=interval_request(options),
         folds=fold_request(options["folds"], options),
         new_data=new_data_of(options),
     )

@@ -1,14 +1,16 @@
 """How models were validated, and how well they predict unseen rows, in sentences."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from smreport.compose.prose.fit import Narrator, in_sentence
 from smreport.compose.wording.names import model_names
+from smreport.compose.wording.notes import worded
 from smreport.compose.wording.presentation import Presentation
 from smreport.errors import counted, listed
 from smreport.metrics import Metric
 from smreport.validation.accuracy import Accuracy, Lead
+from smreport.validation.intervals import Intervals
 from smreport.validation.splits import Plan
 
 
@@ -35,14 +37,25 @@ def plan_name(plan: Plan) -> str:
     return name
 
 
+def _seeded_name(plan: Plan) -> str:
+    if plan.seed is None:
+        return plan_name(plan)
+    return f"{plan_name(plan)} (seed {plan.seed})"
+
+
+def _pooling_notes(metrics: Sequence[Metric], plan: Plan) -> list[str]:
+    """Name the metrics that do not pool the folds' predictions, if there are any."""
+    within_folds = [metric.label for metric in metrics if metric.within_folds]
+    if within_folds and plan.splits:
+        return [f"For {listed(within_folds)}, rows are compared only within a fold."]
+    return []
+
+
 def method_notes(accuracy: Accuracy, plan: Plan) -> list[str]:
     """Say how cross-validated metrics and their standard errors were made."""
-    seed = "" if plan.seed is None else f" (seed {plan.seed})"
-    notes = [f"Metrics are of the pooled predictions from {plan_name(plan)}{seed}."]
-    within_folds = [metric.label for metric in accuracy.metrics if metric.within_folds]
-    if within_folds and plan.splits:
-        notes.append(f"For {listed(within_folds)}, rows are compared only within a fold.")
-    unit = "group" if plan.leaks or len(plan.dependence.blocks) > 1 else "fold"
+    notes = [f"Metrics are of the pooled predictions from {_seeded_name(plan)}."]
+    notes += _pooling_notes(accuracy.metrics, plan)
+    unit = "fold" if plan.has_independent_folds else "group"
     notes.append(
         f"Standard errors are from leaving out each {unit}'s predictions in turn; they omit the "
         "variation between training samples."
@@ -52,6 +65,54 @@ def method_notes(accuracy: Accuracy, plan: Plan) -> list[str]:
             "Rows that depend on each other are on both sides of a split, which favours "
             "larger models."
         )
+    return notes
+
+
+def _interval_method(intervals: Intervals) -> str:
+    """Say how the intervals were made."""
+    request = intervals.request
+    dependence = intervals.dependence
+    validated = intervals.cross_validated
+    opening = f"Intervals are {100 * request.level:g}%"
+    if validated and validated.plan.has_independent_folds:
+        blocks = "the folds, with refitting"
+    elif dependence.clusters:
+        counts = " × ".join(f"{codes.max() + 1:,}" for codes in dependence.ways)
+        blocks = f"{counts} groups"
+    elif dependence:
+        blocks = f"{dependence.units:,.0f} stretches of time"
+    else:
+        return (
+            f"{opening} percentile intervals from {request.resamples:,} bootstrap resamples of "
+            f"rows (seed {request.seed})."
+        )
+    return f"{opening} t intervals from a jackknife over {blocks}; for errors, on the log scale."
+
+
+def interval_notes(intervals: Intervals, metrics: Sequence[Metric]) -> list[str]:
+    """Say what the metrics' intervals are for, how they were made, and why any is missing."""
+    notes = [_interval_method(intervals)]
+    validated = intervals.cross_validated
+    if validated is None:
+        notes.append("They are for the accuracy of the model as fitted, which is not refitted.")
+    else:
+        notes.insert(
+            0,
+            f"Each interval is for the value from {_seeded_name(validated.plan)}, which estimates "
+            "the metric on new data, and not for the value in sample.",
+        )
+        shown = [metric for metric in metrics if metric.key in intervals.bounds]
+        notes += _pooling_notes(shown, validated.plan)
+        notes += worded(validated.notes)
+        for reason, labels in validated.measured.undefined.items():
+            notes.append(f"There is no cross-validated value of {listed(labels)}: {reason}.")
+    if intervals.lacking:
+        notes.append(
+            f"There is no interval for {listed(intervals.lacking)}: the jackknife's values are "
+            "all the same, or some are undefined."
+        )
+    for label, count in intervals.undefined.items():
+        notes.append(f"{label} was undefined in {counted(count, 'resample')}, left out here.")
     return notes
 
 

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from smreport.compose.prose.validation import interval_notes
 from smreport.compose.wording.notes import attributed, cautions, on_metrics
 from smreport.compose.wording.presentation import Presentation, grouped, model_cell
 from smreport.compose.wording.standard_errors import errors_label
 from smreport.document.parts import BLANK, Cell, Row, TablePart
 from smreport.document.text import spans
-from smreport.errors import counted, listed
+from smreport.errors import listed
 from smreport.metrics import Metric
 from smreport.metrics.catalogue import Measured
-from smreport.model import thresholds
 from smreport.model.fit import Fit
-from smreport.validation.bootstrap import Intervals
+from smreport.validation.intervals import Intervals
 
 MOST_COLUMNS = 8  # more models than this get a row each
 _DEFAULT_NAME = "(1)"  # of a single model that the user did not name
@@ -93,14 +93,21 @@ def models_table(fits: Mapping[str, Fit], presentation: Presentation) -> TablePa
 def _value_cells(
     metric: Metric, value: float, intervals: Intervals | None, presentation: Presentation
 ) -> list[Cell]:
-    """Return a metric's value and, if intervals were asked for, its interval in the same format."""
+    """Return a metric's value, then any cross-validated value and interval, in one format."""
     numbers = presentation.numbers
     if intervals is None:
         return numbers.cells([value], metric.form)
+    values = [value]
+    if intervals.cross_validated:
+        values.append(intervals.cross_validated.measured.values.get(metric.key, math.nan))
     bounds = intervals.bounds.get(metric.key, ())
-    text, *limits = numbers.row([value, *bounds], metric.form)
-    interval = Cell(presentation.interval(*limits), value) if limits else BLANK
-    return [numbers.cell(value, text), interval]
+    texts = numbers.row([*values, *bounds], metric.form)
+    cells = [numbers.cell(value, texts[0])]
+    if intervals.cross_validated:
+        cells.append(BLANK if math.isnan(values[1]) else numbers.cell(values[1], texts[1]))
+    if not bounds:
+        return [*cells, BLANK]
+    return [*cells, Cell(presentation.interval(*texts[-2:]), values[-1])]
 
 
 def metrics_table(
@@ -111,7 +118,7 @@ def metrics_table(
     presentation: Presentation,
     caption: str,
 ) -> TablePart:
-    """Return the table of one model's metrics, with their bootstrap intervals if it has them."""
+    """Return the table of one model's metrics, with their intervals if it has them."""
     rows = []
     for metric in metrics:
         cells = _value_cells(metric, measured.values[metric.key], intervals, presentation)
@@ -119,29 +126,11 @@ def metrics_table(
     titles = [Cell("Metric"), model_cell("Value", fit)]
     notes = on_metrics(fit, measured, presentation.labels)
     if intervals:
-        titles.append(Cell(presentation.numbers.format("{:g}% CI", 100 * intervals.level)))
-        notes += _bootstrap_notes(intervals)
+        if intervals.cross_validated:
+            titles = [Cell("Metric"), model_cell("In sample", fit), Cell("Cross-validated")]
+        titles.append(Cell(presentation.numbers.format("{:g}% CI", 100 * intervals.request.level)))
+        notes += interval_notes(intervals, metrics)
     return TablePart([Row(titles)], [grouped(metrics, rows)], caption, notes)
-
-
-def _bootstrap_notes(intervals: Intervals) -> list[str]:
-    """Say how the intervals were made, and what they leave out."""
-    dependence = intervals.dependence
-    resampled = "rows"
-    if dependence:
-        kind = "whole groups" if dependence.clusters else "consecutive stretches"
-        resampled = f"{kind} ({dependence.units:,.0f} of them)"
-    notes = [
-        f"Intervals are {100 * intervals.level:g}% percentile intervals from "
-        f"{intervals.resamples:,} bootstrap resamples of {resampled} (seed {intervals.seed}). Each "
-        "row keeps its observed and predicted value: the model is not refitted, so they omit the "
-        "uncertainty of its estimates."
-    ]
-    if dependence.units < thresholds.FEW_CLUSTERS:
-        notes.append("With so few, they are too narrow.")
-    for label, count in intervals.undefined.items():
-        notes.append(f"{label} was undefined in {counted(count, 'resample')}, left out here.")
-    return notes
 
 
 def definitions(
