@@ -144,3 +144,25 @@ def test_a_report_cross_validates_a_logged_response_in_its_original_units():
     expected = np.exp(log_rmse(pd.concat(errors)))
     report = smr.report(models, sections=["metrics"], metrics=["rmse"], ci=0.95, groups="school")
     assert f"{expected:.3f}[" in words(report)
+
+
+def test_a_median_is_jackknifed_over_ten_large_blocks():
+    result = ols("y ~ x", D)
+    errors = (NEW.y - result.predict(NEW)).abs()
+    pairs = NEW.index // 2
+    replicates = [np.log(errors[pairs % 10 != block].median()) for block in range(10)]
+    evaluation = smr.evaluate(result, "median_ae", data=NEW, ci=0.95, groups=pairs)
+    expected = np.exp(jackknife(np.log(errors.median()), replicates))
+    assert limits(evaluation, "median_ae") == pytest.approx(expected)
+
+
+def test_crossed_clusters_add_their_variances():
+    data = D.assign(firm=D.index % 10, year=D.index // 20)
+    ways = data[["firm", "year"]].to_numpy()
+    result = ols("y ~ x", data, cov_type="cluster", cov_kwds={"groups": ways})
+    new = NEW.assign(firm=data.firm, year=data.year)
+    errors = result.predict(new) - new.y
+    sems = [stats.sem(errors.groupby(way).mean()) for way in ways.T]
+    expected = stats.t.interval(0.95, 9, errors.mean(), np.hypot(*sems))
+    evaluation = smr.evaluate(result, "bias", data=new, ci=0.95)
+    assert limits(evaluation, "bias") == pytest.approx(expected)
