@@ -9,7 +9,7 @@ import numpy as np
 
 from smreport.comparison.comparability import Apart, Comparability
 from smreport.comparison.likelihood_sets import same_weights
-from smreport.comparison.nested import NestedTest, nested_tests, tests_agree
+from smreport.comparison.nested import Kind, NestedTest, nested_tests, tests_agree
 from smreport.comparison.sets import Member
 from smreport.errors import OptionError
 from smreport.estimates.dispersion import overdispersion
@@ -25,6 +25,7 @@ from smreport.metrics.likelihood import (
     with_dispersion,
 )
 from smreport.model import thresholds
+from smreport.model.capabilities import Variances
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 from smreport.model.thresholds import Grade
@@ -78,6 +79,7 @@ class Ranking:
     doubts: dict[str, Topic]  # why a criterion is not graded
     dispersion: float | None  # the one that QAIC or QIC uses for every model
     needs_tests: bool  # its criterion cannot name the best model unless the tests agree
+    heeds_tests: bool  # it can, unless one of them contradicts it
 
     @property
     def order(self) -> list[str]:
@@ -96,7 +98,15 @@ class Ranking:
             return None
         if self.needs_tests and not tests_agree(order[0], order, self.tests):
             return None
-        return order[0]
+        return None if self.is_contradicted else order[0]
+
+    @property
+    def is_contradicted(self) -> bool:
+        """Whether a test that allows for more than the likelihood does denies the lowest model."""
+        if not (self.heeds_tests and self.order):
+            return False
+        robust_tests = [test for test in self.tests if test.test in (Kind.WALD, Kind.WALD_F)]
+        return not tests_agree(self.order[0], self.order[:1], robust_tests)
 
 
 def _ascending_values(members: Sequence[Member], key: str) -> dict[str, float]:
@@ -203,7 +213,9 @@ def _rank(members: Sequence[Member], asked: str | None) -> Ranking:
     else:
         criterion = "aic"
     needs_tests = asked is None and shared_doubt in DEPENDENT
-    return Ranking(members, criterion, standings, doubts, dispersion, needs_tests)
+    is_mixed = largest.find(Variances) is not None
+    heeds_tests = asked is None and (is_mixed or shared_doubt is Topic.UNGRADED_HETEROSCEDASTIC)
+    return Ranking(members, criterion, standings, doubts, dispersion, needs_tests, heeds_tests)
 
 
 class Rankings(Comparability):

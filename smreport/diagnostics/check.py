@@ -148,6 +148,7 @@ def judge(
     effect: float,
     *,
     large: bool,
+    level: float = thresholds.SIGNIFICANCE,
     handled: object = False,
     rows: tuple[int, ...] = (),
     variant: Variant = Variant.USUAL,
@@ -162,7 +163,7 @@ def judge(
     result = CheckResult(
         Verdict.OK, float(statistic), float(p_value), float(effect), variant=variant
     )
-    if p_value >= thresholds.SIGNIFICANCE:
+    if p_value >= level:
         return result
     result = replace(result, rows=rows, values=values)
     if not large:

@@ -49,6 +49,7 @@ def _judge_dispersion(
         test.p_value,
         test.ratio,
         large=test.is_overdispersed or is_far_below,
+        level=thresholds.TEST_LEVEL if test.is_overdispersed else thresholds.SIGNIFICANCE,
         handled=handled,
         has_alpha=has_alpha,
         is_glm=is_glm,

@@ -45,8 +45,11 @@ class DispersionTest:
 
     @property
     def is_overdispersed(self) -> bool:
-        """Whether the ratio is both large enough to matter and significant."""
-        return self.ratio >= thresholds.OVERDISPERSION and self.p_value < thresholds.SIGNIFICANCE
+        """Whether the ratio is both large enough to matter and significant.
+
+        The level is laxer than other checks', as a miss leaves every test of the fit too liberal.
+        """
+        return self.ratio >= thresholds.OVERDISPERSION and self.p_value < thresholds.TEST_LEVEL
 
     @property
     def _count(self) -> float:

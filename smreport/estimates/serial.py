@@ -4,7 +4,6 @@ import numpy as np
 
 from smreport.estimates.estimates import Estimates
 from smreport.estimates.wald import Method, Reference
-from smreport.model import thresholds
 from smreport.numerics.arrays import Array, floats
 from smreport.numerics.clusters import summing_matrix
 
@@ -36,14 +35,13 @@ def serial_reference(hypothesis: Estimates) -> Reference:
     bandwidth = dependence.lags + 1
     wishart_df = 1.5 * periods / bandwidth
     df = wishart_df - restrictions + 1
-    if df <= 0:
+    if df <= 0 or bandwidth >= periods:
         return Reference.withheld(restrictions, Method.FEW_UNITS)
     correlation = _score_autocorrelation(hypothesis)
-    # An autocorrelation that chance could have produced is no reason to withhold a test.
-    correlation = max(correlation - thresholds.CHANCE_AUTOCORRELATION / np.sqrt(periods), 0)
     lags = np.arange(1, bandwidth)
     reached = 1 + 2 * (1 - lags / bandwidth) @ correlation**lags
     coverage = reached * (1 - correlation) / (1 + correlation)
+    coverage *= 1 - bandwidth / periods  # the scores are centred, as they sum to zero
     scale = wishart_df / df
     covariance = floats(hypothesis.covariance * scale / coverage)
     return Reference(covariance, float(df), own_variance=float(coverage / scale))

@@ -53,7 +53,6 @@ VARIANCE_INFLATION = 1.5  # of a robust variance over the classical one
 LIBERAL_RATE = 0.075  # a 5% test that is expected to reject more often is corrected
 UNSOUND_RATE = 0.1  # and from here on it is withheld, if it has no correction
 AMPLE_UNITS, UNITS_PER_COLUMN = 100, 10  # with both, a robust test needs no closer look
-CHANCE_AUTOCORRELATION = 1  # standard errors, taken off the scores' before a HAC test is judged
 GROUPS_FOR_VARIANCES = 10  # for a likelihood-ratio test of random effects
 EVENTS_PER_PARAMETER = 8  # or rows, for any other likelihood-ratio test
 FEWEST_CLUSTERS, FEW_CLUSTERS = 10, 30  # for any conclusion, and for intervals to be trusted

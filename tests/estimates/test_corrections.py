@@ -241,3 +241,14 @@ def test_one_restriction_has_one_corrected_test_however_it_is_asked_for():
     slope = coefficients(read(fatalities("pyfixest", "beertax")))[0]
     test = wald_test(slope.combined(np.array([[-3.0]])))
     assert test.p_value == pytest.approx(2 * stats.t.sf(0.63998 / 0.375102, 7.40479), rel=1e-4)
+
+
+def test_a_corrected_test_keeps_a_noise_model_from_being_best():
+    data = from_r("nlme", "Orthodont").query("Subject.str[1:] <= '04'")
+    models = [
+        quiet(smf.mixedlm(f"distance ~ age{more}", data, groups="Subject").fit, reml=False)
+        for more in ("", " + Sex")
+    ]
+    assert models[1].aic < models[0].aic  # but lmerTest's p for Sex is 0.12
+    assert smr.compare(models).best is None
+    assert smr.compare(models, criterion="aic").best == "(2)"

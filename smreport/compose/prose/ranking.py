@@ -106,7 +106,7 @@ def _sentences(ranking: Ranking, asked: str | None, presentation: Presentation) 
             ranking.dispersion,
         )
     yield _verdict(ranking, presentation)
-    if ranking.needs_tests:
+    if ranking.needs_tests or ranking.is_contradicted:
         yield from _tests_of_lowest(ranking, presentation)
     else:
         yield from _disagreement(ranking)

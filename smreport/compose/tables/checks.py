@@ -48,10 +48,12 @@ def _notes(
     fits: Mapping[str, Fit], findings: Mapping[str, CheckResults], presentation: Presentation
 ) -> list[str]:
     """Return the rule for a problem, then each model's cautions, tests, problems and remedies."""
-    rule = presentation.numbers.format(
-        "A test is a problem only if p < {:g} and the departure is large enough to matter, by "
-        "rules of thumb.",
-        thresholds.SIGNIFICANCE,
+    level = presentation.numbers.format("p < {:g}", thresholds.SIGNIFICANCE)
+    if any(check.key == "overdispersion" for results in findings.values() for check, _ in results):
+        level += presentation.numbers.format(" ({:g} for overdispersion)", thresholds.TEST_LEVEL)
+    rule = (
+        f"A test is a problem only if {level} and the departure is large enough to matter, by "
+        "rules of thumb."
     )
     notes_by_model = {}
     for name, fit in fits.items():

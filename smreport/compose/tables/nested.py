@@ -56,7 +56,7 @@ def _kind_cell(test: NestedTest) -> Cell:
 def _df_cell(test: NestedTest, presentation: Presentation) -> Cell:
     """Give the degrees of freedom: "2" for a χ² test, or "2 and 47" for an F test."""
     known = [df for df in (test.df, test.df_resid) if not math.isnan(df)]
-    return Cell(" and ".join(presentation.numbers.one(round(df, 1), "count") for df in known))
+    return Cell(" and ".join(presentation.numbers.format("{:,.10g}", round(df, 1)) for df in known))
 
 
 def tests_table(rankings: Rankings, presentation: Presentation) -> TablePart:
