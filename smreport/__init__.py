@@ -7,6 +7,7 @@ from smreport.api.verbs.cross_validate import CrossValidation, cross_validate
 from smreport.api.verbs.describe import Description, describe
 from smreport.api.verbs.diagnose import Diagnosis, diagnose
 from smreport.api.verbs.evaluate import Evaluation, evaluate
+from smreport.api.verbs.pool import Pooled, pool
 from smreport.api.verbs.report import Report, report
 from smreport.api.verbs.select import Selection, select
 from smreport.api.verbs.table import Table, table
@@ -44,6 +45,7 @@ __all__ = [
     "Markup",
     "Metric",
     "OptionError",
+    "Pooled",
     "Predictions",
     "Report",
     "SaveError",
@@ -59,6 +61,7 @@ __all__ = [
     "describe",
     "diagnose",
     "evaluate",
+    "pool",
     "register",
     "report",
     "select",

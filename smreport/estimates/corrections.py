@@ -1,6 +1,8 @@
 """Chooses the test of a hypothesis: the fit's own where it is sound, and else one that is."""
 
 import math
+from dataclasses import replace
+from statistics import harmonic_mean
 
 import numpy as np
 
@@ -77,19 +79,40 @@ def _for_weak_instruments(hypothesis: Estimates) -> Reference | None:
 
 
 def _barnard_rubin(hypothesis: Estimates, imputed: Imputed) -> Reference | None:
-    """Return Barnard and Rubin's (1999) df, from the mean share of variance that is imputed."""
-    between = hypothesis.fit.parameters.between
-    if between is None or not np.isfinite(hypothesis.covariance).all():
+    """Return Barnard and Rubin's (1999) df, from the mean share of variance that is imputed.
+
+    Where the fits to the imputed sets need a correction, their corrected tests are pooled.
+    """
+    fit = hypothesis.fit
+    if fit.parameters.between is None or not np.isfinite(hypothesis.covariance).all():
         return None
     restrictions = len(hypothesis.values)
-    jacobian = hypothesis.jacobian
-    shares = np.linalg.pinv(hypothesis.covariance) @ jacobian @ between @ jacobian.T
+    between = hypothesis.jacobian @ fit.parameters.between @ hypothesis.jacobian.T
+    covariance = hypothesis.covariance
+    complete = imputed.df_complete
+    method = Method.BARNARD_RUBIN
+
+    tests = [choose_test(replace(hypothesis, fit=analysis)) for analysis in fit.analyses]
+    for test in tests:
+        if test.method.is_withheld:
+            return test
+        if test.method is Method.ANDERSON_RUBIN:  # it has no variance to pool
+            return Reference.withheld(restrictions, Method.WEAK_INSTRUMENTS)
+    if any(test.method.is_correction for test in tests):
+        covariance = np.mean([test.covariance for test in tests], axis=0) + between
+        complete = harmonic_mean([min(test.df, complete) for test in tests])
+        method = Method.POOLED_CORRECTION
+
+    errors = np.sqrt(covariance.diagonal())
+    units = np.outer(errors, errors)  # so that the inverse does not depend on them
+    if not units.all():
+        return None
+    shares = np.linalg.pinv(covariance / units) @ (between / units)
     missing = max(np.trace(shares) / restrictions, 1e-4)  # the floor is that of R's mice
     inverse_df = missing**2 / (restrictions * (imputed.sets - 1))
-    complete = imputed.df_complete
     if math.isfinite(complete):
         inverse_df += (complete + 3) / ((complete + 1) * complete * (1 - missing))
-    return Reference(hypothesis.covariance, float(1 / inverse_df), Method.BARNARD_RUBIN)
+    return Reference(covariance, float(1 / inverse_df), method)
 
 
 def _for_few_units(hypothesis: Estimates, df: float) -> Reference | None:

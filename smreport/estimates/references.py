@@ -15,6 +15,7 @@ from smreport.model.fit import Fit
 
 def stand_ins(fit: Fit) -> dict[str, Factor]:
     """Return, by the code of each factor whose reference is empty, its first level with rows."""
+    fit = fit.representative
     if not fit.parameters.aliasing or not fit.predictor:
         return {}
     fitted = fit.predictor().fitted_data(fit.used)

@@ -22,6 +22,7 @@ class Method(Enum):
     SATTERTHWAITE = auto()
     DISPERSION = auto()
     BARNARD_RUBIN = auto()
+    POOLED_CORRECTION = auto()  # Barnard and Rubin's, of tests that were corrected already
     ANDERSON_RUBIN = auto()
     # No sound test exists
     ONE_CLUSTER = auto()

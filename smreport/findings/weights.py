@@ -23,6 +23,7 @@ def _variable(fit: Fit, weights: Array) -> str | None:
 
 def weights_of(fit: Fit) -> list[Weights]:
     """Return the weights that the user gave. A binomial's trials are not among them."""
+    fit = fit.representative
     specification = fit.specification
     if not fit.predictions and specification.weights_kind is not None:
         return [Weights(specification.weights_kind, name) for name in specification.weight_names]

@@ -113,6 +113,7 @@ class Fit:
     notes: Sequence[Note | str] = ()
     inference: InferenceChoice = "auto"
     result: Any = None  # the library's own, where smreport has refitted the model
+    analyses: Sequence[Fit] = ()  # of a pooled fit: that of each imputed data set
 
     predictions: Predictions | Absent = field(default_factory=Absent)
     likelihood: Likelihood | Absent = field(default_factory=Absent)
@@ -167,9 +168,16 @@ class Fit:
         given = self.coefficients()
         return given if isinstance(given, Parameters) else parameters_of(given)
 
+    @property
+    def representative(self) -> Fit:
+        """The fit whose data show the terms and their levels: if this is pooled, its first."""
+        return self.analyses[0] if self.analyses else self
+
     @cached_property
     def terms(self) -> Terms:
         """The terms of the main equation."""
+        if self.analyses:
+            return self.representative.terms
         if self.predictor:
             return self.predictor().main_terms
         main = self.parameters.main

@@ -1,5 +1,6 @@
 """What a reader or an author should know about some numbers. `compose` puts it into words."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -41,6 +42,8 @@ class Topic(Enum):
     QIC_DISPERSION = auto()
     # What smreport did
     REFITTED = auto()
+    UNEQUAL_IMPUTED_SETS = auto()
+    NOTHING_IMPUTED = auto()
     SCALE_COUNTED = auto()
     ALPHA_COUNTED = auto()
     HELD_OUT = auto()
@@ -85,3 +88,20 @@ class Note(NamedTuple):
     topic: Topic
     values: tuple[Any, ...] = ()
     metrics: tuple[str, ...] = ()  # it is shown only beside these; with none, always
+
+
+_ONLY_ON_METRICS = {
+    Topic.CONDITIONAL_LIKELIHOOD,
+    Topic.RANDOM_EFFECTS_PREDICT,
+    Topic.ONE_STEP_AHEAD,
+    Topic.RESTRICTED_LIKELIHOOD,
+}
+
+
+def on_estimates(notes: Iterable[Note | str]) -> list[Note | str]:
+    """Keep the notes that matter where no likelihood or measure of error is shown."""
+    return [
+        note
+        for note in notes
+        if isinstance(note, str) or not (note.metrics or note.topic in _ONLY_ON_METRICS)
+    ]

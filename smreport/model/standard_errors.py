@@ -42,6 +42,7 @@ class Errors:
     variant: str = ""  # the library's code for it, such as HC3 or CRV3
     lags: float | None = None  # or the bandwidth of a kernel that weights every lag
     kernel: Kernel = Kernel.BARTLETT
+    pooled_from: Errors | None = None  # those of each imputed data set, if they are robust
 
 
 def robust(variant: str = "") -> Errors:

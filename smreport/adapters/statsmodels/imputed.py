@@ -7,20 +7,19 @@ import numpy as np
 from statsmodels.discrete.truncated_model import HurdleCountModel
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
-from smreport.adapters.registry import register
+from smreport.adapters.registry import read, register
 from smreport.adapters.statsmodels.counts import name_hurdle_columns
 from smreport.adapters.statsmodels.cox import has_efron_ties, strata_of
 from smreport.adapters.statsmodels.distributions import RATIOS, cdf_name, family_of, link_of_model
 from smreport.adapters.statsmodels.source import Source
 from smreport.errors import UnsoundFitError
-from smreport.model.capabilities import Absent, Imputed
+from smreport.estimates.pooling import pool_fits, pooled_fit
 from smreport.model.fit import Fit, Specification
 from smreport.model.notes import Note, Topic
 from smreport.model.parameters import Equation, Meaning, Parameters, Ratio
 from smreport.model.standard_errors import ErrorKind, Errors
-from smreport.numerics.arrays import Array, floats, is_binary
+from smreport.numerics.arrays import floats, is_binary
 
-POOLED = Absent("its estimates are pooled over imputed data sets")
 _RATIOS_OF_CLASSES = {  # those that have no link; by name, to spare their imports
     "PHReg": Ratio.HAZARD,
     "ConditionalLogit": Ratio.ODDS,
@@ -39,19 +38,17 @@ def read_mice(result: Any) -> Fit:
             "This MICE object was fitted again, so it no longer has this result's imputations. "
             "Pass its latest result."
         )
-    return _read(result, analyses[-1].model, len(analyses), floats(result.frac_miss_info))
+    # MICE imputes in place, so only the last fit's data frame is still as it was fitted.
+    return pool_fits([read(analysis) for analysis in reversed(analyses)])
 
 
 @register("statsmodels.MIResults")
 def read_bayesian(result: Any) -> Fit:
-    return _read(result, result.model, result.mi.nrep, floats(result.fmi))
+    """Read MI's estimates of the main equation, which alone is pooled as it stands.
 
-
-def _read(result: Any, model: Any, imputations: int, missing_information: Array) -> Fit:
-    """Read the main equation, which alone can be pooled as it stands.
-
-    `model` is the analysis model of the last data set.
+    MI keeps no fits to pool again, but only the analysis model of the last data set.
     """
+    model = result.model
     source = Source(SimpleNamespace(model=model, params=result.params))
     source.first_name = _main_start(model)
     if isinstance(model, HurdleCountModel):
@@ -63,7 +60,7 @@ def _read(result: Any, model: Any, imputations: int, missing_information: Array)
     main = slice(source.first_name, source.first_name + source.size)
     covariance = floats(result.normalized_cov_params)[main, main] * result.scale
     # The result keeps only the diagonal of the between-imputation part, as a share of the whole.
-    roots = np.sqrt(missing_information[main])
+    roots = np.sqrt(floats(result.fmi)[main])
     parameters = Parameters(
         source.params[main],
         covariance,
@@ -74,21 +71,17 @@ def _read(result: Any, model: Any, imputations: int, missing_information: Array)
     if len(source.params) > source.size:
         notes.append(Note(Topic.MAIN_EQUATION_ONLY))
     response, event = source.response
-    details = (("Imputations", f"{imputations:,}"),)
-    return Fit(
-        estimator=f"Pooled {type(model).__name__}",
+    return pooled_fit(
+        type(model).__name__,
+        parameters,
+        sets=result.mi.nrep,
+        df_complete=len(source.y) - source.size,
         response=response,
-        coefficients=lambda: parameters,
         n=len(source.y),
         errors=Errors(ErrorKind.RUBIN),
-        specification=Specification(source.formula, event, details, strata=strata),
+        specification=Specification(source.formula, event, strata=strata),
         notes=notes,
-        extras=[
-            Imputed(
-                imputations, float(missing_information[main].max()), len(source.y) - source.size
-            )
-        ],
-    ).lacking_the_rest(POOLED)
+    )
 
 
 def _check_cox_errors(model: Any) -> None:

@@ -94,7 +94,8 @@ def frame_of(options: PresentationOptions) -> Frame:
 
 def data_frames(fits: Iterable[Fit]) -> list[Any]:
     """Return the data frames behind the fits, where they are known."""
-    return [fit.rows.frame for fit in fits if fit.rows]
+    rows = (fit.representative.rows for fit in fits)
+    return [each.frame for each in rows if each]
 
 
 def unused_labels(presentation: Presentation, frames: Iterable[Any]) -> list[str]:

@@ -16,6 +16,8 @@ _CORRECTIONS = {
     "freedom",
     Method.DISPERSION: "allow for overdispersion, as in a quasi-likelihood fit",
     Method.BARNARD_RUBIN: "have Barnard and Rubin's (1999) degrees of freedom",
+    Method.POOLED_CORRECTION: "have Barnard and Rubin's (1999) degrees of freedom and, where "
+    "needed, allow for few clusters or overdispersion in each imputed data set",
     Method.ANDERSON_RUBIN: "are Anderson and Rubin's (1949), which hold with weak instruments",
 }
 _REASONS = {
@@ -48,5 +50,7 @@ def correction_sentence(method: Method, subject: str = "Tests and intervals") ->
 def correction_notes(methods: Iterable[Method], subject: str = "Tests and intervals") -> list[str]:
     """Return the one note that explains the mark, if any of these tests has it."""
     used = set(methods) - {Method.OWN}
+    if Method.POOLED_CORRECTION in used:
+        used.discard(Method.BARNARD_RUBIN)  # the other's sentence covers it
     sentences = [correction_sentence(method, subject) for method in Method if method in used]
     return [Keyed(" ".join([CORRECTED, *sentences]))] if sentences else []

@@ -69,6 +69,8 @@ _FOR_READER = {
     Topic.QIC_PENALTY: "QIC weights its penalty by the variance function, which statsmodels omits.",
     Topic.QIC_DISPERSION: "QIC is at the estimated dispersion, {:.3g}.",
     Topic.REFITTED: "Refitted on the {:,} rows that all the models share.",
+    Topic.UNEQUAL_IMPUTED_SETS: "The imputed data sets have from {:,.0f} to {:,.0f} observations, "
+    "and N is their mean.",
     Topic.SCALE_COUNTED: "The residual variance is counted as a parameter, as R counts it.",
     Topic.ALPHA_COUNTED: "α is counted as a parameter, as it may have been chosen from the data.",
     Topic.CHOSEN_BY_SEARCH: "The terms were chosen by a search of the same data.",
@@ -118,6 +120,8 @@ _FOR_AUTHOR = {
     Topic.IGNORED_ARGUMENT: "{} ignores {}, so the fit and its metrics do too.",
     Topic.UNUSED_SHIFT: "The model was fitted with no {}, so the one given is not used.",
     Topic.NO_HELD_OUT_WEIGHTS: "Pass weights= to weight the held-out rows too.",
+    Topic.NOTHING_IMPUTED: "The pooled fits are identical. Check that each was fitted to its own "
+    "imputed data set.",
     Topic.REML_AGAINST_ML: _USE_ML,
     Topic.OTHER_FIXED_EFFECTS: _USE_ML,
     Topic.OTHER_START: "Give AutoReg models the same hold_back=, and ARIMA models the same "

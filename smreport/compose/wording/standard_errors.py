@@ -38,6 +38,8 @@ def errors_phrase(errors: Errors) -> str:
         is_acronym = errors.kind[:2].isupper()
         return errors.kind if is_acronym else errors.kind[:1].lower() + errors.kind[1:]
     name = _NAMES[errors.kind]
+    if errors.pooled_from:
+        return f"{name}, and {errors_phrase(errors.pooled_from)}"
     if errors.variant and errors.kind is ErrorKind.CLUSTERED:
         return f"{errors.variant} and {name}"
     if errors.kind is ErrorKind.HUBER:
