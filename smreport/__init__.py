@@ -7,6 +7,7 @@ from smreport.api.verbs.cross_validate import CrossValidation, cross_validate
 from smreport.api.verbs.describe import Description, describe
 from smreport.api.verbs.diagnose import Diagnosis, diagnose
 from smreport.api.verbs.evaluate import Evaluation, evaluate
+from smreport.api.verbs.hypotheses import Hypotheses, hypotheses
 from smreport.api.verbs.pool import Pooled, pool
 from smreport.api.verbs.report import Report, report
 from smreport.api.verbs.select import Selection, select
@@ -41,6 +42,7 @@ __all__ = [
     "Errors",
     "Evaluation",
     "Fit",
+    "Hypotheses",
     "Likelihood",
     "Markup",
     "Metric",
@@ -61,6 +63,7 @@ __all__ = [
     "describe",
     "diagnose",
     "evaluate",
+    "hypotheses",
     "pool",
     "register",
     "report",

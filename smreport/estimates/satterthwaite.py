@@ -34,7 +34,8 @@ class Satterthwaite:
     def reference(self, hypothesis: Estimates) -> Reference | None:
         """Return the test of some fixed effects, with Fai and Cornelius's (1996) df for several."""
         contrasts = hypothesis.jacobian[:, : len(self.covariance)]
-        if not contrasts.any():
+        involves_variances = hypothesis.jacobian[:, len(self.covariance) :].any()
+        if involves_variances or not contrasts.any():
             return None
         covariance = contrasts @ self.covariance @ contrasts.T
         independent = np.linalg.eigh(covariance).eigenvectors.T @ contrasts
