@@ -1,6 +1,7 @@
 """Fit metrics, model comparison and journal-ready reports for statsmodels."""
 
 from smreport.adapters import register
+from smreport.api.verbs.anova import Anova, anova
 from smreport.api.verbs.combine import Combination, combine
 from smreport.api.verbs.compare import Comparison, compare
 from smreport.api.verbs.cross_validate import CrossValidation, cross_validate
@@ -32,6 +33,7 @@ from smreport.model.standard_errors import Errors
 __all__ = [
     "METRICS",
     "STYLES",
+    "Anova",
     "Coefficients",
     "Combination",
     "Comparison",
@@ -57,6 +59,7 @@ __all__ = [
     "Table",
     "UnsoundFitError",
     "UnsupportedModelError",
+    "anova",
     "combine",
     "compare",
     "cross_validate",

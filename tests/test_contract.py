@@ -86,8 +86,29 @@ def test_no_verb_changes_the_result(name):
     )
     for option in ("joint", "crude", "standardize", "marginal_effects") if name in OTHERS else ():
         attempt(partial(smr.table, result, **{option: True}))
+    term = smr.table(result).to_frame().query("equation == equation.iloc[0]").iloc[-1]
+    coefficient = f"{term.equation}: {term.term}" if " against " in term.equation else term.term
+    for output in (
+        attempt(partial(smr.hypotheses, result, f"`{coefficient}` = 0")),
+        attempt(partial(smr.anova, result, kind=3)),
+        None if name in ("mice", "mi") else attempt(partial(smr.pool, [result, result])),
+    ):
+        assert (output is None) == name.startswith("lasso") or name in ("mice", "mi")
+        text += words(output) if output else ""
     assert not re.search(r"\bnan\b", text)
     assert state(result) == before
+
+
+@pytest.mark.parametrize("name", [n for n in MODELS | OTHERS if not n.startswith("lasso")])
+def test_a_term_of_one_column_has_one_p_value_in_every_verb(name):
+    table = smr.table(fitted(name)).to_frame().drop_duplicates("term", keep=False)
+    terms = smr.anova(fitted(name)).to_frame()
+    for row in table.itertuples():
+        tested = smr.hypotheses(fitted(name), f"`{row.term}`").to_frame().iloc[0]
+        assert tested.estimate == pytest.approx(row.estimate)
+        if row.term in terms.index:
+            p_values = [tested.p_value, terms.p_value[row.term]]
+            assert p_values == pytest.approx([row.p_value] * 2, nan_ok=True)
 
 
 def own_estimates(result):

@@ -35,12 +35,15 @@ def test_examples(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "module",
     [
+        "anova",
         "combine",
         "compare",
         "cross_validate",
         "describe",
         "diagnose",
         "evaluate",
+        "hypotheses",
+        "pool",
         "report",
         "select",
         "table",

@@ -28,6 +28,7 @@ class Style:
     metrics: tuple[str, ...] | None = None
     usual_metrics: tuple[str, ...] | None = None  # of those that suit the models, only these
     italic_captions: bool = False
+    both_df: bool = False  # beside each F of an ANOVA, even if the residual row has the second
     words: Mapping[str, str] = field(default_factory=dict)  # for headings and metric labels
 
     def word(self, usual: str) -> str:
@@ -57,9 +58,11 @@ STYLES = {
         layout="beside",
         no_leading_zero=("p", "unitless"),
         italic_captions=True,
+        both_df=True,
         words={
             **{symbol: Italic(symbol) for symbol in ("SE", "p", "t", "z", "N", "n", "F", "SD")},
             "Mean": Italic("M"),
+            "Sum of squares": Italic("SS"),
             "Median": Italic("Mdn"),
             "ΔF": spans("Δ", Italic("F")),
             "Estimate": Italic("B"),

@@ -76,6 +76,15 @@ def type_two_test(coefficients: Estimates, term: Term, terms: Iterable[Term]) ->
     return wald_test(together.combined(uncorrelated / errors[n_higher:]))
 
 
+def require_joint_covariance(coefficients: Estimates, request: str) -> None:
+    """Refuse to test coefficients together if only their standard errors are known."""
+    if np.isnan(coefficients.covariance).any() and np.isfinite(coefficients.std_errors).all():
+        raise UnsupportedModelError(
+            f"{request} does not apply to this model, because its adapter gives only standard "
+            "errors. Give its Coefficients their covariance= too."
+        )
+
+
 def term_tests(coefficients: Estimates) -> dict[str, WaldTest]:
     """Return the Type II test of each term that has several columns, by the term's name."""
     terms = Terms(coefficients.labels).by_name
@@ -83,12 +92,7 @@ def term_tests(coefficients: Estimates) -> dict[str, WaldTest]:
     for name, term in terms.items():
         if len(term.places) < 2:
             continue
-        columns = coefficients.take(term.places)
-        if np.isnan(columns.covariance).any() and np.isfinite(columns.std_errors).all():
-            raise UnsupportedModelError(
-                "joint does not apply to this model, because its adapter gives only standard "
-                "errors. Give its Coefficients their covariance= too."
-            )
+        require_joint_covariance(coefficients.take(term.places), "joint")
         if test := type_two_test(coefficients, term, terms.values()):
             tests[name] = test
     return tests
