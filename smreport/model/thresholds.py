@@ -56,7 +56,7 @@ AMPLE_UNITS = 100  # effective clusters or rows, with which a robust test needs 
 UNITS_PER_COLUMN = 10  # provided that there are also so many for each column
 GROUPS_FOR_VARIANCES = 10  # for a likelihood-ratio test of random effects
 EVENTS_PER_PARAMETER = 8  # or rows, for any other likelihood-ratio test
-FEWEST_CLUSTERS, FEW_CLUSTERS = 10, 30  # for any conclusion, and for intervals to be trusted
+FEWEST_CLUSTERS = 10  # for a check, a lead in cross-validation or an interval of a metric
 TEST_LEVEL = 0.05
 
 # A check fails only if it is significant and its effect is large enough to matter.

@@ -1,5 +1,7 @@
 """Corrected tests. R's values are from clubSandwich 0.5.8, lmerTest and glm, under R 4.5."""
 
+from dataclasses import replace
+
 import linearmodels as lm
 import numpy as np
 import pandas as pd
@@ -252,3 +254,45 @@ def test_a_corrected_test_keeps_a_noise_model_from_being_best():
     assert models[1].aic < models[0].aic  # but lmerTest's p for Sex is 0.12
     assert smr.compare(models).best is None
     assert smr.compare(models, criterion="aic").best == "(2)"
+
+
+def test_random_slopes_with_missing_days_match_lmertest():
+    data = from_r("lme4", "sleepstudy")
+    number = data.Subject.rank(method="dense")
+    data = data[(number <= 10) & ~((number % 3 == 0) & (data.Days > 6))]
+    model = smf.mixedlm(
+        "Reaction ~ Days + I(Days ** 2)", data, groups="Subject", re_formula="~Days"
+    )
+    slopes = coefficients(replace(read(quiet(model.fit)), inference="corrected"))[0].take([1, 2])
+    assert wald_test(slopes).df_resid == pytest.approx(29.028772, rel=5e-3)
+
+
+def test_two_stage_least_squares_is_corrected_on_its_first_stages_fit():
+    data = DATA.assign(x=DATA.z + DATA.x / 3)
+    model = lm.IV2SLS.from_formula("y ~ 1 + [x ~ z + w]", data)
+    result = model.fit(cov_type="clustered", clusters=data.school)
+    first_stage = sm.add_constant(ols("x ~ z + w", data).fittedvalues)
+    expected = textbook_cr2(first_stage.values, result.resids.values, data.school.values, 1)
+    slope = row(result, "x")
+    assert [slope.estimate / slope.statistic, slope.df] == pytest.approx(expected, rel=1e-4)
+
+
+def test_effects_too_many_to_be_columns_are_allowed_for_closely(monkeypatch):
+    monkeypatch.setattr("smreport.estimates.sandwich.MOST_CELLS", 0)
+    beer = row(fatalities("pyfixest", "beertax"), "beertax")
+    assert beer.estimate / beer.statistic == pytest.approx(0.375102, rel=2e-3)  # clubSandwich
+
+
+def test_hac_errors_need_many_stretches_as_long_as_their_lags():
+
+    result = ols("y ~ w", simulated(60), cov_type="HAC", cov_kwds={"maxlags": 14})
+    assert np.isnan(row(result, "w").p_value)
+
+
+def test_a_joint_test_of_imputations_counts_each_restrictions_imputations():
+    slopes = coefficients(read(fitted("mice")))[0].take([1, 2])
+    between = read(fitted("mice")).parameters.between[1:, 1:]
+    missing = np.trace(np.linalg.solve(slopes.covariance, between)) / 2
+    observed = 49 / 51 * 48 * (1 - missing)
+    expected = 1 / (missing**2 / (2 * (5 - 1)) + 1 / observed)
+    assert wald_test(slopes).df_resid == pytest.approx(expected)

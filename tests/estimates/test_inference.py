@@ -9,7 +9,8 @@ import pyfixest as pf
 import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
-from zoo import F, glm, ols, quiet, simulated
+from statsmodels.tools.numdiff import approx_fprime
+from zoo import F, fitted, glm, ols, quiet, simulated
 
 import smreport as smr
 from smreport.adapters import read
@@ -84,3 +85,43 @@ def test_a_users_adapter_needs_a_covariance_for_joint_tests():
     assert joint_p(Given(np.eye(2))) == pytest.approx(stats.chi2.sf(5, 2))
     with pytest.raises(smr.UnsupportedModelError, match="covariance="):
         joint_p(Given(None))
+
+
+def test_a_robust_test_of_an_offset_is_that_of_its_coefficient():
+    robust = {"cov_type": "HC0"}
+    data = simulated(3000)
+    fixed = glm("count ~ 1", data, F.Poisson(), robust, offset=0.35 * data.x)
+    free = glm("count ~ x", data, F.Poisson(), robust)
+    p_value = smr.compare([fixed, free]).tests.p_value.item()
+    assert p_value == pytest.approx(float(free.t_test("x = 0.35").pvalue))
+
+
+def test_thresholds_have_the_errors_of_the_delta_method():
+    result = fitted("ordered")
+
+    def thresholds(params):
+        return result.model.transform_threshold_params(params)[1:-1]
+
+    jacobian = approx_fprime(result.params.values, thresholds, centered=True)
+    expected = np.sqrt(np.diag(jacobian @ result.cov_params().values @ jacobian.T))
+    frame = smr.table(result).to_frame().query("equation == 'Thresholds'")
+    assert frame.std_error.tolist() == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_variances_interval_is_symmetric_in_the_logarithm():
+    variance = smr.table(fitted("mixed")).to_frame().set_index("term").loc["Var(Intercept)"]
+    margin = stats.norm.ppf(0.975) * variance.std_error / variance.estimate
+    expected = variance.estimate * np.exp([-margin, margin])
+    assert [variance.lower, variance.upper] == pytest.approx(expected)
+
+
+def test_the_conditional_first_stage_f_loses_a_df_for_each_other_predictor():
+    """As Sanderson and Windmeijer (2016) define it: the instruments' F on k − 1 restrictions."""
+    rng = np.random.default_rng(4)
+    data = DATA.assign(a=DATA.x + rng.normal(size=200), b=DATA.z + DATA.x + rng.normal(size=200))
+    result = lm.IV2SLS.from_formula("y ~ 1 + [a + b ~ x + z + w]", data).fit(cov_type="unadjusted")
+    expected = []
+    for target, other in ("ab", "ba"):
+        left = lm.IV2SLS.from_formula(f"{target} ~ 1 + [{other} ~ x + z + w]", data).fit().resids
+        expected.append(ols("left ~ x + z + w", data.assign(left=left)).fvalue * 3 / 2)
+    assert smr.evaluate(result)["first_stage_f"] == pytest.approx(min(expected))
