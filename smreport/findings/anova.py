@@ -90,12 +90,18 @@ class _Tester:
 
     @cached_property
     def _codings(self) -> dict[str, Coding]:
-        """The coding of each factor. A 0/1 variable counts as one."""
+        """The coding of each factor whose levels are averaged. A 0/1 variable counts as one."""
         fit = self.together.fit
+        averaged = set()
+        for term in self.terms.values():
+            codes = [factor.code for factor in self.factors(term)]
+            if len(codes) > 1 or self._holds_constant(term):
+                averaged.update(codes)
         parts: dict[str, dict[str, Factor]] = {}
         for column in self.columns:
             for factor in column.factors:
-                parts.setdefault(factor.code, {})[factor.part] = factor
+                if factor.code in averaged:
+                    parts.setdefault(factor.code, {})[factor.part] = factor
         codings: dict[str, Coding] = {}
         for code, factors in parts.items():
             first = next(iter(factors.values()))

@@ -111,3 +111,8 @@ def test_what_cannot_be_tested_is_refused():
         smr.anova(fitted("ols"), kind=1)
     with pytest.raises(smr.UnsupportedModelError, match="no terms"):
         smr.anova(ols("murder ~ 1"))
+
+
+def test_a_product_written_as_one_column_is_not_passed_off_as_averaged():
+    result = ols("bwt ~ smoke + ui + I(smoke * ui)", BIRTHS)
+    assert "smoke where smoke × ui = 0" in words(smr.anova(result, kind=3))
