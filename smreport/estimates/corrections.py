@@ -9,6 +9,7 @@ import numpy as np
 from smreport.estimates.dispersion import dispersion_test, ignored_dispersion
 from smreport.estimates.estimates import Estimates
 from smreport.estimates.instruments import first_stage
+from smreport.estimates.pooled_tests import pooled_test
 from smreport.estimates.sandwich import sandwiches
 from smreport.estimates.satterthwaite import satterthwaite
 from smreport.estimates.serial import serial_reference
@@ -19,6 +20,7 @@ from smreport.model import thresholds
 from smreport.model.capabilities import Deviance, Imputed, Searched
 from smreport.model.fit import Fit
 from smreport.numerics.arrays import Mask
+from smreport.numerics.basis import clearly_definite
 
 
 def _estimates_scale(fit: Fit) -> bool:
@@ -78,18 +80,14 @@ def _for_weak_instruments(hypothesis: Estimates) -> Reference | None:
     return Reference.withheld(len(hypothesis.values), Method.WEAK_INSTRUMENTS)
 
 
-def _barnard_rubin(hypothesis: Estimates, imputed: Imputed) -> Reference | None:
-    """Return Barnard and Rubin's (1999) df, from the mean share of variance that is imputed.
-
-    Where the fits to the imputed sets need a correction, their corrected tests are pooled.
-    """
+def _for_imputations(hypothesis: Estimates, imputed: Imputed) -> Reference | None:
+    """Return the pooled test. If the fits to the imputed sets need corrections, it pools those."""
     fit = hypothesis.fit
-    if fit.parameters.between is None or not np.isfinite(hypothesis.covariance).all():
+    if fit.parameters.between is None or not clearly_definite(hypothesis.covariance, 1e-11):
         return None
-    restrictions = len(hypothesis.values)
     between = hypothesis.jacobian @ fit.parameters.between @ hypothesis.jacobian.T
-    covariance = hypothesis.covariance
-    complete = imputed.df_complete
+    within = hypothesis.covariance - between
+    df_complete = imputed.df_complete
     method = Method.BARNARD_RUBIN
 
     tests = [choose_test(replace(hypothesis, fit=analysis)) for analysis in fit.analyses]
@@ -97,22 +95,18 @@ def _barnard_rubin(hypothesis: Estimates, imputed: Imputed) -> Reference | None:
         if test.method.is_withheld:
             return test
         if test.method is Method.ANDERSON_RUBIN:  # it has no variance to pool
-            return Reference.withheld(restrictions, Method.WEAK_INSTRUMENTS)
+            return Reference.withheld(len(within), Method.WEAK_INSTRUMENTS)
     if any(test.method.is_correction for test in tests):
-        covariance = np.mean([test.covariance for test in tests], axis=0) + between
-        complete = harmonic_mean([min(test.df, complete) for test in tests])
+        within = np.mean([test.covariance for test in tests], axis=0)
+        df_complete = harmonic_mean([min(test.df, df_complete) for test in tests])
         method = Method.POOLED_CORRECTION
+    if not clearly_definite(within, 1e-11):
+        return Reference(np.full_like(within, math.nan), math.nan, method)
 
-    errors = np.sqrt(covariance.diagonal())
-    units = np.outer(errors, errors)  # so that the inverse does not depend on them
-    if not units.all():
-        return None
-    shares = np.linalg.pinv(covariance / units) @ (between / units)
-    missing = max(np.trace(shares) / restrictions, 1e-4)  # the floor is that of R's mice
-    inverse_df = missing**2 / (restrictions * (imputed.sets - 1))
-    if math.isfinite(complete):
-        inverse_df += (complete + 3) / ((complete + 1) * complete * (1 - missing))
-    return Reference(covariance, float(1 / inverse_df), method)
+    covariance, df = pooled_test(within, between, imputed.sets, df_complete)
+    if not fit.analyses:  # the total is then the only part that is known exactly
+        covariance = hypothesis.covariance
+    return Reference(covariance, df, method)
 
 
 def _for_few_units(hypothesis: Estimates, df: float) -> Reference | None:
@@ -154,7 +148,7 @@ def _correction(hypothesis: Estimates, df: float) -> Reference | None:
     if fit.find(Searched) is not None:
         return Reference.withheld(len(hypothesis.values), Method.SEARCHED)
     if imputed := fit.find(Imputed):
-        return _barnard_rubin(hypothesis, imputed)
+        return _for_imputations(hypothesis, imputed)
     if _scales_by_dispersion(fit):
         pearson = dispersion_test(fit)
         assert pearson

@@ -31,6 +31,15 @@ pooled <- function(fits) {
 cars <- imputed(mtcars, "hp", 80)
 out$pool_ols <- pooled(lapply(cars, function(d) lm(mpg ~ wt + hp, d)))
 out$pool_sum <- pooled(lapply(cars, function(d) lm(mpg ~ wt + I(hp - 100 * wt), d)))
+joint <- function(sets, ...) {
+  fits <- function(formula) as.mira(lapply(sets, function(d) lm(formula, d)))
+  D1(fits(mpg ~ wt + hp), fits(mpg ~ 1), ...)$result[1, c(1, 3)]
+}
+# With a huge dfcom, the df are the large-sample ones. Three sets take their other formula.
+out$pool_joint <- list(joint(cars, dfcom = 1e12), joint(cars))
+out$pool_joint_few <- mitml::testModels(
+  lapply(cars[1:3], function(d) lm(mpg ~ wt + hp, d)), lapply(cars[1:3], function(d) lm(mpg ~ 1, d))
+)$test[1, c(1, 3, 5)]
 out$pool_logit <- pooled(lapply(imputed(MASS::birthwt, "lwt", 50), function(d)
   glm(low ~ smoke + lwt, binomial, d, control = list(epsilon = 1e-14))))
 out$pool_cox <- pooled(lapply(imputed(lung, "age", 15), function(d)

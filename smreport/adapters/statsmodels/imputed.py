@@ -60,12 +60,13 @@ def read_bayesian(result: Any) -> Fit:
     main = slice(source.first_name, source.first_name + source.size)
     covariance = floats(result.normalized_cov_params)[main, main] * result.scale
     # The result keeps only the diagonal of the between-imputation part, as a share of the whole.
-    roots = np.sqrt(floats(result.fmi)[main])
+    # The part within imputations is given the whole's correlations, which keeps it definite.
+    roots = np.sqrt(1 - floats(result.fmi)[main])
     parameters = Parameters(
         source.params[main],
         covariance,
         [Equation(source.terms.columns, np.arange(source.size), _meaning(model))],
-        between=covariance * np.outer(roots, roots),
+        between=covariance * (1 - np.outer(roots, roots)),
     )
     notes = []
     if len(source.params) > source.size:

@@ -198,3 +198,11 @@ def test_tests_and_pooled_fits_save_in_every_format(suffix, tmp_path):
     restored = pickle.loads(pickle.dumps(outputs))
     assert all(a.to_frame().equals(b.to_frame()) for a, b in zip(outputs, restored, strict=True))
     assert smr.combine(restored).save(tmp_path / f"tests.{suffix}").stat().st_size
+
+
+def test_a_standardised_effects_interval_allows_for_its_estimated_variance():
+    def standardised(b):
+        return b["x"] / np.sqrt(b["Var(Intercept)"])
+
+    tested = only(fitted("mixed"), standardised, inference="corrected")
+    assert tested.upper - tested.estimate >= 1.9599 * tested.std_error

@@ -8,6 +8,7 @@ from reading import row, words
 from zoo import F, L, fitted, from_r, glm, lung, ols, simulated
 
 import smreport as smr
+from smreport.estimates.pooled_tests import pooled_test
 
 
 def imputed(data, name, size):
@@ -113,3 +114,26 @@ def test_fits_that_differ_are_refused():
             smr.pool([first, other])
     with pytest.raises(smr.OptionError, match="at least two"):
         smr.pool(first)
+
+
+def test_a_joint_test_is_mices_d1(r):
+    (_, large_sample_df), (f, mices_df) = r["pool_joint"]
+    tested = smr.hypotheses(smr.pool(CARS), ["wt", "hp"]).to_frame().iloc[0]
+    assert tested.statistic == pytest.approx(f)
+    assert 0.9 * mices_df < tested.df_resid < mices_df
+    no_limit = pooled_test(*variances(CARS), len(CARS), np.inf)
+    assert no_limit[1] == pytest.approx(large_sample_df)
+    assert pooled_test(*variances(CARS[:3]), 3, np.inf)[1] == pytest.approx(r["pool_joint_few"][1])
+
+
+def variances(fits):
+    within = np.mean([fit.cov_params() for fit in fits], axis=0)
+    between = (1 + 1 / len(fits)) * np.cov([fit.params for fit in fits], rowvar=False)
+    return within[1:, 1:], between[1:, 1:]
+
+
+def test_clusters_and_not_rows_limit_the_df():
+    data = simulated(4000).assign(school=np.arange(4000) % 400)
+    result = ols("y ~ x", data, cov_type="cluster", cov_kwds={"groups": data.school})
+    df = smr.pool([result, result]).to_frame().df
+    assert df.tolist() == pytest.approx([399 * 400 / 402] * 2, rel=1e-3)  # Barnard and Rubin's
