@@ -7,8 +7,10 @@ from smreport.api.verbs.compare import Comparison, compare
 from smreport.api.verbs.cross_validate import CrossValidation, cross_validate
 from smreport.api.verbs.describe import Description, describe
 from smreport.api.verbs.diagnose import Diagnosis, diagnose
+from smreport.api.verbs.effects import Effects, effects
 from smreport.api.verbs.evaluate import Evaluation, evaluate
 from smreport.api.verbs.hypotheses import Hypotheses, hypotheses
+from smreport.api.verbs.means import Means, means
 from smreport.api.verbs.pool import Pooled, pool
 from smreport.api.verbs.report import Report, report
 from smreport.api.verbs.select import Selection, select
@@ -41,12 +43,14 @@ __all__ = [
     "DataError",
     "Description",
     "Diagnosis",
+    "Effects",
     "Errors",
     "Evaluation",
     "Fit",
     "Hypotheses",
     "Likelihood",
     "Markup",
+    "Means",
     "Metric",
     "OptionError",
     "Pooled",
@@ -65,8 +69,10 @@ __all__ = [
     "cross_validate",
     "describe",
     "diagnose",
+    "effects",
     "evaluate",
     "hypotheses",
+    "means",
     "pool",
     "register",
     "report",

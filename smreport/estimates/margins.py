@@ -1,196 +1,232 @@
-"""Average marginal effects of any model with a Predictor, with analytic gradients."""
+"""Average predictions with variables set to values, and the effects that are their contrasts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from smreport.errors import UnsupportedModelError
+from smreport.estimates.averagers import (
+    Average,
+    Averager,
+    Columns,
+    LinearAverager,
+    Sample,
+    coefficient_places,
+)
 from smreport.estimates.estimates import Estimates
+from smreport.estimates.fitted_rows import fitted_data, mean_and_sd, row_weights
+from smreport.formula.settings import BalancedGrid, ObservedRows, Setting
 from smreport.formula.terms import Column
-from smreport.formula.variables import Variable, variables
-from smreport.model.capabilities import require
+from smreport.formula.variables import Variable, variables, variables_with_effects
+from smreport.model.capabilities import Absent, require
 from smreport.model.fit import Fit
 from smreport.model.parameters import Meaning
-from smreport.model.predictor import STEP, derivative
-from smreport.numerics.arrays import Array, floats
+from smreport.numerics.arrays import floats
 
 
-class Average(NamedTuple):
-    """A mean over the fitted rows for each outcome, with a row of `gradient` for each."""
+class Contrast(NamedTuple):
+    """A change in a variable: to a `value` from a `baseline`, or up by a `step`, or a slope."""
 
-    value: Array
-    gradient: Array
+    variable: Variable
+    value: Any = None
+    baseline: Any = None
+    step: float | None = None
 
-    def less(self, other: Average) -> Average:
-        return Average(self.value - other.value, self.gradient - other.gradient)
+    @property
+    def is_between_values(self) -> bool:
+        return self.value is not None
+
+    @property
+    def is_slope(self) -> bool:
+        return self.value is None and self.step is None
 
 
-class Averager:
-    """Averages predictions over the fitted rows, with some columns of the design set to values.
+class Margins:
+    """Averages a fit's predictions, or `on_link` its main linear predictor, under any setting.
 
-    A column's value is an array with an entry for each row, or one number for all. The design is
-    never copied: only the columns that change enter the linear predictors again.
+    The average is over the fitted rows, with their weights. If `balanced`, it is the prediction at
+    the centre of a balanced grid, as in emmeans.
     """
 
-    def __init__(self, fit: Fit, request: str) -> None:
-        weights = require(fit.predictions, request).weights
-        predictor = require(fit.predictor, request)()
-        self.fitted = predictor.fitted_data(fit.used)
-        self.outcomes = predictor.outcomes
-        self._mean = predictor.mean
-        self._params = predictor.params
-        self._matrix = self.fitted.matrix
-        if weights is None:
-            weights = np.ones(len(self._matrix))
-        self._shares = weights / weights.sum()
-        self._linear = self._mean.predictors(self._params, self._matrix, predictor.offset)
-        self._gradient_shape = max(len(self.outcomes), 1), len(fit.parameters.values)
-        self._parameter_of = [self._places(params, cols) for params, cols, _ in self._mean.linears]
+    def __init__(
+        self, fit: Fit, request: str, *, on_link: bool = False, balanced: bool = False
+    ) -> None:
+        self.fit = fit
+        self.on_link = on_link
+        self.balanced = balanced
+        self.outcomes: Sequence[str] = ()
+        if not on_link:
+            require(fit.predictions, request)
+            self.outcomes = require(fit.predictor, request)().outcomes
+        self.fitted = fitted_data(fit, request)
 
-    def _places(self, params: slice, columns: slice | None) -> dict[int, int]:
-        """Map each column of one linear predictor to the place of its coefficient."""
-        if columns is None:
-            return {}
-        all_columns = range(self._matrix.shape[1])
-        return dict(zip(all_columns[columns], range(len(self._params))[params], strict=True))
+    @cached_property
+    def _design(self) -> ObservedRows:
+        if not self.balanced:
+            return ObservedRows(self.fitted)
+        centres = {}
+        factors = []
+        for variable in variables(self.fitted):
+            if variable.levels:
+                factors.append(variable)
+            else:
+                centres[variable], _ = mean_and_sd(self.fit, variable)
+        return BalancedGrid(self.fitted, centres, factors)
 
-    def _slopes(self, linear: Sequence[Array]) -> Array:
-        """Return ∂mean/∂η times each row's share, by linear predictor, row and outcome."""
-        slopes = self._mean.slopes(linear).reshape(len(linear), -1, self._gradient_shape[0])
-        return floats(slopes * self._shares[:, None])
+    def _sample(self) -> Sample:
+        matrix = self.fitted.matrix
+        offset = self.fit.predictor().offset if self.fit.predictor else None
+        weights = row_weights(self.fit)
+        shares = weights / weights.sum()
+        if not self.balanced or self.on_link:  # there the columns that are not set cancel
+            return Sample(matrix, offset, shares)
+        centre = floats([self._design.columns(range(matrix.shape[1]), {})])
+        return Sample(centre, None if offset is None else floats([shares @ offset]), np.ones(1))
 
-    def _contributions(self, columns: Sequence[int], values: Sequence[Any]) -> list[Any]:
-        """Return what these values of some columns add to each linear predictor."""
-        totals: list[Any] = [0] * len(self._parameter_of)
-        for column, value in zip(columns, values, strict=True):
-            if np.ndim(value) == 0 and value == 0:
-                continue
-            for equation, parameter_of in enumerate(self._parameter_of):
-                if column in parameter_of:
-                    totals[equation] = totals[equation] + value * self._params[parameter_of[column]]
-        return totals
+    @cached_property
+    def _averager(self) -> Averager | LinearAverager:
+        parameters = self.fit.parameters
+        if not self.fit.predictor:
+            assert parameters.main
+            place_of = dict(enumerate(parameters.main.places.tolist()))
+            return LinearAverager(parameters.values, place_of, self._sample())
+        predictor = self.fit.predictor()
+        link = predictor.mean.link
+        if not self.on_link and (link is None or link.name != "identity"):
+            return Averager(predictor, parameters.values, self._sample())
+        for linear, place_of in zip(
+            predictor.mean.linears, coefficient_places(predictor), strict=True
+        ):
+            if linear.takes_offset and place_of:
+                return LinearAverager(parameters.values, place_of, self._sample())
+        reason = Absent("it has a linear predictor for each outcome")
+        raise UnsupportedModelError(reason.refusal('scale="link"'))
 
-    def _through_design(self, slopes: Array) -> Array:
-        """Return the gradient by the chain rule, with every column as it was fitted."""
-        gradient = np.zeros(self._gradient_shape)
-        stored = gradient[:, : len(self._params)]
-        for (params, columns, _), slope in zip(self._mean.linears, slopes, strict=True):
-            if columns is None:
-                stored[:, params] += slope.sum(axis=0)[:, None]
-            elif slope.any():
-                stored[:, params] += slope.T @ self._matrix[:, columns]
-        return gradient
+    def _columns(self, setting: Setting, moved: Iterable[Variable]) -> Columns:
+        """Return the columns that some variables enter, under a setting."""
+        places = sorted({place for variable in moved for place in variable.columns})
+        return dict(zip(places, self._design.columns(places, setting), strict=True))
 
-    def _through_columns(
-        self, slopes: Array, columns: Sequence[int], values: Sequence[Any]
-    ) -> Array:
-        """Return the gradient in the coefficients of some columns that have these values."""
-        gradient = np.zeros(self._gradient_shape)
-        for parameter_of, slope in zip(self._parameter_of, slopes, strict=True):
-            total = slope.sum(axis=0)
-            for column, value in zip(columns, values, strict=True):
-                if column in parameter_of:
-                    is_constant = np.ndim(value) == 0
-                    gradient[:, parameter_of[column]] = (
-                        value * total if is_constant else value @ slope
-                    )
-        return gradient
+    def means(self, settings: Iterable[Setting]) -> list[Average]:
+        """Return the average prediction under each setting. All are of the same variables."""
+        return self._averager.means(self._columns(setting, setting) for setting in settings)
 
-    def means(self, columns: Sequence[int], settings: Sequence[Sequence[Any]]) -> list[Average]:
-        """Return the average prediction for each setting of these columns."""
-        as_fitted = self._contributions(columns, [self._matrix[:, column] for column in columns])
-        rest = [linear - part for linear, part in zip(self._linear, as_fitted, strict=True)]
-        changed = [
-            places[column]
-            for places in self._parameter_of
-            for column in columns
-            if column in places
+    def effects(
+        self, contrasts: Sequence[Contrast], cell: Setting, *, as_log_ratios: bool = False
+    ) -> list[Average]:
+        """Return each contrast's change in the average, with the variables in `cell` held."""
+        effects: dict[Contrast, Average] = {}
+        slopes = [contrast for contrast in contrasts if contrast.is_slope]
+        if slopes:
+            effects.update(zip(slopes, self._slopes(slopes, cell, as_log_ratios), strict=True))
+        changes_by_variable: dict[Variable, list[Contrast]] = {}
+        for contrast in contrasts:
+            if not contrast.is_slope:
+                changes_by_variable.setdefault(contrast.variable, []).append(contrast)
+        for changes in changes_by_variable.values():
+            effects.update(zip(changes, self._changes(changes, cell, as_log_ratios), strict=True))
+        return [effects[contrast] for contrast in contrasts]
+
+    def _rates(self, variable: Variable, cell: Setting) -> Columns:
+        return dict(zip(variable.columns, self._design.slopes(variable, cell), strict=True))
+
+    def _slopes(self, slopes: Sequence[Contrast], cell: Setting, of_log: bool) -> list[Average]:
+        """Return the average's derivative in each variable, or that of its logarithm."""
+        held = self._columns(cell, () if self.on_link else cell)
+        rates = (self._rates(slope.variable, cell) for slope in slopes)
+        derivatives = self._averager.derivatives(held, rates)
+        if not of_log:
+            return derivatives
+        (mean,) = self._averager.means([held])
+        return [derivative.over(mean) for derivative in derivatives]
+
+    def _ends(self, contrast: Contrast, cell: Setting) -> tuple[Any, Any]:
+        """Return the variable's value after a change, and before it."""
+        if contrast.step is None:
+            return contrast.value, contrast.baseline
+        variable = contrast.variable
+        start = cell[variable] if variable in cell else self._design.start(variable)
+        return start + contrast.step, start
+
+    def _changes(self, changes: Sequence[Contrast], cell: Setting, of_log: bool) -> list[Average]:
+        """Return the effects of changes in one variable, averaging just once at each value."""
+        variable = changes[0].variable
+        if changes[0].step is None:
+            ends = [self._ends(change, cell) for change in changes]
+            values = list(dict.fromkeys(value for pair in ends for value in pair))
+            pairs = [(values.index(after), values.index(before)) for after, before in ends]
+        else:
+            (change,) = changes
+            values = list(self._ends(change, cell))
+            pairs = [(0, 1)]
+        moved = [variable] if self.on_link else [variable, *cell]
+        settings = (self._columns({**cell, variable: value}, moved) for value in values)
+        means = self._averager.means(settings)
+        if of_log:
+            means = [mean.log() for mean in means]
+        return [means[after].less(means[before]) for after, before in pairs]
+
+    def diverges(self, contrast: Contrast, cell: Setting) -> bool:
+        """Say whether a contrast moves a column whose coefficient separation sends to infinity."""
+        variable = contrast.variable
+        columns = self.fitted.terms.columns
+        separated = [p for p in variable.columns if columns[p].name in self.fit.flaws.separated]
+        if not separated:
+            return False
+        if contrast.is_slope:
+            rates = self._rates(variable, cell)
+            return any(np.any(rates[place]) for place in separated)
+        after, before = (
+            self._design.columns(separated, {**cell, variable: value})
+            for value in self._ends(contrast, cell)
+        )
+        return any(np.any(new != old) for new, old in zip(after, before, strict=True))
+
+    def estimates(
+        self,
+        averages: Sequence[Average],
+        labels: Sequence[Column] | None = None,
+        diverging: Sequence[bool] | None = None,
+    ) -> list[Estimates]:
+        """Return some averages as estimates: a set for each outcome of a categorical model."""
+        meanings = [Meaning(f"Outcome {name}", "other", outcome=name) for name in self.outcomes]
+        shape = len(averages), len(self.fit.parameters.values)
+        return [
+            Estimates(
+                self.fit,
+                labels or [Column("", ())] * len(averages),
+                floats([average.value[place] for average in averages]),
+                floats([average.gradient[place] for average in averages]).reshape(shape),
+                np.array(diverging or np.zeros(len(averages)), bool),
+                meaning,
+            )
+            for place, meaning in enumerate(meanings or [Meaning()])
         ]
-        averages = []
-        for values in settings:
-            added = self._contributions(columns, values)
-            linear = [base + part for base, part in zip(rest, added, strict=True)]
-            slopes = self._slopes(linear)
-            gradient = self._through_design(slopes)
-            gradient[:, changed] = self._through_columns(slopes, columns, values)[:, changed]
-            value = np.atleast_1d(self._shares @ self._mean.combine(*linear))
-            averages.append(Average(value, gradient))
-        return averages
-
-    def derivatives(self, numeric: Sequence[Variable]) -> list[Average]:
-        """Return the average derivative in each variable, finding the mean's own just once.
-
-        The derivative is Σ ∂mean/∂η · ∂η/∂x, and the product rule gives its gradient two parts.
-        """
-        slopes = self._slopes(self._linear)
-        averages = []
-        rates = []  # ∂η/∂x, for each variable and linear predictor
-        for columns, ((_, column_rates),), *_ in numeric:
-            rates.append(self._contributions(columns, column_rates))
-            gradient = self._through_columns(slopes, columns, column_rates)
-            averages.append(Average(_along(slopes, rates[-1]).sum(axis=0), gradient))
-        for equation, linear in enumerate(self._linear if numeric else ()):
-            curvature = derivative(self._slopes, self._linear, equation, self._step(linear))
-            through_equation = np.zeros_like(slopes)
-            for average, rate in zip(averages, rates, strict=True):
-                through_equation[equation] = _along(curvature, rate)
-                average.gradient[:] += self._through_design(through_equation)
-        return averages
-
-    def _step(self, linear: Array) -> Any:
-        """Choose a step for η: a relative one under a power link, where η has units."""
-        link = self._mean.link
-        if link is None or not link.is_power:
-            return 10 * STEP
-        return STEP * np.where(linear == 0, 1, np.abs(linear))
 
 
-def _along(slopes: Array, rates: Sequence[Any]) -> Array:
-    """Sum slope × rate over the linear predictors, for each row and outcome."""
-    pairs = zip(slopes, rates, strict=True)
-    return floats(sum(slope * np.reshape(rate, (-1, 1)) for slope, rate in pairs))
+def usual_contrasts(variable: Variable) -> list[Contrast]:
+    """Return a number's slope, or the change to each level from the design's reference."""
+    if not variable.levels:
+        return [Contrast(variable)]
+    return [Contrast(variable, level, variable.reference) for level in variable.contrasts]
 
 
-def _effects(
-    averager: Averager, wanted: Sequence[Variable]
-) -> Iterator[tuple[Column, Average, Sequence[int]]]:
-    """Yield each derivative, and each change from a reference, with the columns that it moves."""
-    numeric = [variable for variable in wanted if variable.reference is None]
-    for variable, average in zip(numeric, averager.derivatives(numeric), strict=True):
-        yield variable.levels[0][0], average, variable.columns
-    for columns, levels, reference, _ in wanted:
-        if reference is None:
-            continue
-        base, *means = averager.means(columns, [reference, *(values for _, values in levels)])
-        for (label, values), mean in zip(levels, means, strict=True):
-            changes = zip(columns, values, reference, strict=True)
-            moved = [column for column, new, old in changes if np.any(new != old)]
-            yield label, mean.less(base), moved
+def as_coefficients(margins: Margins, contrasts: Sequence[Contrast]) -> list[Estimates]:
+    """Return some effects, named as the rows of a regression table are."""
+    labels = []
+    for variable, value, *_ in contrasts:
+        if variable.levels:
+            labels.append(variable.contrasts[value])
+        else:
+            labels.append(variable.label(variable.name, variable.factor))
+    diverging = [margins.diverges(contrast, {}) for contrast in contrasts]
+    return margins.estimates(margins.effects(contrasts, {}), labels, diverging)
 
 
 def marginal_effects(fit: Fit) -> list[Estimates]:
     """Return the average marginal effects: a set for each outcome of a categorical model."""
-    averager = Averager(fit, "marginal_effects")
-    return average_effects(fit, averager, variables(averager.fitted))
-
-
-def average_effects(fit: Fit, averager: Averager, wanted: Sequence[Variable]) -> list[Estimates]:
-    """Return these variables' average derivatives, or their changes from a reference."""
-    effects = list(_effects(averager, wanted))
-    effects.sort(key=lambda effect: min(effect[2], default=0))
-    labels = [label for label, _, _ in effects]
-    separated = np.isin([c.name for c in averager.fitted.terms.columns], fit.flaws.separated)
-    diverging = np.array([separated[moved].any() for _, _, moved in effects], bool)
-    meanings = [Meaning(f"Outcome {name}", "other", outcome=name) for name in averager.outcomes]
-    shape = len(effects), len(fit.parameters.values)
-    return [
-        Estimates(
-            fit,
-            labels,
-            floats([average.value[place] for _, average, _ in effects]),
-            floats([average.gradient[place] for _, average, _ in effects]).reshape(shape),
-            diverging,
-            meaning,
-        )
-        for place, meaning in enumerate(meanings or [Meaning()])
-    ]
+    margins = Margins(fit, "marginal_effects")
+    every = variables_with_effects(margins.fitted)
+    return as_coefficients(margins, [each for one in every for each in usual_contrasts(one)])

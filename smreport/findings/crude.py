@@ -84,7 +84,7 @@ def _are_dummies(matrix: Array) -> bool:
     return all(map(is_binary, matrix.T)) and bool(matrix.sum(axis=1).max() <= 1)
 
 
-def _count(sample: Predictions, dummy: Array) -> Count:
+def count_events(sample: Predictions, dummy: Array) -> Count:
     """Count the events and trials in the rows that a dummy marks."""
     copies = times(sample.frequency, sample.trials)
     trials = dummy if copies is None else dummy * copies
@@ -167,8 +167,10 @@ def crude(fits: Mapping[str, Fit], shown: Collection[str], scale: Scale, level: 
             matrix = floats(predictor.matrix[:, places])
             refits[columns[0].factors[0].code] = _refit_alone(fit, predictor, columns, matrix)
             if sample.is_binary and _are_dummies(matrix):
-                reference_counts[columns[0].term_name] = _count(sample, 1 - matrix.sum(axis=1))
+                reference_counts[columns[0].term_name] = count_events(
+                    sample, 1 - matrix.sum(axis=1)
+                )
                 for column, dummy in zip(columns, matrix.T, strict=True):
-                    counts[column.name] = _count(sample, dummy)
+                    counts[column.name] = count_events(sample, dummy)
     kept = _kept_by_all(list(sources.values()))
     return Crude(_slopes(refits.values(), scale, level), refits, counts, reference_counts, kept)

@@ -1,6 +1,5 @@
 """The effect of a chosen variable, in the units in which a paper would state it."""
 
-import ast
 import math
 from collections.abc import Collection, Iterator, Mapping
 from enum import Enum, auto
@@ -9,27 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from smreport.estimates.estimates import Estimates
+from smreport.estimates.fitted_rows import row_counts
 from smreport.estimates.inference import infer
-from smreport.estimates.margins import Averager, average_effects
+from smreport.estimates.margins import Contrast, Margins, as_coefficients, usual_contrasts
 from smreport.estimates.references import against_observed_levels
 from smreport.estimates.wald import Method
 from smreport.findings.coefficients import is_indicator
-from smreport.formula.code import parse
+from smreport.findings.effect_scales import Unit, coefficients_are_effects, logarithm, response_unit
 from smreport.formula.terms import Column, Factor, Terms
-from smreport.formula.variables import between, variables
+from smreport.formula.variables import variables_with_effects
 from smreport.model.capabilities import require
 from smreport.model.fit import Fit
-from smreport.model.parameters import Meaning, Ratio
-from smreport.numerics.arrays import Array, Mask, times
-
-_LOG_OF_BASE = {"log": 1.0, "log2": math.log(2), "log10": math.log(10)}
-
-
-class Unit(Enum):
-    RESPONSE = auto()
-    PERCENT = auto()
-    POINTS = auto()  # percentage points of probability
-    RATIO = auto()
+from smreport.model.parameters import Ratio
+from smreport.numerics.arrays import Array, Mask
 
 
 class Step(Enum):
@@ -74,28 +65,6 @@ class Effect(NamedTuple):
     method: Method  # of the interval, which is NaN where no test is sound
 
 
-def _logarithm(factor: Factor) -> tuple[Factor, float] | None:
-    """Return what is inside a factor that is a logarithm, and the natural log of its base."""
-    match parse(factor.code) if factor.is_expression else None:
-        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[inner]):
-            if name in _LOG_OF_BASE:
-                return Factor(ast.unparse(inner), True), _LOG_OF_BASE[name]
-    return None
-
-
-def _response_unit(fit: Fit, *, is_ratio: bool) -> tuple[Factor, Unit, float]:
-    """Return the response as a sentence names it, its unit, and the estimates' multiplier."""
-    response = Factor(fit.response, fit.response_is_code)
-    if is_ratio:
-        return response, Unit.RATIO, 1
-    is_risk = fit.observations.is_binary and not fit.specification.is_rate
-    if is_risk or fit.observations.outcome == "categorical":
-        return response, Unit.POINTS, 100
-    if logged := _logarithm(response):
-        return logged[0], Unit.PERCENT, logged[1]
-    return response, Unit.RESPONSE, 1
-
-
 def _step(fit: Fit, label: Column, *, averaged: bool) -> tuple[Factor, Step, float]:
     """Return the variable as a sentence names it, the step in it, and that step's size."""
     (factor,) = label.factors
@@ -106,7 +75,7 @@ def _step(fit: Fit, label: Column, *, averaged: bool) -> tuple[Factor, Step, flo
         return variable, Step.SWITCH if factor.is_switch else Step.UNIT, 1
     if (fit.predictor or fit.design) and is_indicator(fit, label):
         return variable, Step.SWITCH, 1
-    if logged := _logarithm(factor):
+    if logged := logarithm(factor):
         return logged[0], Step.TEN_PERCENT, math.log(1.1) / logged[1]
     return variable, Step.UNIT, 1
 
@@ -126,7 +95,7 @@ def _stated(
     estimates = against_observed_levels(estimates)
     fit = estimates.fit
     ratio = estimates.meaning.ratio
-    response, unit, multiplier = _response_unit(fit, is_ratio=bool(ratio))
+    response, unit, multiplier = response_unit(fit, is_ratio=bool(ratio))
     inference = infer(estimates, level)
     numbers = np.array([inference.estimate, inference.lower, inference.upper]).T
     numbers[estimates.diverging] = np.nan
@@ -161,20 +130,8 @@ def _stands_alone(terms: Terms, code: str) -> bool:
     return True
 
 
-def _coefficients_are_effects(fit: Fit, meaning: Meaning) -> bool:
-    """Say whether the coefficients are differences in the response, or logs of ratios."""
-    if not fit.predictor:
-        return bool(meaning.ratio or meaning.is_additive)
-    predictor = fit.predictor()
-    if predictor.mean.link is None:
-        return bool(meaning.ratio and predictor.outcomes)
-    return bool(meaning.ratio) or predictor.mean.link.name == "identity"
-
-
-def _span(values: Array, copies: Array | None) -> Span:
+def _span(values: Array, copies: Array) -> Span:
     """Return the quartiles or, if they are equal, that value and the median of those beyond it."""
-    if copies is None:
-        copies = np.ones(len(values))
 
     def quantile(share: float, rows: Mask | slice = slice(None)) -> float:
         return float(np.quantile(values[rows], share, weights=copies[rows], method="inverted_cdf"))
@@ -193,22 +150,20 @@ def _averaged(fit: Fit, codes: Collection[str], level: float) -> Iterator[Effect
     A derivative is a change per unit only along a straight line. Along a curve it can exceed any
     change that could happen, so two observed values are compared.
     """
-    averager = Averager(fit, "marginal_effects")
+    margins = Margins(fit, "marginal_effects")
     link = require(fit.predictor, "marginal_effects")().mean.link
     is_additive = link is not None and link.name == "identity"
-    copies = times(fit.observations.frequency, fit.observations.trials)
-    wanted = []
+    contrasts = []
     spans = {}
-    for variable in variables(averager.fitted, codes):
-        numeric = variable.numeric
-        if numeric is None or (is_additive and numeric.is_linear):
-            wanted.append(variable)
-            continue
-        ((label, _),) = variable.levels
-        span = _span(numeric.values, copies)
-        spans[label.name] = span
-        wanted.append(between(averager.fitted, variable, span.low, span.high))
-    for averages in average_effects(fit, averager, wanted):
+    for variable in variables_with_effects(margins.fitted, codes):
+        is_straight = is_additive and not variable.is_from_data
+        if variable.levels or is_straight:
+            contrasts += usual_contrasts(variable)
+        else:
+            span = _span(variable.values, row_counts(fit))
+            spans[variable.name] = span
+            contrasts.append(Contrast(variable, span.high, span.low))
+    for averages in as_coefficients(margins, contrasts):
         yield from _stated(averages, level, spans, averaged=True)
 
 
@@ -219,7 +174,7 @@ def effects_of(fit: Fit, codes: Collection[str], level: float) -> list[Effect]:
     effects: list[Effect] = []
     to_average = []
     for code in codes:
-        if main and _coefficients_are_effects(fit, main.meaning) and _stands_alone(terms, code):
+        if main and coefficients_are_effects(fit, main.meaning) and _stands_alone(terms, code):
             places = Terms(main.columns).places_of_factor.get(code, [])
             effects += _stated(Estimates.of(fit, main).take(places), level, {}, averaged=False)
         else:

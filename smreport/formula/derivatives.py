@@ -1,5 +1,6 @@
 """Differentiates a formula's factor numerically in one of its variables."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,30 +15,14 @@ COARSER = 10  # how many times longer the step is that checks the first
 AGREEMENT = 0.01  # the share by which a derivative may differ between the two steps
 
 
-def is_row_wise(fitted: FittedData, code: str, name: str, x: Any) -> bool:
-    """Say whether a factor depends on the variable `x` only through each row's own value.
-
-    A lag or a group's mean does not: it changes when only other rows do.
-    """
-    unchanged = np.random.default_rng(0).random(len(x)) < 0.5
-    before = _factor_at(fitted, code, name, x)
-    after = _factor_at(fitted, code, name, x.where(unchanged, x.iloc[::-1].to_numpy()))
-    rows = unchanged[fitted.positions]
-    return np.allclose(before[:, rows], after[:, rows], rtol=1e-9, atol=0)
-
-
-def factor_derivative(fitted: FittedData, code: str, name: str, x: Any) -> Parts | None:
-    """Differentiate a factor in `x` by central differences. Return None if it only jumps."""
-
-    def difference_quotient(step: Array) -> Array:
-        up = (x + step).clip(upper=x.max())  # a spline is not defined beyond the data
-        down = (x - step).clip(lower=x.min())
-        rise = _factor_at(fitted, code, name, up) - _factor_at(fitted, code, name, down)
-        return floats(rise / (up - down).to_numpy()[fitted.positions])
-
-    step = _steps(x.to_numpy())
-    fine = difference_quotient(step)
-    coarse = difference_quotient(COARSER * step)
+def factor_derivative(fitted: FittedData, code: str, name: str, x: Array) -> Parts | None:
+    """Differentiate a factor on the fitted rows, where `name` is `x`. None if it only jumps."""
+    if fitted.is_plain(code):
+        return {"": 1}
+    fine = _difference_quotient(fitted, code, name, x, {}, RELATIVE_STEP)
+    if np.isnan(x).all():  # the fit keeps no rows to check it on
+        return dict(zip(fitted.factors[code], fine, strict=True))
+    coarse = _difference_quotient(fitted, code, name, x, {}, COARSER * RELATIVE_STEP)
     is_flat_somewhere = not fine.any(axis=0).all()
     # Across a jump the rise is the same for both steps.
     if is_flat_somewhere and np.allclose(fine, COARSER * coarse, rtol=1e-3, atol=0):
@@ -50,17 +35,37 @@ def factor_derivative(fitted: FittedData, code: str, name: str, x: Any) -> Parts
     return dict(zip(fitted.factors[code], fine, strict=True))
 
 
-def _steps(x: Array) -> Array:
-    """Return a step for each row that is small beside the variable's SD.
+def derivative_at(
+    fitted: FittedData, code: str, name: str, x: Array, changes: Mapping[str, Any]
+) -> Parts:
+    """Differentiate a smooth factor with some of its variables, perhaps `name` itself, changed."""
+    if fitted.is_plain(code):
+        return {"": 1}
+    quotient = _difference_quotient(fitted, code, name, x, changes, RELATIVE_STEP)
+    return dict(zip(fitted.factors[code], quotient, strict=True))
+
+
+def _difference_quotient(
+    fitted: FittedData, code: str, name: str, x: Array, changes: Mapping[str, Any], relative: float
+) -> Array:
+    """Return the central difference of each of a factor's parts."""
+    at = changes.get(name, x)
+    step = relative * _scale(x, at)
+    # A spline is not defined beyond the data, so a difference at their edge is one-sided.
+    up = np.where(at <= x.max(), np.minimum(at + step, x.max()), at + step)[()]
+    down = np.where(at >= x.min(), np.maximum(at - step, x.min()), at - step)[()]
+    above = fitted.changed(code, {**changes, name: up})
+    below = fitted.changed(code, {**changes, name: down})
+    return floats([(above[part] - below[part]) / (up - down) for part in fitted.factors[code]])
+
+
+def _scale(x: Array, at: Any) -> Any:
+    """Return the size that a step must be small beside, which is at most the variable's SD.
 
     A variable that is never negative may be under a log, so its step is small beside its value too.
     """
-    sd = np.nanstd(x)
-    smallest = x[x > 0].min() if np.nanmin(x) >= 0 else sd
-    return RELATIVE_STEP * np.clip(x, smallest, sd)
-
-
-def _factor_at(fitted: FittedData, code: str, name: str, x: Any) -> Array:
-    """Compute a factor with the variable set to `x`, as an array of parts by rows."""
-    parts = fitted.changed(code, name, x)
-    return np.array([parts[part] for part in fitted.factors[code]])
+    if np.isnan(x).all():
+        return np.where(at == 0, 1, np.abs(at))
+    sd = x.std()
+    smallest = x[x > 0].min() if x.min() >= 0 else sd
+    return np.clip(at, smallest, sd)

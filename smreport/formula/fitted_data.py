@@ -1,17 +1,19 @@
 """A model's factors on the rows that it was fitted to, as they are or with variables changed."""
 
 import ast
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from smreport.errors import DataError
-from smreport.formula.code import parse
+from smreport.errors import DataError, listed
+from smreport.formula.code import parse, variable_name
 from smreport.formula.rows import Rows
-from smreport.formula.terms import Data, Expression, Factor, Parts, Terms, multiply
-from smreport.numerics.arrays import Index, Matrix, floats
+from smreport.formula.terms import Data, Expression, Factor, Parts, Terms, as_numbers, multiply
+from smreport.numerics.arrays import Array, Index, Matrix, floats, is_binary
 
 DESIGN_TOLERANCE = 1e-6  # relative; it allows for a design kept in single precision
 
@@ -128,7 +130,99 @@ class FittedData:
         frozen = freezer.visit(deepcopy(tree))  # `parse` caches its trees
         return ast.unparse(frozen) if freezer.has_replaced else expression.python
 
-    def changed(self, code: str, name: str, values: Any) -> Parts:
-        """Return a factor's columns with other values for one of its variables."""
-        data = {**self.data(code), name: values}
-        return self.terms.evaluate(code, data, self.positions, self.python(code))
+    def changed(self, code: str, changes: Mapping[str, Any]) -> Parts:
+        """Return a factor's columns with other values for some of its variables.
+
+        A value is an array for the fitted rows, or one for all. If every variable has just one, so
+        does each part, and the cost does not grow with the rows.
+        """
+        if self.is_plain(code):
+            (value,) = changes.values()
+            return {"": value}
+        data = self.data(code)
+        if changes.keys() == data.keys() and not any(map(_is_by_row, changes.values())):
+            return self._at_one_point(code, changes)
+        changed = {
+            name: _with_values(data[name], self.positions, values)
+            for name, values in changes.items()
+        }
+        return self.terms.evaluate(code, {**data, **changed}, self.positions, self.python(code))
+
+    def _at_one_point(self, code: str, point: Mapping[str, Any]) -> Parts:
+        """Compute a factor at one value of each variable, beside a fitted row that checks it."""
+        twice = self.positions[[0, 0]]
+        data = {}
+        for name, column in self.data(code).items():
+            pair = pd.Series(column).iloc[twice].reset_index(drop=True)
+            data[name] = _with_values(pair, np.array([1]), point[name])
+        pairs = self.terms.evaluate(code, data, np.arange(2), self.python(code))
+        for part in self.factors[code]:
+            as_fitted = self.parts(code)[part][0]
+            if abs(pairs[part][0] - as_fitted) > DESIGN_TOLERANCE * max(abs(as_fitted), 1):
+                raise DataError(
+                    f"{listed(point)} cannot be set to a value, because {code} depends on the "
+                    "whole sample. Compute that term as a column of its own, and fit again."
+                )
+        return {part: pair[1] for part, pair in pairs.items()}
+
+    def is_plain(self, code: str) -> bool:
+        """Say whether a factor is just a numeric variable as it stands."""
+        factor = self.first(code)
+        if factor.is_categorical:
+            return False
+        return not factor.is_expression or variable_name(parse(code)) is not None
+
+    def is_row_wise(self, code: str, name: str) -> bool:
+        """Say whether a factor depends on a numeric variable only through each row's own value.
+
+        A lag or a group's mean does not: it changes when only other rows do.
+        """
+        python = self.python(code)
+        if self.is_plain(code):
+            return True
+        column = pd.Series(self.variable(name))
+        x = pd.Series(as_numbers(column, name), column.index, name=name)
+        unchanged = np.random.default_rng(0).random(len(x)) < 0.5
+        shuffled = x.where(unchanged, x.iloc[::-1].to_numpy())
+        rows = unchanged[self.positions]
+        data = {**self.data(code), name: shuffled}
+        after = self.terms.evaluate(code, data, self.positions[rows], python)
+        before = self.parts(code)
+        return all(
+            np.allclose(before[part][rows], after[part], rtol=1e-9, atol=0)
+            for part in self.factors[code]
+        )
+
+    def is_switch(self, values: Array, columns: Sequence[int]) -> bool:
+        """Say whether a variable with these values, which enters these columns, is 0 or 1."""
+        return is_binary(values)
+
+    def level_of_row(self, code: str) -> Index | None:
+        """Return each row's place among a categorical factor's levels; None if it is not kept.
+
+        A random sum of its parts tells the levels apart, so the design alone gives the answer.
+        """
+        coding = self.terms.expressions[code].coding
+        assert coding is not None
+        parts = self.parts(code)
+        multipliers = np.random.default_rng(0).normal(size=len(self.factors[code]))
+        pairs = list(zip(multipliers, self.factors[code], strict=True))
+        by_row = floats(sum(multiplier * parts[part] for multiplier, part in pairs))
+        if np.isnan(by_row[0]):
+            return None
+        by_level = floats(sum(multiplier * coding[part] for multiplier, part in pairs))
+        distinct, places = np.unique(by_level, return_index=True)
+        return np.asarray(places[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, by_row)])
+
+
+def _is_by_row(value: Any) -> bool:
+    return isinstance(value, np.ndarray)
+
+
+def _with_values(column: Any, rows: Index, values: Any) -> Any:
+    """Return a copy of a variable with other values in some rows, and its type if they suit it."""
+    changed = pd.Series(column, copy=True)
+    if _is_by_row(values) or (isinstance(values, float) and changed.dtype.kind in "iufb"):
+        changed = pd.Series(as_numbers(changed, str(changed.name)), changed.index, copy=True)
+    changed.iloc[rows] = values
+    return changed

@@ -1,126 +1,175 @@
-"""Finds a model's variables, and how its design moves with each of them."""
+"""Finds a model's variables: the things that can be set to a value, and so have an effect."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from smreport.errors import unknown
 from smreport.formula.code import parse, variable_name
-from smreport.formula.derivatives import factor_derivative, is_row_wise
+from smreport.formula.column_names import coded_variable
+from smreport.formula.derivatives import factor_derivative
 from smreport.formula.fitted_data import FittedData
-from smreport.formula.terms import (
-    Column,
-    Factor,
-    Parts,
-    as_numbers,
-    level_codes,
-    level_label,
-    multiply,
-)
-from smreport.numerics.arrays import Array, is_binary
-
-type Replaced = Mapping[str, Parts]  # other values for some factors, by their codes
+from smreport.formula.terms import Column, Factor, Parts, as_numbers, level_codes, level_label
+from smreport.numerics.arrays import Array, Index, floats
 
 
-class Numeric(NamedTuple):
-    """A numeric variable's values on the fitted rows, and its factors when it is set to one."""
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A column of the data, or a factor of the formula that stands for itself.
 
-    values: Array
-    set_to: Callable[[float], Replaced]
-    is_linear: bool  # every column is a linear function of it
-
-
-class Variable(NamedTuple):
-    """How the `columns` of a design that a variable enters change with it.
-
-    Each of `levels` has a name and those columns' values, to be set against their values at the
-    `reference`. With no reference, the one level holds the columns' derivatives. A value is an
-    array, or one number for all rows.
+    It enters the design through the factors with these `codes`. A categorical or 0/1 variable has
+    `levels`, of which one is the `reference`, and `contrasts` names the change to each other one.
     """
 
-    columns: Sequence[int]
-    levels: Sequence[tuple[Column, Sequence[Any]]]
-    reference: Sequence[Any] | None = None
-    numeric: Numeric | None = None  # where there is no reference
+    fitted: FittedData
+    name: str
+    factor: Factor  # by which it is labelled
+    codes: Sequence[str]
+    is_from_data: bool  # so its factors are computed afresh when it is set
+    levels: Sequence[Any] = ()
+    reference: Any = None
+    contrasts: Mapping[Any, Column] = field(default_factory=dict)
+
+    @cached_property
+    def columns(self) -> list[int]:
+        """The places of the design's columns that it enters."""
+        return sorted({place for code in self.codes for place in self.fitted.columns[code]})
+
+    def label(self, name: str, factor: Factor) -> Column:
+        """Name an effect, and place it where the formula first mentions the variable."""
+        position = min(self.fitted.terms.columns[place].position for place in self.columns)
+        return Column(name, (factor,), position)
+
+    @cached_property
+    def values(self) -> Array:
+        """A numeric or 0/1 variable on the fitted rows; NaN if the fit does not keep it."""
+        if self.is_from_data:
+            return as_numbers(self.fitted.variable(self.name), self.name)[self.fitted.positions]
+        return floats(self.fitted.parts(self.factor.code)[self.factor.part])
+
+    @cached_property
+    def level_of_row(self) -> Index | None:
+        """Each fitted row's place among the levels, or None if the fit does not keep it."""
+        if not self.factor.is_categorical:
+            return None if np.isnan(self.values[0]) else self.values.astype(np.intp)
+        if self.is_from_data:
+            column = pd.Series(self.fitted.variable(self.name)).iloc[self.fitted.positions]
+            return None if column.isna().any() else level_codes(column, self.levels, self.name)
+        return self.fitted.level_of_row(self.factor.code)
+
+    @cached_property
+    def observed_levels(self) -> list[Any]:
+        """The levels that have rows. A categorical keeps the others through a filter."""
+        if self.level_of_row is None:
+            return list(self.levels)
+        return list(compress(self.levels, np.bincount(self.level_of_row)))
+
+    @cached_property
+    def derivatives(self) -> dict[str, Parts]:
+        """A numeric variable's factors' derivatives on the fitted rows, but for those that jump."""
+        if not self.is_from_data:
+            parts = self.fitted.factors[self.factor.code]
+            return {self.factor.code: dict.fromkeys(parts, 0) | {self.factor.part: 1}}
+        derivatives = {}
+        for code in self.codes:
+            if self.fitted.first(code).is_categorical:
+                continue
+            if derivative := factor_derivative(self.fitted, code, self.name, self.values):
+                derivatives[code] = derivative
+        return derivatives
 
 
 def variables(fitted: FittedData, only: Collection[str] | None = None) -> list[Variable]:
-    """List the variables that have a marginal effect.
+    """List the variables that between them settle every factor, or those with `only` these codes.
 
-    A factor that is no smooth function of a variable on its own row, such as a lag or `x > 0`,
-    counts as a variable itself. `only` limits the list to the factors with these codes.
+    A factor that depends on other rows, such as a lag, counts as a variable itself.
     """
     wanted = set(fitted.factors if only is None else only)
-    effects = []
-    covered: set[str] = set()
+    listed = []
     for name, codes in fitted.terms.factors_of_variable.items():
         if wanted.isdisjoint(codes) or _is_its_only_factor(fitted, name, codes):
             continue
-        variable, through = _from_data(fitted, name, codes)
-        if variable is not None:
-            effects.append(variable)
-        covered.update(through)
+        if variable := _from_data(fitted, name, codes):
+            listed.append(variable)
+    return _with_other_factors(fitted, listed, wanted)
+
+
+def variables_with_effects(
+    fitted: FittedData, only: Collection[str] | None = None
+) -> list[Variable]:
+    """List the variables in the design's order, with any step such as `x > 0` as one of its own.
+
+    A slope does not see a step, so the step would otherwise have no effect at all.
+    """
+    listed = []
+    for variable in variables(fitted, only):
+        if variable.levels or variable.derivatives:
+            listed.append(variable)
+    covered = set[str]()
+    for variable in listed:
+        covered.update(variable.codes if variable.levels else variable.derivatives)
     for code in fitted.factors:
-        if code in wanted and code not in covered:
-            effects.extend(_from_factor(fitted, code))
-    return effects
+        if code not in covered and (only is None or code in only):
+            listed.extend(_from_factor(fitted, code))
+    return sorted(listed, key=lambda variable: variable.columns[0])
 
 
-def between(fitted: FittedData, variable: Variable, low: float, high: float) -> Variable:
-    """Describe a numeric variable by the design at a high value, against that at a low one."""
-    assert variable.numeric
-    at_low = variable.numeric.set_to(low)
-    at_high = variable.numeric.set_to(high)
-    columns = _columns_entered(fitted, at_high)
-    ((label, _),) = variable.levels
-    levels = [(label, _values(fitted, columns, at_high))]
-    return Variable(columns, levels, _values(fitted, columns, at_low))
+def variable_named(fitted: FittedData, name: str) -> Variable:
+    """Return the variable that the user means, by its name in the data or in the formula."""
+    terms = fitted.terms
+    codes = terms.factors_of_variable.get(name, [name] if name in fitted.factors else [])
+    candidates = variables(fitted, codes)
+    for variable in candidates:
+        if variable.name == name:
+            return variable
+    is_one_factor = len(codes) == 1 and len(candidates) == 1
+    if is_one_factor and candidates[0].levels:
+        return candidates[0]  # "C(g)" for g, or "age" for pd.cut(age, ...)
+    is_alone = all(terms.factors_of_variable[other] == codes for other in _inputs(fitted, codes))
+    if codes == [name] and (is_alone or fitted.first(name).is_categorical):
+        as_factor = list(_from_factor(fitted, name))
+        if len(as_factor) == 1:
+            return as_factor[0]  # "np.log(x)", in units of the logarithm
+    raise unknown("variable", name, [variable.name for variable in variables(fitted)])
+
+
+def _inputs(fitted: FittedData, codes: Sequence[str]) -> list[str]:
+    """List the variables that these factors are computed from."""
+    return [name for code in codes for name in fitted.terms.variables[code]]
+
+
+def _with_other_factors(
+    fitted: FittedData, listed: Sequence[Variable], wanted: Collection[str]
+) -> list[Variable]:
+    """Add a variable for each wanted factor that none of those listed acts through."""
+    covered = {code for variable in listed for code in variable.codes}
+    others = [code for code in fitted.factors if code in wanted and code not in covered]
+    return [*listed, *(variable for code in others for variable in _from_factor(fitted, code))]
 
 
 def _is_its_only_factor(fitted: FittedData, name: str, codes: Sequence[str]) -> bool:
     """Say whether a variable enters just once, as itself or as categories, so needs no data."""
     if len(codes) > 1:
         return False
-    factor = fitted.first(codes[0])
-    if factor.is_categorical or not factor.is_expression:
-        return True
-    return variable_name(parse(factor.code)) == name
+    return fitted.first(codes[0]).is_categorical or fitted.is_plain(codes[0])
 
 
-def _from_data(
-    fitted: FittedData, name: str, codes: Sequence[str]
-) -> tuple[Variable | None, Sequence[str]]:
-    """Follow a variable of the data through its factors. Also return those that it acts through."""
+def _from_data(fitted: FittedData, name: str, codes: Sequence[str]) -> Variable | None:
+    """Follow a variable of the data through those of its factors that are functions of one row."""
     column = pd.Series(fitted.variable(name))
-    categorical = _as_categories(fitted, name, codes, column)
-    if categorical is not None:
-        return categorical, codes
+    if categorical := _as_categories(fitted, name, codes, column):
+        return categorical
     if not pd.api.types.is_numeric_dtype(column):
-        return None, ()
-    x = pd.Series(as_numbers(column, name), column.index, name=name)
-    row_wise = [code for code in codes if is_row_wise(fitted, code, name, x)]
-    if row_wise and is_binary(x.to_numpy()[fitted.positions]):
-        zeros = 0 * x  # missing values stay missing
-        off = {code: fitted.changed(code, name, zeros) for code in row_wise}
-        on = {code: fitted.changed(code, name, zeros + 1) for code in row_wise}
-        return _switch(fitted, name, Factor(name), off, on), row_wise
-    derivatives = {}
-    for code in row_wise:
-        if fitted.first(code).is_categorical:
-            continue
-        derivative = factor_derivative(fitted, code, name, x)
-        if derivative:
-            derivatives[code] = derivative
-    if not derivatives:
-        return None, ()
-
-    def set_to(value: float) -> Replaced:
-        return {code: fitted.changed(code, name, 0 * x + value) for code in row_wise}
-
-    numeric = Numeric(x.to_numpy()[fitted.positions], set_to, is_linear=False)
-    return _slope(fitted, name, Factor(name), derivatives, numeric), list(derivatives)
+        return None
+    row_wise = [code for code in codes if fitted.is_row_wise(code, name)]
+    if not row_wise:
+        return None
+    return _number_or_switch(Variable(fitted, name, Factor(name), row_wise, is_from_data=True))
 
 
 def _as_categories(
@@ -131,118 +180,77 @@ def _as_categories(
         expression = fitted.terms.expressions.get(code)
         if expression is None or expression.levels is None or len(fitted.terms.variables[code]) > 1:
             continue
-        values = pd.Series(expression.run(expression.python, fitted.data(code)))
-        level_of_row = level_codes(values.iloc[fitted.positions], expression.levels, code)
-        levels, first_rows = np.unique(level_of_row, return_index=True)
-        if len(levels) != column.iloc[fitted.positions].nunique():
-            continue
-        settings = {}
-        for level, row in zip(levels.tolist(), fitted.positions[first_rows], strict=True):
-            constant = column.iloc[np.full(len(column), row)].set_axis(column.index)
-            settings[level] = {other: fitted.changed(other, name, constant) for other in codes}
-        return _contrasts(fitted, code, settings)
+        level_of_row = fitted.level_of_row(code)
+        if level_of_row is None:
+            value_of_level = dict(enumerate(expression.levels))
+        else:
+            places, first_rows = np.unique(level_of_row, return_index=True)
+            on_rows = column.iloc[fitted.positions]
+            if len(places) != on_rows.nunique():
+                continue
+            values = on_rows.iloc[first_rows].tolist()
+            value_of_level = dict(zip(places.tolist(), values, strict=True))
+        variable = Variable(fitted, name, fitted.first(code), codes, is_from_data=True)
+        return _with_levels(variable, value_of_level)
     return None
 
 
 def _from_factor(fitted: FittedData, code: str) -> Iterator[Variable]:
     """Treat a factor as a variable in its own right, whatever it was computed from."""
     expression = fitted.terms.expressions.get(code)
-    factors = fitted.factors[code]
     if expression is not None and expression.levels is not None and expression.coding:
-        settings = {}
-        for level in range(len(expression.levels)):
-            settings[level] = {code: {part: expression.coding[part][level] for part in factors}}
-        yield _contrasts(fitted, code, settings)
+        factor = fitted.first(code)
+        name = (coded_variable(code) or code) if factor.is_expression else code
+        variable = Variable(fitted, name, factor, [code], is_from_data=False)
+        yield _with_levels(variable, dict(enumerate(expression.levels)))
         return
-    parts = fitted.parts(code)
-    for part, factor in factors.items():
-        values = parts[part]
+    for part, factor in fitted.factors[code].items():
+        values = fitted.parts(code)[part]
         if values[0] == values[-1] and np.ptp(values) == 0:
             continue  # a constant under another name
         name = code + part
         if factor.is_expression:
             name = variable_name(parse(code)) or name
-        if is_binary(values):
-            off = _with_part(code, parts, part, 0)
-            on = _with_part(code, parts, part, 1)
-            yield _switch(fitted, name, factor, off, on)
-        else:
-            derivative = dict.fromkeys(parts, 0) | {part: 1}
-            numeric = Numeric(values, partial(_with_part, code, parts, part), is_linear=True)
-            yield _slope(fitted, name, factor, {code: derivative}, numeric)
+        yield _number_or_switch(Variable(fitted, name, factor, [code], is_from_data=False))
 
 
-def _with_part(code: str, parts: Parts, part: str, value: float) -> Replaced:
-    """Return a factor with one of its parts set to a value."""
-    return {code: {**parts, part: value}}
+def _number_or_switch(variable: Variable) -> Variable:
+    """Give a numeric variable the levels 0 and 1, if it has no other values."""
+    if not variable.fitted.is_switch(variable.values, variable.columns):
+        return variable
+    label = variable.label(variable.name, variable.factor._replace(is_switch=True))
+    return replace(variable, levels=(0, 1), reference=0, contrasts={1: label})
 
 
-def _switch(fitted: FittedData, name: str, factor: Factor, off: Replaced, on: Replaced) -> Variable:
-    """Describe a 0/1 variable by the design with it on, against the design with it off."""
-    columns = _columns_entered(fitted, on)
-    label = _label(fitted, columns, name, factor._replace(is_switch=True))
-    return Variable(columns, [(label, _values(fitted, columns, on))], _values(fitted, columns, off))
+def _with_levels(variable: Variable, value_of_level: Mapping[int, Any]) -> Variable:
+    """Give a categorical variable its levels, and the reference that the design has.
 
-
-def _slope(
-    fitted: FittedData, name: str, factor: Factor, derivatives: Replaced, numeric: Numeric
-) -> Variable:
-    """Describe a numeric variable by the design's derivatives, from its factors' derivatives."""
-    columns = _columns_entered(fitted, derivatives)
-    slopes: dict[int, Any] = dict.fromkeys(columns, 0)
-    for code, derivative in derivatives.items():  # the product rule
-        places = fitted.columns[code]
-        for place, value in zip(places, _values(fitted, places, {code: derivative}), strict=True):
-            slopes[place] += value
-    label = _label(fitted, columns, name, factor)
-    return Variable(columns, [(label, list(slopes.values()))], numeric=numeric)
-
-
-def _contrasts(fitted: FittedData, code: str, settings: Mapping[int, Replaced]) -> Variable:
-    """Describe a categorical variable by the design at each level, against its reference.
-
-    `settings` has the factors' values at each level of the factor `code`, by the level's place.
+    `value_of_level` has the variable's values, by their places among its factor's levels.
     """
-    _, _, levels, coding = fitted.terms.expressions[code]
+    code = variable.factor.code
+    _, _, levels, coding = variable.fitted.terms.expressions[code]
     assert levels is not None and coding is not None
-    factors = fitted.factors[code]
+    factors = variable.fitted.factors[code]
     dummies = {part: factor for part, factor in factors.items() if factor.reference}
+    reference = min(value_of_level)
+    reference_label = level_label(levels[reference])
     if dummies:
         has_dummy = np.any([coding[part] for part in dummies], axis=0)
-        reference = next((level for level in settings if not has_dummy[level]), min(settings))
-        reference_label = next(iter(dummies.values())).reference
-    else:
-        reference = next(iter(settings))
-        reference_label = level_label(levels[reference])
+        reference = next((place for place in value_of_level if not has_dummy[place]), reference)
+        reference_label = next(iter(dummies.values())).reference or reference_label
     part_of_label = {factor.level: part for part, factor in (dummies or factors).items()}
     coded = np.array([coding[part] for part in factors])
-    columns = _columns_entered(fitted, settings[reference])
-    contrasts = []
-    for level, replaced in settings.items():
-        if (coded[:, level] == coded[:, reference]).all():
+    contrasts = {}
+    for place, value in value_of_level.items():
+        if (coded[:, place] == coded[:, reference]).all():
             continue  # the reference, or a level that the design pools with it
-        text = level_label(levels[level])
+        text = level_label(levels[place])
         part = part_of_label.get(text, f"[T.{text}]")
-        factor = fitted.first(code)._replace(part=part, level=text, reference=reference_label)
-        label = _label(fitted, columns, code + part, factor)
-        contrasts.append((label, _values(fitted, columns, replaced)))
-    return Variable(columns, contrasts, _values(fitted, columns, settings[reference]))
-
-
-def _columns_entered(fitted: FittedData, codes: Collection[str]) -> list[int]:
-    return sorted({place for code in codes for place in fitted.columns[code]})
-
-
-def _values(fitted: FittedData, columns: Sequence[int], replaced: Replaced) -> list[Any]:
-    """Compute some columns of the design with some factors replaced."""
-
-    def parts(code: str) -> Parts:
-        return replaced[code] if code in replaced else fitted.parts(code)
-
-    return [multiply(fitted.terms.columns[place], parts) for place in columns]
-
-
-def _label(fitted: FittedData, columns: Sequence[int], name: str, factor: Factor) -> Column:
-    """Name an effect, and place it where the formula first mentions any of its columns."""
-    position = min(fitted.terms.columns[place].position for place in columns)
-    return Column(name, (factor,), position)
+        factor = variable.factor._replace(part=part, level=text, reference=reference_label)
+        contrasts[value] = variable.label(code + part, factor)
+    return replace(
+        variable,
+        levels=list(value_of_level.values()),
+        reference=value_of_level[reference],
+        contrasts=contrasts,
+    )

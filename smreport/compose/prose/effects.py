@@ -9,7 +9,8 @@ from smreport.compose.wording.names import model_names
 from smreport.compose.wording.presentation import Presentation
 from smreport.compose.wording.ratios import ratio_name
 from smreport.errors import listed
-from smreport.findings.effects import Effect, Quantity, Span, Step, Unit
+from smreport.findings.effect_scales import Unit
+from smreport.findings.effects import Effect, Quantity, Span, Step
 
 MOST_LISTED = 4  # of one model's estimates; more are given as a range
 SPAN_DIGITS = 3  # to which the distance between two values of a variable is shown
