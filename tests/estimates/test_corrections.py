@@ -292,7 +292,8 @@ def test_hac_errors_need_many_stretches_as_long_as_their_lags():
 def test_a_joint_test_of_imputations_counts_each_restrictions_imputations():
     slopes = coefficients(read(fitted("mice")))[0].take([1, 2])
     between = read(fitted("mice")).parameters.between[1:, 1:]
-    missing = np.trace(np.linalg.solve(slopes.covariance, between)) / 2
-    observed = 49 / 51 * 48 * (1 - missing)
-    expected = 1 / (missing**2 / (2 * (5 - 1)) + 1 / observed)
+    increase = np.trace(np.linalg.solve(slopes.covariance - between, between)) / 2
+    large_sample = 4 + (8 - 4) * (1 + (1 - 2 / 8) / increase) ** 2  # Li and others (1991), t = 8
+    observed = 49 / 51 * 48 / (1 + increase)
+    expected = 1 / (1 / large_sample + 1 / observed)
     assert wald_test(slopes).df_resid == pytest.approx(expected)
