@@ -137,3 +137,15 @@ def test_clusters_and_not_rows_limit_the_df():
     result = ols("y ~ x", data, cov_type="cluster", cov_kwds={"groups": data.school})
     df = smr.pool([result, result]).to_frame().df
     assert df.tolist() == pytest.approx([399 * 400 / 402] * 2, rel=1e-3)  # Barnard and Rubin's
+
+
+def test_a_subgroups_hazard_ratio_is_the_pooled_coefficient_with_it_as_reference():
+    def pooled(sex):
+        sets = imputed(lung, "age", 15)
+        return smr.pool([smf.phreg(f"time ~ {sex} * age", d, status="dead").fit() for d in sets])
+
+    columns = ["estimate", "lower", "upper", "df"]
+    among_women = smr.effects(pooled("C(sex)"), "age", by="sex").to_frame().iloc[1]
+    recoded = smr.table(pooled("C(sex, Treatment(2))"), exponentiate=True).to_frame()
+    expected = recoded.set_index("term").loc["age"]
+    assert among_women[columns].tolist() == pytest.approx(expected[columns].tolist(), rel=1e-5)
