@@ -2,7 +2,7 @@
 
 import io
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from smreport.plots.lettering import fonts, literal
 
@@ -10,6 +10,8 @@ INK = "#1f4e79"  # the data
 ACCENT = "#d55e00"  # what is fitted to them
 GUIDE = "#555555"  # axes and reference lines
 SHADE = "#e4e4e4"  # bands
+COLOURS = (INK, ACCENT, "#000000", "#56b4e9", "#009e73")  # of several models or groups
+MARKERS = "osD^vP*"
 DASHES = (0, (4, 2))
 FONT_SIZE = 8  # points
 PAGE_WIDTH = 6.5  # inches
@@ -49,6 +51,27 @@ def label_axes(axes: Any, x: str, y: str) -> None:
         axis.get_offset_text().set_size(FONT_SIZE - 1)
 
 
+def ratio_axis(axes: Any, which: Literal["x", "y"]) -> None:
+    """Make an axis logarithmic, with plain numbers that include 1."""
+    from matplotlib import ticker
+
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = axes.get_xlim() if which == "x" else axes.get_ylim()
+    locator: ticker.Locator
+    if high > 300 * low:
+        locator = ticker.LogLocator(subs=(1,))
+    elif high > 20 * low:
+        locator = ticker.LogLocator(subs=(1, 2, 5))
+    elif high > 3 * low:
+        locator = ticker.LogLocator(subs=(1, 1.5, 2, 3, 5, 7))
+    else:
+        locator = ticker.MaxNLocator(5, steps=[1, 2, 5, 10])
+    axis.set_major_locator(locator)
+    axis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
+
+
 def set_title(axes: Any, title: str, **options: Any) -> None:
     """Put a title above the panel's left edge."""
     axes.set_title(
@@ -67,6 +90,11 @@ _REFERENCE_LINE = {"color": GUIDE, "linewidth": 0.7, "linestyle": DASHES, "zorde
 def horizontal_line(axes: Any, height: float = 0) -> None:
     """Draw a dashed horizontal line."""
     axes.axhline(height, **_REFERENCE_LINE)
+
+
+def vertical_line(axes: Any, place: float = 0) -> None:
+    """Draw a dashed vertical line."""
+    axes.axvline(place, **_REFERENCE_LINE)
 
 
 def identity_line(axes: Any, through: float = 0) -> None:

@@ -9,15 +9,16 @@ import numpy as np
 from smreport.model.thresholds import Bands
 from smreport.numerics.arrays import Array, Mask
 from smreport.plots.canvas import (
-    ACCENT,
-    DASHES,
+    COLOURS,
     FONT_SIZE,
-    GUIDE,
     INK,
+    MARKERS,
     PAGE_WIDTH,
     SHADE,
     label_axes,
     new_figure,
+    ratio_axis,
+    vertical_line,
 )
 from smreport.plots.lettering import fonts, literal
 
@@ -25,8 +26,6 @@ type Interval = tuple[float, float, float]  # estimate, lower, upper
 type IntervalsByModel = Mapping[str, Sequence[Interval | None]]  # one for each term
 
 _MISSING = (np.nan, np.nan, np.nan)
-_MARKERS = "osD^vP*"
-_COLOURS = (INK, ACCENT, "#000000", "#56b4e9", "#009e73")
 _TALLEST = 30  # inches
 _LINEAR_UP_TO = 10  # a Δ axis is logarithmic beyond this
 
@@ -39,29 +38,9 @@ def _name_rows(axes: Any, names: Sequence[str]) -> None:
     axes.tick_params(axis="y", length=0)
 
 
-def _ratio_axis(axes: Any) -> None:
-    """Make the x axis logarithmic, with plain numbers that include 1."""
-    from matplotlib import ticker
-
-    axes.set_xscale("log")
-    low, high = axes.get_xlim()
-    locator: ticker.Locator
-    if high > 300 * low:
-        locator = ticker.LogLocator(subs=(1,))
-    elif high > 20 * low:
-        locator = ticker.LogLocator(subs=(1, 2, 5))
-    elif high > 3 * low:
-        locator = ticker.LogLocator(subs=(1, 1.5, 2, 3, 5, 7))
-    else:
-        locator = ticker.MaxNLocator(5, steps=[1, 2, 5, 10])
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.minorticks_off()
-
-
 def _draw_intervals(axes: Any, models: IntervalsByModel, names: Sequence[str]) -> None:
     """Draw each term's intervals side by side. A model's look follows its place in `names`."""
-    looks = dict(zip(names, zip(cycle(_MARKERS), cycle(_COLOURS)), strict=False))
+    looks = dict(zip(names, zip(cycle(MARKERS), cycle(COLOURS)), strict=False))
     for place, (name, intervals) in enumerate(models.items()):
         rows = np.arange(len(intervals)) + 0.7 * ((place + 0.5) / len(models) - 0.5)
         estimate, lower, upper = np.array([interval or _MISSING for interval in intervals]).T
@@ -83,10 +62,9 @@ def forest(terms: Sequence[str], scales: Mapping[tuple[str, bool], IntervalsByMo
     panels = figure.subplots(1, len(scales), sharey=True, squeeze=False)[0]
     for axes, ((title, is_ratio), models) in zip(panels, scales.items(), strict=True):
         _draw_intervals(axes, models, names)
-        no_effect = 1 if is_ratio else 0
-        axes.axvline(no_effect, color=GUIDE, linewidth=0.7, linestyle=DASHES)
+        vertical_line(axes, 1 if is_ratio else 0)
         if is_ratio:
-            _ratio_axis(axes)
+            ratio_axis(axes, "x")
         label_axes(axes, title, "")
         _name_rows(axes, terms)
     if len(names) > 1:
