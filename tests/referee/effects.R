@@ -60,10 +60,10 @@ fit <- glm(incidents ~ type + factor(year) + period + offset(log(service)), pois
            control = tight)
 exposure <- list(
   counts = from_margins(avg_predictions(fit, variables = "type")),
-  count_difference = from_margins(avg_comparisons(fit, variables = "period")),
-  rates = from_margins(avg_predictions(fit, variables = "type",
-                                       newdata = transform(ships, service = 1))),
-  balanced = from_emmeans(emmeans(fit, ~ type, offset = 0), type = "response"),
+  # With an offset, avg_comparisons in version 0.32 disagrees with predict(). This agrees.
+  count_difference = from_margins(avg_predictions(fit, variables = "period",
+                                                  hypothesis = "b2 - b1 = 0")),
+  balanced = from_emmeans(emmeans(fit, ~ type, offset = mean(log(ships$service))), type = "response"),
   ratios = from_emmeans(contrast(emmeans(fit, ~ type), "trt.vs.ctrl", adjust = "none"),
                         type = "response"))
 
