@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
@@ -26,6 +26,7 @@ from smreport.findings.grid import (
     GridRequest,
     Origin,
     cells_of,
+    curve_points,
     events_in,
     extrapolations,
     rows_needed,
@@ -103,6 +104,12 @@ class ContrastEffects:
     def variables(self) -> list[Variable]:
         return list(dict.fromkeys(effect.contrast.variable for effect in self.effects))
 
+    @property
+    def is_against_reference(self) -> bool:
+        """Say whether the effects are those of one number's values, against one of them."""
+        variable, *others = self.variables
+        return not (others or variable.levels) and bool(self.request.references)
+
 
 def contrast_effects(fit: Fit, request: EffectsRequest) -> ContrastEffects:
     """Return the effects that were asked for, with a test of interaction for each held variable."""
@@ -148,6 +155,14 @@ def contrast_effects(fit: Fit, request: EffectsRequest) -> ContrastEffects:
         effects = _with_adjusted_p_values(effects, str(request.p_adjust))
     beyond = extrapolations([*plan.compared, *plan.held])
     return ContrastEffects(fit, request, scale, plan.held, effects, interactions, beyond)
+
+
+def traced_effects(results: ContrastEffects) -> ContrastEffects:
+    """Return effects against a reference at enough values for a smooth curve. Others are kept."""
+    if not results.is_against_reference:
+        return results
+    request = replace(results.request, points=curve_points(results.held))
+    return contrast_effects(results.fit, request)
 
 
 class _Plan:

@@ -19,6 +19,7 @@ from smreport.formula.terms import level_label
 from smreport.formula.variables import Variable, variable_named
 
 MOST_CELLS = 10_000
+CURVE_POINTS = 100
 FEWEST_ROUND_VALUES = 10  # along a curve; up to two and a half times as many
 
 
@@ -132,6 +133,11 @@ def _across(variable: Variable, points: int | None) -> list[float]:
     multiples = range(math.floor(lowest / step), math.ceil(highest / step) + 1)
     rounded = [float(round(multiple * step, max(-power, 0))) for multiple in multiples]
     return [value for value in rounded if lowest <= value <= highest]
+
+
+def curve_points(others: Sequence[Axis]) -> int:
+    """Return how many points a plotted curve has, when there is one for each cell of `others`."""
+    return min(CURVE_POINTS, MOST_CELLS // math.prod(len(axis.values) for axis in others))
 
 
 def cells_of(axes: Sequence[Axis], estimates_each: int = 1) -> list[Setting]:

@@ -20,6 +20,7 @@ from smreport.findings.grid import (
     GridRequest,
     Origin,
     cells_of,
+    curve_points,
     events_in,
     extrapolations,
 )
@@ -126,3 +127,11 @@ def adjusted_means(fit: Fit, request: GridRequest) -> AdjustedMeans:
             )
             means.append(mean)
     return AdjustedMeans(fit, request, named, held, means, link, extrapolations([*named, *held]))
+
+
+def traced_means(results: AdjustedMeans) -> AdjustedMeans:
+    """Return means across a number's range at enough values for a smooth curve. Others are kept."""
+    if not results.named or results.named[0].origin is not Origin.RANGE:
+        return results
+    request = replace(results.request, points=curve_points(results.axes[1:]))
+    return adjusted_means(results.fit, request)

@@ -5,10 +5,11 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from smreport.errors import OptionError
 from smreport.numerics.arrays import Array
 from smreport.plots.canvas import (
     COLOURS,
@@ -25,12 +26,17 @@ from smreport.plots.canvas import (
 )
 from smreport.plots.lettering import fonts, literal
 
-_LINE_STYLES = ("solid", DASHES, (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)))
-_SINGLE_SIZE = (4.2, 3.1)  # inches
+_LINE_STYLES = ("solid", DASHES, (0, (1, 1.5)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2)))
+MOST_LINES = len(_LINE_STYLES)  # in a panel
+_SINGLE_WIDTH = 4.2  # inches
+_SINGLE_HEIGHT = 3.1  # inches
 _PANEL_HEIGHT = 2.5  # inches
+_NARROWEST_LEVEL = 0.18  # inches, which a slanted name needs
 _LEGEND_WIDTH = 1.1  # inches
 _MOST_COLUMNS = 3
-_LETTER_WIDTH = 0.068  # inches, on average
+_MOST_PANELS = 30
+_MOST_LEVELS = 150
+_LETTER_WIDTH = 0.064  # inches, on average
 _MARGIN = 0.7  # the inches beside a panel that its axis takes
 _MOST_POINTS = 2000
 _FEW_POINTS = 300  # below this, markers are larger
@@ -50,7 +56,16 @@ class Observed(NamedTuple):
     """The data beneath a curve. Without `y`, they are drawn as a rug."""
 
     x: Array
-    y: Array | None = None
+    y: Array | None
+
+    @classmethod
+    def of(cls, x: Array, y: Array | None = None) -> Observed:
+        """Keep as much as can be drawn. Many points would hide the band, so they make a rug."""
+        if y is not None and len(x) <= _MOST_POINTS:
+            return cls(x, y)
+        if len(x) > _RUG_MARKS:
+            x = np.sort(x)[np.linspace(0, len(x) - 1, _RUG_MARKS).astype(int)]
+        return cls(x, None)
 
 
 type Panels = Mapping[str, Mapping[str, Line]]  # by the panel's title, then by the line's name
@@ -63,7 +78,7 @@ class Titles:
     x: str
     y: str
     legend: str = ""
-    scale: Literal["plain", "ratio"] = "plain"
+    is_ratio: bool = False
     no_effect: float | None = None  # the height of a dashed line
 
 
@@ -81,28 +96,38 @@ def _looks(panels: Panels) -> dict[str, _Look]:
 
 
 def _wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(text, max(int(inches / _LETTER_WIDTH), 1), break_long_words=False)
+    """Break text into lines of about this width, but never inside "95% CI"."""
+    letters = max(int(inches / _LETTER_WIDTH), 1)
+    glued = text.replace("% CI", "%\N{NO-BREAK SPACE}CI")
+    return textwrap.fill(glued, letters, break_long_words=False).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _lay_out(panels: Panels, titles: Titles) -> tuple[Any, list[Any], float]:
+def _lay_out(
+    panels: Panels, titles: Titles, least_width: float = 0
+) -> tuple[Any, list[Any], float]:
     """Return a figure, its titled panels, and roughly the width of each in inches."""
+    if len(panels) > _MOST_PANELS:
+        raise OptionError(
+            f"The plot would have {len(panels):,} panels, and the most is {_MOST_PANELS}. Choose "
+            "fewer values in at=."
+        )
     columns = 2 if len(panels) == 4 else min(len(panels), _MOST_COLUMNS)
     rows = math.ceil(len(panels) / columns)
     legend_width = _LEGEND_WIDTH if len(_looks(panels)) > 1 else 0
     if len(panels) == 1:
-        width, height = _SINGLE_SIZE
+        width, height = _SINGLE_WIDTH, _SINGLE_HEIGHT
     else:
-        width = PAGE_WIDTH - legend_width
-        height = _PANEL_HEIGHT
-    panel_width = (width - _MARGIN) / columns
-    figure = new_figure(width + legend_width, rows * height, layout="constrained")
+        width, height = PAGE_WIDTH - legend_width, _PANEL_HEIGHT
+    panel_width = max((width - _MARGIN) / columns, least_width)
+    figure_width = _MARGIN + columns * panel_width + legend_width
+    figure = new_figure(figure_width, rows * height, layout="constrained")
 
     all_axes: list[Any] = []
     for place, title in enumerate(panels):
         first = all_axes[0] if all_axes else None
         axes = figure.add_subplot(rows, columns, place + 1, sharey=first)
         starts_row = place % columns == 0
-        y_title = _wrapped(titles.y, height - _MARGIN / 2) if starts_row else ""
+        y_title = _wrapped(titles.y, height - _MARGIN) if starts_row else ""
         label_axes(axes, _wrapped(titles.x, panel_width), y_title)
         axes.tick_params(labelleft=starts_row)
         set_title(axes, _wrapped(title, panel_width))
@@ -133,7 +158,7 @@ def _scale_y(all_axes: Sequence[Any], panels: Panels, titles: Titles) -> None:
     if titles.no_effect is not None:
         for axes in all_axes:
             horizontal_line(axes, titles.no_effect)
-    if titles.scale == "ratio":
+    if titles.is_ratio:
         all_axes[0].set_yscale("log")
         _limit_ratios(all_axes[0], panels)
         ratio_axis(all_axes[0], "y")
@@ -161,9 +186,10 @@ def _add_legend(figure: Any, handles: Mapping[str, Any], title: str) -> None:
     legend.get_title().set_color("black")
 
 
-def _name_levels(axes: Any, levels: Sequence[str], panel_width: float) -> None:
+def _name_levels(axes: Any, places: Array, levels: Sequence[str], panel_width: float) -> None:
     """Label the levels, on several lines if they are long, and slanted if that is not enough."""
-    room = panel_width / len(levels)
+    spacing = np.diff(places).min()
+    room = panel_width * spacing / (np.ptp(places) + spacing)
     longest_word = max(len(word) for level in levels for word in level.split(" "))
     if longest_word * _LETTER_WIDTH <= room:
         labels = [_wrapped(level, room) for level in levels]
@@ -172,19 +198,29 @@ def _name_levels(axes: Any, levels: Sequence[str], panel_width: float) -> None:
         labels = list(levels)
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     family = fonts("".join(levels))
-    axes.set_xticks(range(len(levels)), map(literal, labels), family=family, **slant)
-    axes.set_xlim(-0.5, len(levels) - 0.5)
+    axes.set_xticks(places, map(literal, labels), family=family, **slant)
+    margin = np.diff(places).mean() / 2
+    axes.set_xlim(places[0] - margin, places[-1] + margin)
 
 
-def by_level(levels: Sequence[str], panels: Panels, titles: Titles) -> Any:
-    """Return a figure of an estimate and its interval at each level. Several groups get lines."""
-    figure, all_axes, panel_width = _lay_out(panels, titles)
+def by_level(places: Array, levels: Sequence[str], panels: Panels, titles: Titles) -> Any:
+    """Return a figure of an estimate and its interval at each level. Several groups get lines.
+
+    `places` are the levels' positions on the x axis, in rising order.
+    """
+    if len(levels) > _MOST_LEVELS:
+        raise OptionError(
+            f"The plot would have {len(levels):,} levels, and the most is {_MOST_LEVELS}. Choose "
+            "some in at=."
+        )
+    figure, all_axes, panel_width = _lay_out(panels, titles, _NARROWEST_LEVEL * len(levels))
     looks = _looks(panels)
-    gap = min(0.1, 0.6 / len(looks))  # between the groups at one level, so that no interval hides
+    # The groups at one level stand a little apart, so that no interval hides another.
+    gap = np.diff(places).min() * min(0.1, 0.6 / len(looks))
     handles = {}
     for axes, lines in zip(all_axes, panels.values(), strict=True):
         for place, (name, line) in enumerate(lines.items()):
-            x = np.arange(len(levels)) + gap * (place - (len(lines) - 1) / 2)
+            x = places + gap * (place - (len(lines) - 1) / 2)
             colour, marker, line_style = looks[name]
             axes.vlines(x, line.lower, line.upper, color=colour, linewidth=1)
             (handles[name],) = axes.plot(
@@ -196,36 +232,29 @@ def by_level(levels: Sequence[str], panels: Panels, titles: Titles) -> Any:
                 linestyle=line_style if len(looks) > 1 else "none",
                 linewidth=1,
             )
-        _name_levels(axes, levels, panel_width)
+        _name_levels(axes, places, levels, panel_width)
     _scale_y(all_axes, panels, titles)
     _add_legend(figure, handles, titles.legend)
     return figure
 
 
-def _draw_rug(axes: Any, x: Array) -> None:
-    """Mark the observed values along the x axis. Of many, it marks evenly spaced quantiles."""
-    if len(x) > _RUG_MARKS:
-        x = np.quantile(x, np.linspace(0, 1, _RUG_MARKS), method="nearest")
-    along_axis = axes.get_xaxis_transform()
-    axes.vlines(x, 0, 0.025, transform=along_axis, color=GUIDE, linewidth=0.5, alpha=0.6)
-    axes.set_ymargin(0.08)
-
-
 def _draw_data(axes: Any, observed: Observed) -> None:
-    """Draw the data as pale points, or as a rug if they would hide the band."""
+    """Draw the data as pale points, or as a rug along the x axis."""
     x, y = observed
-    if y is None or len(x) > _MOST_POINTS:
-        _draw_rug(axes, x)
-        return
-    size = 3.4 if len(x) < _FEW_POINTS else 2
-    axes.plot(x, y, "o", color=GUIDE, alpha=0.45, markersize=size, markeredgewidth=0)
+    if y is None:
+        along_axis = axes.get_xaxis_transform()
+        axes.vlines(x, 0, 0.025, transform=along_axis, color=GUIDE, linewidth=0.5, alpha=0.6)
+        axes.set_ymargin(0.08)
+    else:
+        size = 3.4 if len(x) < _FEW_POINTS else 2
+        axes.plot(x, y, "o", color=GUIDE, alpha=0.45, markersize=size, markeredgewidth=0)
 
 
 def curves(
     x: Array,
     panels: Panels,
     titles: Titles,
-    observed: Observed | None = None,
+    observed: Observed,
     reference: float | None = None,
 ) -> Any:
     """Return a figure of curves with their bands, over the data or a rug.
@@ -244,8 +273,7 @@ def curves(
             axes.fill_between(
                 x, line.lower, line.upper, color=colour, alpha=0.16, linewidth=0, zorder=3
             )
-        if observed is not None:
-            _draw_data(axes, observed)
+        _draw_data(axes, observed)
         if reference is not None:
             axes.plot(reference, titles.no_effect, "o", color="black", markersize=4, zorder=5)
         _plain_ticks(axes.xaxis)

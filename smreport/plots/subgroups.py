@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from smreport.errors import OptionError
 from smreport.plots.canvas import (
     FONT_SIZE,
     GUIDE,
@@ -16,6 +17,8 @@ from smreport.plots.canvas import (
 from smreport.plots.lettering import fonts, literal
 from smreport.plots.summaries import Interval
 
+_MOST_ROWS = 150
+
 # All in inches.
 _ROW_HEIGHT = 0.2
 _LINE_HEIGHT = 0.14  # of each line of a heading or of the axis's title
@@ -23,7 +26,7 @@ _AXIS_HEIGHT = 0.36  # for the ticks and the gaps around them
 _GAP = 0.16  # between columns
 _EDGE = 0.06
 _INDENT = 0.12
-_NARROWEST_PLOT = 1.9  # the figure grows past the page's width to leave this
+_NARROWEST_PLOT = 1.8  # the figure grows past the page's width to leave this
 
 
 class Column(NamedTuple):
@@ -38,7 +41,7 @@ class Row(NamedTuple):
 
     name: str
     interval: Interval | None = None
-    is_title: bool = False
+    is_indented: bool = False
 
 
 def _write(figure: Any, text: str, y: float, **look: Any) -> Any:
@@ -71,7 +74,7 @@ def _draw_intervals(axes: Any, rows: Sequence[Row], title: str, is_ratio: bool) 
     if is_ratio:
         ratio_axis(axes, "x")
     else:
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
@@ -89,6 +92,11 @@ def forest_table(
     """Return a forest plot with the rows' names under `heading`, and columns on either side."""
     from matplotlib.lines import Line2D
 
+    if len(rows) > _MOST_ROWS:
+        raise OptionError(
+            f"The plot would have {len(rows):,} rows, and the most is {_MOST_ROWS}. Name fewer "
+            "variables, or choose some of their values in at=."
+        )
     columns = [*before, *after]
     heading_lines = 1 + max(column.heading.count("\n") for column in columns)
     bottom = _AXIS_HEIGHT + _LINE_HEIGHT * (1 + axis_title.count("\n"))
@@ -97,18 +105,13 @@ def forest_table(
     height = rule + _LINE_HEIGHT * heading_lines + 2 * _EDGE
     figure = new_figure(PAGE_WIDTH, height)
     row_heights = [top - _ROW_HEIGHT * (place + 0.5) for place in range(len(rows))]
-    heading_look = {"y": rule + _EDGE, "va": "bottom", "weight": "bold"}
+    heading_look: dict[str, Any] = {"y": rule + _EDGE, "va": "bottom", "weight": "bold"}
 
     names = [_write(figure, heading, **heading_look)]
     names[0].set_x(_EDGE)
-    indent = 0.0
     for row, y in zip(rows, row_heights, strict=True):
         name = _write(figure, row.name, y, va="center_baseline")
-        if row.is_title:
-            name.set(x=_EDGE, weight="bold")
-            indent = _INDENT
-        else:
-            name.set_x(_EDGE + indent)
+        name.set_x(_EDGE + _INDENT if row.is_indented else _EDGE)
         names.append(name)
 
     # Each column is as wide as its text, and the plot takes what is left.
@@ -119,7 +122,7 @@ def forest_table(
             texts.append(_write(figure, cell, y, ha="right", va="center_baseline"))
         column_texts.append(texts)
     widths = [_GAP + _width(texts) for texts in column_texts]
-    names_end = _EDGE + indent + _width(names)
+    names_end = _EDGE + _INDENT + _width(names)
     text_width = names_end + sum(widths) + _GAP + _EDGE
     plot_width = max(PAGE_WIDTH - text_width, _NARROWEST_PLOT)
     width = text_width + plot_width

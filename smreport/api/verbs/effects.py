@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from numbers import Real
 from typing import Annotated, Any, Unpack
 
@@ -14,6 +15,8 @@ from smreport.api.options.inputs import data_frames, frame_of, presentation_of, 
 from smreport.api.options.rules import FLAG, Rule, is_list, one_of
 from smreport.api.options.verb import Option, verb
 from smreport.api.output import Output
+from smreport.compose.profile_plots import Drawing, effect_curve_drawing
+from smreport.compose.subgroup_plot import forest_drawing
 from smreport.compose.tables.effects import EffectsTable, contrast_text
 from smreport.compose.wording.presentation import Presentation
 from smreport.document.parts import Section
@@ -25,6 +28,7 @@ from smreport.findings.contrasts import (
     Interaction,
     StepSize,
     contrast_effects,
+    traced_effects,
 )
 from smreport.findings.effect_scales import ScaleChoice
 
@@ -115,7 +119,7 @@ class Effects(Output):
     """The changes in a model's predictions that go with changes in its variables."""
 
     _caption = "Effects"
-    _pickled = ("_frame", "_interaction")
+    _pickled = ("_frame", "_interaction", "_drawing")
 
     def __init__(self, results: ContrastEffects, options: EffectsOptions) -> None:
         self._results = results
@@ -141,6 +145,16 @@ class Effects(Output):
         Where there are two effects, `estimate` is the second less the first, or over it.
         """
         return self._interaction.copy()
+
+    @cached_property
+    def _drawing(self) -> Drawing:
+        curve = effect_curve_drawing(traced_effects(self._results), self._presentation)
+        return curve or forest_drawing(self._results, self._presentation)
+
+    @verb
+    def plot(self) -> Any:
+        """A forest plot with its numbers, or a curve along a number, as a matplotlib Figure."""
+        return self._drawing()
 
 
 def _frame(results: ContrastEffects) -> pd.DataFrame:

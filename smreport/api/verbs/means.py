@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated, Any, Unpack
 
 import pandas as pd
@@ -11,10 +12,12 @@ from smreport.api.options.grid import NAMES, GridOptions, grid_fields
 from smreport.api.options.inputs import data_frames, frame_of, presentation_of, unused_labels
 from smreport.api.options.verb import Option, verb
 from smreport.api.output import Output
+from smreport.compose.profile_plots import Drawing, means_drawing
 from smreport.compose.tables.means import MeansTable
 from smreport.document.parts import Section
+from smreport.errors import OptionError
 from smreport.findings.grid import GridRequest
-from smreport.findings.means import AdjustedMeans, adjusted_means
+from smreport.findings.means import AdjustedMeans, adjusted_means, traced_means
 
 _NUMBERS = ("estimate", "std_error", "df", "lower", "upper")
 
@@ -33,7 +36,7 @@ class Means(Output):
     """The average prediction at each level or value of some variables."""
 
     _caption = "Adjusted means"
-    _pickled = ("_frame",)
+    _pickled = ("_frame", "_drawing")
 
     def __init__(self, results: AdjustedMeans, options: GridOptions) -> None:
         self._results = results
@@ -47,6 +50,19 @@ class Means(Output):
     def to_frame(self) -> pd.DataFrame:
         """A row for each mean, unrounded, with a column for each variable that was set."""
         return self._frame.copy()
+
+    @cached_property
+    def _drawing(self) -> Drawing | None:
+        return means_drawing(traced_means(self._results), self._presentation)
+
+    @verb
+    def plot(self) -> Any:
+        """The means by level, or a number's curve with its band, as a matplotlib Figure."""
+        if self._drawing is None:
+            raise OptionError(
+                'No variable has several values to plot. Name one, as in means(fit, "x").'
+            )
+        return self._drawing()
 
 
 def _frame(results: AdjustedMeans) -> pd.DataFrame:

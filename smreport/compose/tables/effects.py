@@ -170,14 +170,14 @@ class EffectsTable:
         cells = []
         if self._has_counts:
             cells.append(grid.counts_cell(line.counts, self.presentation.numbers))
-        estimate, std_error, *rest = self._result_cells(line.result)
+        estimate, std_error, *rest = self.result_cells(line.result)
         cells += [estimate, std_error, *rest] if self._has_errors else [estimate, *rest]
         by_moderator = {each.moderator.variable: each for each in line.interactions}
         for moderator in self._moderators:
             cells.append(self._interaction_cell(by_moderator.get(moderator)))
         return cells
 
-    def _result_cells(self, result: Result) -> list[Cell]:
+    def result_cells(self, result: Result) -> list[Cell]:
         """Return the cells of the estimate, its standard error, its interval and its p-value."""
         scale = self.results.scale
         if result.diverging:
