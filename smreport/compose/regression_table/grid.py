@@ -78,6 +78,10 @@ class Grid:
             raise OptionError(f"crude adds a column called {CRUDE!r}. Rename your model.")
         added = [Place(panel.title, CRUDE) for panel in self.panels]
         places = {place.key: place for place in [*added, *self.places.values()]}
+        if len(places) < len(added) + len(self.places):
+            raise OptionError(
+                f"A model has the name of a panel's {CRUDE!r} column. Rename your model."
+            )
         return replace(self, places=places, has_crude=True)
 
     def stub_cells(self, stub: str) -> list[Cell]:

@@ -311,6 +311,8 @@ def test_panels_whose_joined_names_clash_keep_their_models():
     assert frame.estimate.tolist() == pytest.approx([first.params.x, second.params.z])
     with pytest.raises(smr.OptionError, match="Rename one"):
         smr.table({"": {"A, B": first}, "A": {"B": second}})
+    with pytest.raises(smr.OptionError, match="Rename your model"):
+        smr.table({"": {"A, Crude": first}, "A": {"B": second}}, crude=True)
 
 
 def test_a_predictor_called_event_does_not_hide_the_outcome():
