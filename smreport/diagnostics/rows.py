@@ -6,21 +6,24 @@ import numpy as np
 from scipy import special
 
 from smreport.diagnostics.check import Cause, Check, CheckResult, Verdict, check, judge, not_run
-from smreport.diagnostics.moments import skewness_and_kurtosis
+from smreport.diagnostics.linear import FEWEST_RESIDUAL_DF
+from smreport.diagnostics.moments import l_skewness, skewness_and_kurtosis
 from smreport.diagnostics.weights import has_misread_weights
 from smreport.estimates.dispersion import overdispersion
 from smreport.estimates.restrictions import design_coefficients
 from smreport.model import thresholds
 from smreport.model.fit import Fit
-from smreport.numerics.arrays import Array, Index, Mask, floats, is_binary
+from smreport.numerics.arrays import Array, Index, Mask, floats, is_binary, weighted
 from smreport.numerics.basis import Basis
 from smreport.residuals.glm import FULL_LEVERAGE, GlmResiduals
 from smreport.residuals.scores import ScoreResiduals
 
 MOST_NAMED = 3
 _DECILES_AND_MEDIAN = (0.1, 0.5, 0.9)
-_BULK_SDS = 3
-_SKEW_LEVEL = 0.1  # one-sided, and lenient, as cutting off the tail makes the test conservative
+_SDS_BETWEEN_DECILES = 2.563  # the outer ones, of a normal distribution
+# Set by simulation, so that at most 5% of samples of 40 lognormal errors cross the fence.
+_FENCE_SDS = 3
+_FENCE_GROWTH = 8.5
 
 
 def _largest_first(sizes: Array, chosen: Mask) -> Index:
@@ -39,36 +42,49 @@ def _has_studentized_errors(fit: Fit, residuals: GlmResiduals) -> bool:
     return residuals.glm.is_least_squares and bool(residuals.influence())
 
 
-def _are_a_skewed_tail(residuals: GlmResiduals, rows: Index, critical: float) -> bool:
-    """Say whether these rows only continue a skew that the other residuals show without them.
+def _errors_without(residuals: GlmResiduals, left_out: Mask) -> Array:
+    """Return every row's decorrelated error from a refit without these rows."""
+    weights, errors = residuals.working
+    basis = Basis(residuals.basis.matrix, weighted(floats(~left_out), weights))
+    errors = basis.residuals(errors)
+    precision = residuals.glm.predictions.precision
+    return errors if precision is None else errors * np.sqrt(precision)
 
-    They do if none is beyond the `critical` normal score in a shifted lognormal distribution. That
-    is fitted to the median and the outer deciles, which a few outliers cannot move (Hoaglin 1985).
+
+def _are_a_skewed_tail(residuals: GlmResiduals, rows: Index, critical: float) -> bool:
+    """Say whether these rows, the largest first, only continue the skew of the other residuals.
+
+    They do if they are within a fence that moves out exponentially with that skew, as in Hubert
+    and Vandervieren's (2008) adjusted boxplot. The skew and the SD come from a refit without the
+    tail, which is these rows and any more that are over `critical` robust SDs from the median.
     """
-    errors = residuals.decorrelated * np.sign(residuals.decorrelated[rows[0]])
-    if (errors[rows] < 0).any():
-        return False
+    direction = np.sign(residuals.decorrelated[rows[0]])
+    errors = direction * residuals.decorrelated
     frequency = residuals.glm.predictions.frequency
     copies = np.ones(len(errors)) if frequency is None else frequency
+    skewness, _ = skewness_and_kurtosis(errors, frequency)
+    if skewness < thresholds.SKEWNESS or (errors[rows] < 0).any():
+        return False
+
+    # Lesser outliers, which the largest mask, must not pass for a skew.
     low, median, high = np.quantile(
         errors, _DECILES_AND_MEDIAN, weights=copies, method="inverted_cdf"
     )
-    if not 0 < median - low < high - median:
-        return False
-    decile_score = special.ndtri(_DECILES_AND_MEDIAN[-1])
-
-    # Lesser outliers, which the largest mask, must not pass for a skew.
-    robust_sd = (high - low) / (2 * decile_score)
-    in_bulk = errors < median + _BULK_SDS * robust_sd
-    in_bulk[rows] = False
-    skewness, _ = skewness_and_kurtosis(errors[in_bulk], copies[in_bulk])
-    z = skewness * np.sqrt(copies[in_bulk].sum() / 6)
-    if not special.ndtr(-z) < _SKEW_LEVEL:
+    in_tail = errors > median + critical * (high - low) / _SDS_BETWEEN_DECILES
+    in_tail[rows] = True
+    df = residuals.df_resid - copies[in_tail].sum()
+    if df < FEWEST_RESIDUAL_DF:
         return False
 
-    log_sd = np.log((high - median) / (median - low)) / decile_score
-    fence = median + (high - median) * np.expm1(log_sd * critical) / np.expm1(log_sd * decile_score)
-    return bool(errors[rows].max() <= fence)
+    errors = direction * _errors_without(residuals, in_tail)
+    bulk = errors[~in_tail]
+    bulk_copies = copies[~in_tail]
+    sd = np.sqrt(bulk_copies @ bulk**2 / df)
+    fence = _FENCE_SDS * np.exp(_FENCE_GROWTH * l_skewness(bulk, bulk_copies))
+    # No skew excuses a row beyond Bonferroni's bound for a standard lognormal distribution.
+    critical_score = -special.ndtri(thresholds.SIGNIFICANCE / (2 * copies.sum()))
+    fence = min(fence, np.exp(critical_score))
+    return bool(errors[rows].max() <= fence * sd)
 
 
 @check(
@@ -109,7 +125,9 @@ def outliers(fit: Fit, residuals: GlmResiduals) -> CheckResult:
     )
     if result.verdict is Verdict.HANDLED:
         return replace(result, cause=Cause.RESISTED)
-    if result.verdict is Verdict.PROBLEM and _are_a_skewed_tail(residuals, beyond, critical):
+    if residuals.resists_outliers or not result.rows:
+        return result
+    if _are_a_skewed_tail(residuals, beyond, critical):
         return replace(result, verdict=Verdict.MINOR, cause=Cause.SKEWED)
     return result
 

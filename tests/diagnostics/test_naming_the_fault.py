@@ -10,6 +10,7 @@ from scipy import special, stats
 from zoo import TIGHT, F, fitted, from_r, glm, ols, quiet, simulated
 
 import smreport as smr
+from smreport.diagnostics.moments import l_skewness
 
 
 def checks(result):
@@ -134,6 +135,50 @@ def test_a_skewed_tail_is_not_outliers_but_a_typo_is():
     assert checks(with_errors(-errors)).verdict["outliers"] == "minor"
     errors[0] = 100
     assert checks(with_errors(errors)).verdict["outliers"] == "problem"
+
+
+@pytest.mark.parametrize(("n", "sign", "side"), [(40, 1, "right"), (20_000, -1, "left")])
+def test_a_skewed_tail_is_worded_as_a_skew(n, sign, side):
+    errors = np.random.default_rng(0).permutation(stats.lognorm.ppf((np.arange(n) + 0.5) / n, 1))
+    finding = checks(with_errors(sign * errors)).finding["outliers"]
+    assert f"skewed to the {side}, with row {errors.argmax()}" in finding
+    assert "outlier" not in finding
+
+
+def test_a_skewed_tail_is_found_under_weights_and_random_effects():
+    rng = np.random.default_rng(0)
+    errors = rng.permutation(stats.lognorm.ppf((np.arange(200) + 0.5) / 200, 0.8))
+    data = pd.DataFrame({"x": rng.normal(size=200), "w": rng.uniform(1, 3, 200)})
+    data["g"] = data.index % 20
+    data["weighted"] = (errors - errors.mean()) / np.sqrt(data.w)
+    data["grouped"] = errors + rng.normal(size=20)[data.g]
+    for model in (
+        smf.wls("weighted ~ x", data, weights=data.w),
+        smf.mixedlm("grouped ~ x", data, groups="g"),
+    ):
+        assert "skewed to the right" in checks(quiet(model.fit)).finding["outliers"]
+
+
+def test_skewed_errors_are_seldom_outliers_and_gross_errors_mostly_are():
+    rng = np.random.default_rng(0)
+    skewed = []
+    gross = []
+    for _ in range(60):
+        skewed.append(checks(with_errors(rng.lognormal(0, 0.5, 40))).verdict["outliers"])
+        errors = rng.normal(size=40)
+        errors[0] = rng.uniform(5, 8)
+        gross.append(checks(with_errors(errors)).verdict["outliers"])
+    # The rates are 5% and 90%, and each limit allows for two standard errors.
+    assert skewed.count("problem") <= 6
+    assert gross.count("problem") >= 50
+
+
+def test_l_skewness_is_hoskings_and_counts_copies():
+    values = stats.expon.ppf((np.arange(5000) + 0.5) / 5000)
+    assert l_skewness(values, np.ones(5000)) == pytest.approx(1 / 3, abs=1e-3)  # Hosking (1990)
+    copies = np.arange(5000) % 7 + 1
+    repeated = np.repeat(values, copies)
+    assert l_skewness(values, copies) == pytest.approx(stats.lmoment(repeated, 3), abs=1e-3)
 
 
 def weighted_sample(*, are_precisions):

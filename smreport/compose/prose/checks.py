@@ -30,7 +30,7 @@ _CAUSES = {
     Cause.SMALL: ": detectable, but too little to matter.",
     Cause.UNKNOWN_ORDER: ", but the rows are not known to be in time order and may just be sorted.",
     Cause.WITHIN_ROBUST_ERRORS: ", though within the robust standard errors.",
-    Cause.SKEWED: ", as is to be expected of errors so skewed.",
+    Cause.SKEWED: ". The skew alone may explain that.",
     Cause.RESISTED: ". The robust fit gives such rows little weight.",
     Cause.BY_DESIGN: ", as is to be expected with such values of the predictors.",
 }
@@ -112,6 +112,9 @@ _ADVICE_WITHOUT_ROBUST_ERRORS = {
 
 
 def _outliers_template(result: CheckResult) -> str:
+    if result.cause is Cause.SKEWED:
+        side = "right" if result.statistic > 0 else "left"
+        return f"The residuals are skewed to the {side}, with {{rows}} far out in the long tail"
     count = result.values["count"]
     if count == 1:
         return "One outlier, {rows}, holds {effect:.1%} of the residual variance"
