@@ -1,6 +1,7 @@
 """linearmodels' panel estimators."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from smreport.model.dependence import Dependence
 from smreport.model.fit import Fit, Specification
 from smreport.model.notes import Note, Topic
 from smreport.model.predictions import Predictions
+from smreport.model.scores import Scores
 from smreport.numerics.arrays import Array, floats
 
 _ESTIMATORS = {
@@ -126,6 +128,15 @@ def _arrays(result: Any, class_name: str) -> tuple[Predictions, Array, Array]:
     return Predictions(y, y - residuals, precision=unless_ones(weights)), matrix, within
 
 
+def _quasi_demeaned_scores(result: Any, dependence: Dependence) -> Scores:
+    """Return the scores of RandomEffects, which is least squares on quasi-demeaned rows."""
+    data = _covariance_estimator(result)
+    matrix = floats(data._x)
+    residuals = np.ravel(data._y) - matrix @ np.ravel(result._params)
+    clusters = dependence.ways[0] if dependence.clusters else None
+    return Scores(matrix, None, residuals, np.arange(matrix.shape[1]), clusters)
+
+
 def read_panel(result: Any, class_name: str) -> Fit:
     """Read the result of the panel estimator of this name."""
     model = result.model
@@ -153,7 +164,7 @@ def read_panel(result: Any, class_name: str) -> Fit:
         dropped=absorbed,
         is_differenced=class_name == "FirstDifferenceOLS",
     )
-    return read_econometric(
+    fit = read_econometric(
         solved,
         _NO_LIKELIHOOD_REASONS.get(class_name),
         estimator=_ESTIMATORS[class_name],
@@ -164,6 +175,9 @@ def read_panel(result: Any, class_name: str) -> Fit:
         notes=notes,
         specification=Specification(model.formula),
     )
+    if class_name == "RandomEffects":
+        return replace(fit, scores=partial(_quasi_demeaned_scores, result, covariance.dependence))
+    return fit
 
 
 for _name in _ESTIMATORS:
