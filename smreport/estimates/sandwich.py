@@ -1,7 +1,8 @@
 """How far a fit's robust covariance can be trusted for a hypothesis, and CR2 where it cannot."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import linalg
@@ -126,7 +127,15 @@ class Sandwich:
 
     def reference(self, hypothesis: Estimates) -> Reference | None:
         """Return CR2 with HTZ's scaling and df; None if the hypothesis is not about the design."""
-        contrasts = self.contrasts(hypothesis)
+        return self._reference(self.contrasts(hypothesis), hypothesis.covariance)
+
+    def reference_on(self, axes: Array, own_covariance: Array) -> Reference | None:
+        """Return the same for the response's coordinates on axes within the weighted design."""
+        root = np.sqrt(weighted(np.ones(len(axes)), self.scores.weights))
+        contrasts = self._basis.transform.T @ (self.scores.matrix.T @ (axes * root[:, None]))
+        return self._reference(floats(contrasts), own_covariance)
+
+    def _reference(self, contrasts: Array, own_covariance: Array) -> Reference | None:
         restrictions = contrasts.shape[1]
         if not contrasts.any():
             return None
@@ -146,7 +155,7 @@ class Sandwich:
         to_estimates = axes.T @ contrasts
         if self.can_correct:
             plain = to_estimates.T @ sandwich.covariance(adjusted=False) @ to_estimates
-            factor = np.mean(hypothesis.covariance.diagonal() / plain.diagonal())
+            factor = np.mean(own_covariance.diagonal() / plain.diagonal())
         cr2 = to_estimates.T @ sandwich.covariance(adjusted=True) @ to_estimates
         scale = wishart_df / df
         own_variance = float(factor * sandwich.plain_expectation / scale)
@@ -164,11 +173,23 @@ def _glm_scores(fit: Fit, glm: Glm, clusters: Index | None) -> Scores | None:
     return Scores(main.matrix(), weights, residuals, main.places, clusters)
 
 
+def _instrumented_scores(
+    fit: Fit, matrix: Array, residuals: Array, places: Index, clusters: Index | None
+) -> Scores:
+    """Take the weights back out of an instrumented fit's arrays, as absorbed effects need them."""
+    weights = fit.observations.weights
+    if weights is None:
+        return Scores(matrix, None, residuals, places, clusters)
+    root = np.sqrt(weights)
+    return Scores(matrix / root[:, None], weights, residuals / root, places, clusters)
+
+
 def _two_stage_scores(fit: Fit, system: Instruments, clusters: Index | None) -> Scores:
     """Return the scores of two-stage least squares, whose design is the first stage's fit."""
     places = np.array([fit.parameters.place_of(term) for term in system.terms])
     residuals = system.y - system.matrix @ fit.parameters.values[places]
-    return Scores(system.axes @ (system.axes.T @ system.matrix), None, residuals, places, clusters)
+    first_stage_fit = system.axes @ (system.axes.T @ system.matrix)
+    return _instrumented_scores(fit, first_stage_fit, residuals, places, clusters)
 
 
 def _with_copies(scores: Scores, frequency: Array) -> Scores | None:
@@ -202,23 +223,44 @@ def _designs_alone(fit: Fit, clusters: Index | None) -> list[Scores]:
     return stand_ins
 
 
+def _correcting(fit: Fit, scores_by: Callable[[Index | None], Scores | None]) -> Sandwich | None:
+    """Return the sandwich of some real scores, if the fit's errors are a kind that CR2 replaces."""
+    dependence = fit.dependence
+    is_sandwich = fit.errors.kind in (ErrorKind.ROBUST, ErrorKind.CLUSTERED, ErrorKind.BIAS_REDUCED)
+    if not is_sandwich or dependence.time is not None or dependence.is_unknown:
+        return None
+    if dependence.clusters and len(dependence.ways) > 1:
+        return None
+    scores = scores_by(dependence.ways[0] if dependence.clusters else None)
+    absorption = fit.find(Absorption)
+    frequency = fit.observations.frequency
+    if scores and frequency is not None and not dependence.clusters:
+        scores = None if absorption else _with_copies(scores, frequency)
+    return Sandwich(scores, absorption, can_correct=True) if scores else None
+
+
+def _has_repeated_rows(fit: Fit) -> bool:
+    return fit.observations.frequency is not None and not fit.dependence.clusters
+
+
+def reduced_form_sandwich(fit: Fit, system: Instruments, residuals: Array) -> Sandwich | None:
+    """Return the sandwich of a regression on the instruments that left these residuals."""
+    if _has_repeated_rows(fit):
+        return None
+    no_places = np.empty(0, np.intp)
+    return _correcting(fit, partial(_instrumented_scores, fit, system.axes, residuals, no_places))
+
+
 def sandwiches(fit: Fit) -> list[Sandwich]:
     """Return one sandwich that can correct the fit's tests, or else some that can judge them."""
+    if sandwich := _correcting(fit, partial(_scores, fit)):
+        return [sandwich]
     dependence = fit.dependence
-    if dependence.time is not None or dependence.is_unknown:
+    if dependence.time is not None or dependence.is_unknown or _has_repeated_rows(fit):
         return []
     ways: list[Index | None] = [*dependence.ways] if dependence.clusters else [None]
-    absorption = fit.find(Absorption)
-    is_sandwich = fit.errors.kind in (ErrorKind.ROBUST, ErrorKind.CLUSTERED, ErrorKind.BIAS_REDUCED)
-    scores = _scores(fit, ways[0]) if is_sandwich and len(ways) == 1 else None
-    frequency = fit.observations.frequency
-    if frequency is not None and not dependence.clusters:
-        scores = _with_copies(scores, frequency) if scores and not absorption else None
-        return [Sandwich(scores, None, can_correct=True)] if scores else []
-    if scores:
-        return [Sandwich(scores, absorption, can_correct=True)]
     return [
-        Sandwich(stand_in, absorption, can_correct=False)
+        Sandwich(stand_in, fit.find(Absorption), can_correct=False)
         for clusters in ways
         for stand_in in _designs_alone(fit, clusters)
     ]
