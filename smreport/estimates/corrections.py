@@ -8,7 +8,7 @@ import numpy as np
 
 from smreport.estimates.dispersion import dispersion_test, ignored_dispersion
 from smreport.estimates.estimates import Estimates
-from smreport.estimates.instruments import first_stage
+from smreport.estimates.instruments import AndersonRubin, first_stage
 from smreport.estimates.pooled_tests import pooled_test
 from smreport.estimates.sandwich import sandwiches
 from smreport.estimates.satterthwaite import satterthwaite
@@ -72,7 +72,10 @@ def _for_weak_instruments(hypothesis: Estimates) -> Reference | None:
     if not weak or not hypothesis.jacobian[:, weak].any():
         return None
     if len(weak) == len(hypothesis.values) == np.count_nonzero(hypothesis.jacobian) == 1:
-        return Reference(hypothesis.covariance, math.nan, Method.ANDERSON_RUBIN)
+        method = hypothesis.fit.once(AndersonRubin.of).reference.method
+        if method.is_withheld:
+            return Reference.withheld(1, method)
+        return Reference(hypothesis.covariance, math.nan, method)
     system = hypothesis.fit.find(Instruments)
     assert system
     if min(first_stage(system).values()) >= thresholds.FIRST_STAGE_F:
@@ -94,7 +97,7 @@ def _for_imputations(hypothesis: Estimates, imputed: Imputed) -> Reference | Non
     for test in tests:
         if test.method.is_withheld:
             return test
-        if test.method is Method.ANDERSON_RUBIN:  # it has no variance to pool
+        if test.method.is_anderson_rubin:  # it has no variance to pool
             return Reference.withheld(len(within), Method.WEAK_INSTRUMENTS)
     if any(test.method.is_correction for test in tests):
         within = np.mean([test.covariance for test in tests], axis=0)
@@ -147,15 +150,18 @@ def _correction(hypothesis: Estimates, df: float) -> Reference | None:
     fit = hypothesis.fit
     if fit.find(Searched) is not None:
         return Reference.withheld(len(hypothesis.values), Method.SEARCHED)
+    if hypothesis.diverging.any():  # its robust error stays small while the estimate grows
+        return Reference.withheld(len(hypothesis.values), Method.SEPARATION)
     if imputed := fit.find(Imputed):
         return _for_imputations(hypothesis, imputed)
     if _scales_by_dispersion(fit):
         pearson = dispersion_test(fit)
         assert pearson
         return Reference(hypothesis.covariance * pearson.ratio, pearson.df_resid, Method.DISPERSION)
-    if reference := _for_weak_instruments(hypothesis):
-        return reference
-    return _for_few_units(hypothesis, df) if _rests_on_units(fit) else None
+    for_few_units = _for_few_units(hypothesis, df) if _rests_on_units(fit) else None
+    if for_few_units and for_few_units.method.is_withheld:
+        return for_few_units  # Anderson and Rubin's test needs the same units
+    return _for_weak_instruments(hypothesis) or for_few_units
 
 
 def choose_test(hypothesis: Estimates) -> Reference:

@@ -13,7 +13,6 @@ from smreport.estimates.corrections import choose_test, may_need_correction, own
 from smreport.estimates.estimates import Estimates
 from smreport.estimates.instruments import AndersonRubin
 from smreport.estimates.wald import Method, WaldTest, wald
-from smreport.likelihoods.instruments import Instruments
 from smreport.numerics.arrays import Array, floats
 
 
@@ -45,13 +44,9 @@ class Inference(NamedTuple):
 
 def _anderson_rubin(estimate: Estimates) -> tuple[AndersonRubin, float]:
     """Return the test of a multiple of the endogenous coefficient, and its signed error."""
-    parameters = estimate.fit.parameters
-    system = estimate.fit.find(Instruments)
-    assert system
+    test = estimate.fit.once(AndersonRubin.of)
     (place,) = np.flatnonzero(estimate.jacobian)
-    std_error = math.sqrt(parameters.covariance[place, place])
-    test = AndersonRubin(system, float(parameters.values[place]), std_error)
-    return test, float(estimate.jacobian[0, place] * std_error)
+    return test, float(estimate.jacobian[0, place] * test.std_error)
 
 
 def _with_anderson_rubin(inference: Inference, row: int, estimate: Estimates, level: float) -> None:
@@ -92,7 +87,7 @@ def infer(estimates: Estimates, level: float) -> Inference:
         values, estimates.std_errors, statistic, p_value, lower, upper, df, methods
     )
     for row, method in enumerate(methods):
-        if method is Method.ANDERSON_RUBIN:
+        if method.is_anderson_rubin:
             _with_anderson_rubin(inference, row, estimates.take([row]), level)
     return inference
 
@@ -105,7 +100,7 @@ def wald_test(estimates: Estimates) -> WaldTest:
     """
     hypothesis = estimates.estimable_part()
     reference = choose_test(hypothesis)
-    if reference.method is Method.ANDERSON_RUBIN:
+    if reference.method.is_anderson_rubin:
         test, std_error = _anderson_rubin(hypothesis)
         return test.test(-hypothesis.values[0] / std_error)
     return wald(hypothesis.values, reference)

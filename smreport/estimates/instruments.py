@@ -6,12 +6,16 @@ Each has the fit's own kind of covariance, with Stata's small-sample factors.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from scipy import optimize
 
+from smreport.estimates.sandwich import reduced_form_sandwich
 from smreport.estimates.wald import Method, Reference, WaldTest, wald
 from smreport.likelihoods.instruments import Instruments
+from smreport.model import thresholds
+from smreport.model.fit import Fit
 from smreport.numerics.arrays import Array, floats
 from smreport.numerics.basis import Basis
 
@@ -90,29 +94,74 @@ class AndersonRubin:
     Each β is given as a number of standard errors from the estimate.
     """
 
+    fit: Fit
     system: Instruments
     estimate: float
     std_error: float
+
+    @classmethod
+    def of(cls, fit: Fit) -> AndersonRubin:
+        """Return the test of the fit's one endogenous coefficient."""
+        system = fit.find(Instruments)
+        assert system
+        (term,) = compress(system.terms, system.endogenous)
+        parameters = fit.parameters
+        place = parameters.place_of(term)
+        std_error = math.sqrt(parameters.covariance[place, place])
+        return cls(fit, system, float(parameters.values[place]), std_error)
 
     @cached_property
     def _regression(self) -> _AddedColumns:
         return _excluded_instruments(self.system)
 
     @cached_property
+    def _targets(self) -> tuple[Array, Array]:
+        """Return y − βx at the estimate, and its change over one standard error."""
+        endogenous = self.system.matrix[:, self.system.endogenous][:, 0]
+        return self.system.y - self.estimate * endogenous, -self.std_error * endogenous
+
+    def _cr2(self, target: Array) -> Reference | None:
+        """Return the corrected test of the instruments, if there is one for these errors."""
+        residuals = self.system.basis.residuals(target)
+        sandwich = reduced_form_sandwich(self.fit, self.system, residuals)
+        if sandwich is None:
+            return None
+        return sandwich.reference_on(self._regression.axes, self._regression.covariance(target))
+
+    @cached_property
+    def reference(self) -> Reference:
+        """The test at the estimate: by CR2, where the fit's kind of covariance is too liberal."""
+        at_estimate, _ = self._targets
+        df = self._regression.df
+        if cr2 := self._cr2(at_estimate):
+            if cr2.method.is_withheld:
+                return cr2
+            is_liberal = cr2.own_rejection_rate(df) > thresholds.LIBERAL_RATE
+            if is_liberal or self.fit.inference == "corrected":
+                return cr2._replace(method=Method.ANDERSON_RUBIN_CR2)
+        return Reference(self._regression.covariance(at_estimate), df, Method.ANDERSON_RUBIN)
+
+    def _covariance(self, target: Array) -> Array:
+        if self.reference.method is Method.ANDERSON_RUBIN:
+            return self._regression.covariance(target)
+        cr2 = self._cr2(target)
+        assert cr2
+        return cr2.covariance
+
+    @cached_property
     def _moments(self) -> tuple[Array, Array]:
         """Return polynomials in the distance: for the coordinates, and for their covariance."""
-        endogenous = self.system.matrix[:, self.system.endogenous][:, 0]
-        at_estimate = self.system.y - self.estimate * endogenous
-        slope = -self.std_error * endogenous
-        constant, square = map(self._regression.covariance, (at_estimate, slope))
-        linear = self._regression.covariance(at_estimate + slope) - constant - square
+        at_estimate, slope = self._targets
+        constant = self.reference.covariance
+        square = self._covariance(slope)
+        linear = self._covariance(at_estimate + slope) - constant - square
         coordinates = floats([at_estimate, slope]) @ self._regression.axes
         return coordinates, floats([constant, linear, square])
 
     def test(self, distance: float) -> WaldTest:
         coordinates, covariances = self._moments
         covariance = np.tensordot([1, distance, distance**2], covariances, 1)
-        reference = Reference(covariance, self._regression.df, Method.ANDERSON_RUBIN)
+        reference = self.reference._replace(covariance=covariance)
         return wald(coordinates[0] + distance * coordinates[1], reference)
 
     def interval(self, level: float) -> tuple[float, float]:

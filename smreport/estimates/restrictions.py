@@ -15,6 +15,8 @@ from smreport.model.parameters import Equation
 from smreport.numerics.arrays import Array
 from smreport.numerics.basis import Basis, clearly_definite
 
+ROUNDING = 1e-10  # as a share of a column's length
+
 
 def design_coefficients(fit: Fit) -> list[Estimates]:
     """Return a coefficient for each column of the fit's design, in each equation that uses it."""
@@ -36,8 +38,11 @@ def outside_span(
     """
     complement = np.linalg.qr(allowed, mode="complete").Q[:, allowed.shape[1] :].T
     gap = 0 if shift is None else complement @ shift
-    equations = design_coefficients(fit)
-    return stacked([each.combined(complement @ coordinates, shift=gap) for each in equations])
+    weights = complement @ coordinates
+    # A column that the smaller model has is left with rounding error, yet takes no part.
+    is_allowed = np.linalg.norm(weights, axis=0) < ROUNDING * np.linalg.norm(coordinates, axis=0)
+    weights[:, is_allowed] = 0
+    return stacked([each.combined(weights, shift=gap) for each in design_coefficients(fit)])
 
 
 def slopes_beyond(fit: Fit, null_columns: Array | None = None) -> Estimates:

@@ -24,12 +24,14 @@ class Method(Enum):
     BARNARD_RUBIN = auto()
     POOLED_CORRECTION = auto()  # Barnard and Rubin's, of tests that were corrected already
     ANDERSON_RUBIN = auto()
+    ANDERSON_RUBIN_CR2 = auto()
     # No sound test exists
     ONE_CLUSTER = auto()
     ONE_ROW = auto()
     FEW_UNITS = auto()
     LONG_MEMORY = auto()
     WEAK_INSTRUMENTS = auto()
+    SEPARATION = auto()
     SEARCHED = auto()
 
     @property
@@ -39,6 +41,22 @@ class Method(Enum):
     @property
     def is_correction(self) -> bool:
         return self is not Method.OWN and not self.is_withheld
+
+    @property
+    def is_anderson_rubin(self) -> bool:
+        return self in (Method.ANDERSON_RUBIN, Method.ANDERSON_RUBIN_CR2)
+
+
+# Each follows "because". They are here as a metric gives its own reason for having no value.
+WHY_UNTESTED = {
+    Method.ONE_CLUSTER: "an estimate rests on a single cluster",
+    Method.ONE_ROW: "an estimate rests on a single row",
+    Method.FEW_UNITS: "the clusters, rows or periods are too few",
+    Method.LONG_MEMORY: "the series is too short or too persistent for these HAC errors",
+    Method.WEAK_INSTRUMENTS: "the instruments are weak",
+    Method.SEPARATION: "a coefficient has no finite estimate",
+    Method.SEARCHED: "the terms were chosen by a search of the same data",
+}
 
 
 class Reference(NamedTuple):

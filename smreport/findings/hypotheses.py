@@ -143,7 +143,7 @@ def _tested(
         tested = _with_single_test(untested, differences, level, exponentiate=exponentiate)
 
     has_function = len(equations) < len(hypothesis.parts)
-    if has_function and tested.method is Method.ANDERSON_RUBIN:
+    if has_function and tested.method.is_anderson_rubin:
         return replace(untested, estimate=tested.estimate, gap=Gap.NONLINEAR)
     gap = gap_in(differences, tested.p_value, tested.method)
     if gap in (Gap.SEPARATED, Gap.UNIDENTIFIED):

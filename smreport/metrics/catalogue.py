@@ -174,5 +174,5 @@ def measure(fit: Fit, metrics: Sequence[Metric]) -> Measured:
         value, reason = metric.compute(fit)
         values[metric.key] = value
         if reason:
-            undefined.setdefault(reason, []).append(metric.label)
+            undefined.setdefault(reason, []).append(metric.label_for([fit]))
     return Measured(values, undefined)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from smreport.estimates.wald import Method
+from smreport.estimates.wald import WHY_UNTESTED, Method
 from smreport.formula.terms import Terms
 from smreport.likelihoods.glm import Glm
 from smreport.likelihoods.instruments import Instruments
@@ -141,4 +141,7 @@ def delta_r2(fit: Fit) -> float:
     "ΔF", "The F test of the terms that a step adds.", needs=(GAUSSIAN, _IS_STEP), form="criterion"
 )
 def delta_f(fit: Fit) -> float:
-    return extra(fit, Increment).statistic
+    step = extra(fit, Increment)
+    if step.method.is_withheld:
+        raise Undefined(f"no test is sound, as {WHY_UNTESTED[step.method]}")
+    return step.statistic

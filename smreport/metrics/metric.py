@@ -147,7 +147,8 @@ class Metric:
         if self.relabel is None:
             return self.label
         suits, other_label = self.relabel
-        if all(suits.met(fit) for fit in fits if not self.unmet(fit)):
+        measured = [fit for fit in fits if not self.unmet(fit)]
+        if measured and all(map(suits.met, measured)):
             return other_label
         return self.label
 

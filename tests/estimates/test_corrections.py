@@ -297,3 +297,110 @@ def test_a_joint_test_of_imputations_counts_each_restrictions_imputations():
     observed = 49 / 51 * 48 / (1 + increase)
     expected = 1 / (1 / large_sample + 1 / observed)
     assert wald_test(slopes).df_resid == pytest.approx(expected)
+
+
+CARD = from_r("wooldridge", "card").assign(
+    region=lambda d: d.filter(regex="reg66[1-9]").to_numpy().argmax(axis=1)
+)[["lwage", "educ", "exper", "black", "nearc2", "nearc4", "region", "weight"]]
+
+
+def schooling(formula, data=CARD, **options):
+    return quiet(pf.feols, formula, data, vcov={"CRV1": "region"}, **options)
+
+
+def test_weak_instruments_with_few_clusters_have_anderson_and_rubins_test_by_cr2():
+    data = DATA.assign(z=np.sqrt(DATA.school), x=DATA.x + np.sqrt(DATA.school) / 8)
+    model = lm.IV2SLS.from_formula("y ~ 1 + [x ~ z]", data)
+    result = model.fit(cov_type="clustered", clusters=data.school)
+    assert smr.evaluate(result)["first_stage_f"] < 10
+
+    def p_value(beta):
+        reduced = ols(f"I(y - {beta} * x) ~ z", data)
+        error, df = textbook_cr2(reduced.model.exog, reduced.resid.values, data.school.values, 1)
+        return 2 * stats.t.sf(abs(reduced.params["z"]) / error, df)
+
+    effect = row(result, "x", level=0.5)
+    assert effect.p_value == pytest.approx(p_value(0))
+    assert [p_value(effect.lower), p_value(effect.upper)] == pytest.approx([0.5, 0.5])
+    assert "weak instruments, by the CR2" in words(smr.table(result, stars=True))
+
+
+def test_a_weak_instrument_that_varies_in_one_cluster_gives_no_test():
+    data = CARD.assign(reform=1 * (CARD.region == 3))
+    result = schooling("lwage ~ exper | educ ~ nearc2 + reform", data)
+    assert np.isnan(row(result, "educ").p_value)
+    assert "rests on a single cluster" in words(smr.table(result))
+
+
+def test_an_unbounded_interval_beside_a_small_p_value_is_explained():
+    result = schooling("lwage ~ exper + black | region | educ ~ nearc2")
+    assert "gap around zero" in words(smr.table(result, statistic=["ci", "p"], level=0.93))
+    assert "gap around zero" not in words(smr.table(result, statistic=["ci", "p"], level=0.999))
+
+
+def test_weighted_instruments_are_corrected_alike_with_effects_absorbed_or_as_dummies():
+    data = DATA.assign(x=DATA.z + DATA.x / 3, region=DATA.school, weight=DATA.w**3)
+    absorbed, dummies = (
+        row(schooling(formula, data, weights="weight"), "x", inference="corrected")
+        for formula in ("y ~ 1 | g | x ~ z", "y ~ C(g) | x ~ z")
+    )
+    assert [absorbed.df, absorbed.p_value] == pytest.approx([dummies.df, dummies.p_value], 1e-5)
+
+
+def test_a_random_effects_panel_is_corrected_on_its_quasi_demeaned_rows():
+    firms = sm.datasets.grunfeld.load_pandas().data.set_index(["firm", "year"])
+    model = lm.RandomEffects.from_formula("invest ~ 1 + value + capital", firms)
+    result = model.fit(cov_type="clustered", cluster_entity=True)
+    data = firms.assign(one=1.0)[["one", "value", "capital", "invest"]]
+    data = (data - result.theta.iloc[0, 0] * data.groupby("firm").transform("mean")).to_numpy()
+    residuals = data[:, 3] - data[:, :3] @ result.params.values
+    expected = textbook_cr2(data[:, :3], residuals, firms.index.codes[0], 1)
+    slope = row(result, "value")
+    assert [slope.estimate / slope.statistic, slope.df] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_separated_coefficient_has_no_wald_test_but_its_neighbours_do():
+    births = from_r("MASS", "birthwt").assign(rare=lambda d: d.low * (d.index % 5 == 0))
+    plain, separated, largest = (
+        glm(f"low ~ lwt{more}", births, F.Binomial(), by(births.index % 40))
+        for more in ("", " + rare", " + rare + smoke")
+    )
+    assert np.isnan(nested(plain, separated).p_value)
+    assert "as a coefficient has no finite estimate" in words(smr.evaluate(separated))
+    assert nested(separated, largest).p_value == pytest.approx(row(largest, "smoke").p_value)
+
+
+def test_a_corrected_overall_test_is_shown_as_the_f_that_it_is():
+    result = glm("Days ~ Eth + Sex", from_r("MASS", "quine"), F.Poisson())
+    quasi = glm("Days ~ Eth + Sex", from_r("MASS", "quine"), F.Poisson(), {"scale": "X2"})
+    expected = quasi.f_test(np.eye(3)[1:])
+    evaluation = smr.evaluate(result)
+    assert evaluation["f_statistic"] == pytest.approx(expected.fvalue)
+    assert evaluation["lr_p"] == pytest.approx(expected.pvalue)
+    assert "χ²" not in words(evaluation) and "2 and 143 degrees" in words(evaluation)
+    assert np.isnan(smr.evaluate(result, ["lr_chi2"])["lr_chi2"])
+
+
+def cars(*right_sides):
+    return [ols(f"mpg ~ {x}", from_r("datasets", "mtcars"), cov_type="HC1") for x in right_sides]
+
+
+def test_a_withheld_test_gives_its_own_reason_in_every_verb():
+    models = cars("wt", "wt + C(carb)")  # one car has six carburettors
+    reason = "undefined: no test is sound, as an estimate rests on a single row"
+    assert f"p of Wald F are {reason}" in words(smr.evaluate(models[1]))
+    assert f"ΔF is {reason}" in words(smr.table(models, layout="stacked"))
+    assert "χ²" not in words(smr.compare(models))
+
+
+def test_a_steps_correction_has_a_note_only_where_its_test_is_shown():
+    models = cars("wt", "wt + hp")
+    assert "¶" not in words(smr.table(models, metrics=["delta_r2"]))
+    assert "¶ Tests" in words(smr.table(models, metrics=["delta_f"]))
+
+
+@pytest.mark.parametrize("options", [{"joint": True}, {"metrics": ["f_p"]}])
+def test_tests_are_not_said_to_use_z_beside_a_corrected_f(options):
+    result = ols("weight ~ Time * C(Diet)", CHICKS, **by(CHICKS.Chick))
+    assert "Tests use z" in words(smr.table(result))
+    assert "Uncorrected tests use z" in words(smr.table(result, **options))

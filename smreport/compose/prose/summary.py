@@ -8,11 +8,10 @@ from itertools import chain, compress
 from smreport.compose.prose.effects import effect_sentences
 from smreport.compose.prose.fit import Narrator
 from smreport.compose.regression_table.arrangement import Pattern, matches, term_names
-from smreport.compose.wording.corrections import correction_sentence
+from smreport.compose.wording.corrections import correction_sentences
 from smreport.compose.wording.names import model_names
 from smreport.document.text import Advice
 from smreport.errors import SmreportError, unknown
-from smreport.estimates.wald import Method
 from smreport.findings.coefficients import is_indicator
 from smreport.findings.effects import Effect, effects_of
 from smreport.findings.fit_summary import summarise
@@ -53,8 +52,7 @@ def _variables_of(fit: Fit, column: Column) -> list[str]:
 
 def _how_tested(effects: Iterable[Effect]) -> list[str]:
     """Name any correction behind the intervals, or say why there are none."""
-    used = {effect.method for effect in effects} - {Method.OWN}
-    return [correction_sentence(method, "Intervals") for method in Method if method in used]
+    return correction_sentences((effect.method for effect in effects), "Intervals")
 
 
 @dataclass(frozen=True)

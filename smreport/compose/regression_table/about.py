@@ -158,14 +158,16 @@ class About:
             subject = "Standard errors, in parentheses," if in_parentheses else "Standard errors"
             yield f"{subject} are {errors}."
 
-    def _distributions(self) -> Iterator[str]:
+    def _distributions(self, *, has_corrected_metric: bool) -> Iterator[str]:
         """Yield the sentence that says whether the tests use t or z."""
         models_using: dict[str, list[str]] = {}
-        subject = "Tests use "
+        subject = "Uncorrected tests use " if has_corrected_metric else "Tests use "
         for key, facts in self._facts.items():
             entries = self.aligned.entries[key][0].entries
-            methods = {entry.method for entry in entries if entry.std_error > 0}
-            if methods - {Method.OWN}:
+            tested = [entry for entry in entries if entry.std_error > 0 and not entry.diverging]
+            methods = {entry.method for entry in tested}
+            joint_methods = {entry.joint.method for entry in entries}
+            if (methods | joint_methods) - {Method.OWN}:
                 subject = "Uncorrected tests use "
             if Method.OWN in methods:
                 models_using.setdefault(facts.distribution, []).append(key)
@@ -178,9 +180,10 @@ class About:
         if clauses:
             yield spans(subject, join(", and ", clauses), ".")
 
-    def notes(self, *, in_parentheses: bool) -> list[str]:
+    def notes(self, *, in_parentheses: bool, has_corrected_metric: bool) -> list[str]:
         """Return the notes. `in_parentheses` adds that the standard errors are shown so."""
         sentences = {
             key: self._sentences(key, in_parentheses=in_parentheses) for key in self._facts
         }
-        return [*attributed(sentences), *self._distributions()]
+        distributions = self._distributions(has_corrected_metric=has_corrected_metric)
+        return [*attributed(sentences), *distributions]

@@ -33,6 +33,7 @@ from smreport.metrics import Metric, MetricChoice, choose, measure
 from smreport.metrics.catalogue import Measured
 from smreport.metrics.increments import Increment
 from smreport.metrics.metric import GAUSSIAN
+from smreport.metrics.null_test import OVERALL_TESTS, corrected_overall_test
 from smreport.model.capabilities import Absorbed
 from smreport.model.fit import Fit
 
@@ -163,15 +164,27 @@ class FitRows:
                 if step := self._fits[key].find(Increment):
                     is_rough = not (step.reliable or step.method.is_withheld)
                     stars = stars_for(step.p_value, self.stars)
-                    marks = ROUGH if is_rough else stars + mark(step.method)
-                    cells[key] = cells[key]._replace(mark=marks)
+                    marks = ROUGH if is_rough else stars
+                    cells[key] = cells[key]._replace(mark=marks + mark(step.method))
         return panel.across(cells, BLANK)
 
     @property
     def methods(self) -> set[Method]:
-        """The methods behind the steps' F tests."""
+        """The methods behind the steps' F tests, if those are shown."""
+        if not any(metric.key == "delta_f" for metric in self.metrics):
+            return set()
         steps = [fit.find(Increment) for fit in self._fits.values()]
         return {step.method for step in steps if step}
+
+    @property
+    def has_corrected_test(self) -> bool:
+        """Whether a step's test or an overall test is shown, and is not the fit's own."""
+        for key, fit in self._fits.items():
+            values = self._measured[key].values
+            is_shown = any(values.get(name, math.nan) >= 0 for name in OVERALL_TESTS)
+            if is_shown and corrected_overall_test(fit):
+                return True
+        return any(method.is_correction for method in self.methods)
 
     def _comparability_notes(self, comparability: Comparability) -> Iterator[str]:
         """Yield the notes on which models' likelihoods cannot be compared, and why."""

@@ -1,5 +1,6 @@
 """The notes that say what a regression table's estimates are."""
 
+import math
 from collections.abc import Iterator
 
 from smreport.compose.regression_table.aligned import AlignedEstimates
@@ -154,6 +155,20 @@ def _adjustment_note(method: str, families: Families) -> str:
     )
 
 
+def _anderson_rubin_notes(aligned: AlignedEstimates, key: str) -> Iterator[str]:
+    """Yield why an interval that comes from inverting a test seems to contradict its p-value."""
+    for entry in aligned.shown(key):
+        if not (entry.method.is_anderson_rubin and entry.p_value < 1 - aligned.level):
+            continue
+        if math.isnan(entry.lower):
+            yield "The interval is empty, as the instruments disagree at every value."
+        elif math.isinf(entry.lower):
+            yield (
+                "The unbounded interval has a gap around zero: the test rejects zero, but not "
+                "large effects of either sign."
+            )
+
+
 def _has_standard_errors(aligned: AlignedEstimates) -> bool:
     equations = [equation for model in aligned.entries.values() for equation in model]
     return any(entry.std_error > 0 for equation in equations for entry in equation.entries)
@@ -169,6 +184,8 @@ def estimate_notes(body: Body, *, says_what_is_beneath: bool) -> Iterator[str]:
         yield from attributed({key: [_crude_note(crude)] for key, crude in aligned.crude.items()})
         yield "The others are adjusted for every term of their model."
     yield from attributed({key: _scale_notes(body, key) for key in aligned.fits})
+    if "interval" in body.statistics:
+        yield from attributed({key: _anderson_rubin_notes(aligned, key) for key in aligned.fits})
     if aligned.has_basis:
         yield "A spline or a polynomial basis has no one ratio, so its row gives its joint p-value."
     if aligned.has_joint_tests:

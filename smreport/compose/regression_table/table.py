@@ -55,7 +55,7 @@ class RegressionTable:
         head = header.rows([Cell(self.fit_rows.title(metric)) for metric in metric_columns])
         notes = self._notes()
         notes += correction_notes(self.body.methods | self.fit_rows.methods)
-        if any(cell.mark == ROUGH for rows in bodies for row in rows for cell in row.cells):
+        if any(ROUGH in cell.mark for rows in bodies for row in rows for cell in row.cells):
             notes.append(ROUGH_NOTE)
         table = TablePart(
             head,
@@ -156,7 +156,10 @@ class RegressionTable:
         notes = []
         if about:
             says_errors_are_beneath = about.names_errors_once and self.body.has_only_errors_beneath
-            notes += about.notes(in_parentheses=says_errors_are_beneath)
+            notes += about.notes(
+                in_parentheses=says_errors_are_beneath,
+                has_corrected_metric=self.fit_rows.has_corrected_test,
+            )
         notes += estimate_notes(self.body, says_what_is_beneath=not says_errors_are_beneath)
         notes += self.fit_rows.notes()  # these have the failures of the user's models
 

@@ -16,7 +16,6 @@ from smreport.compose.wording.wald_tests import (
 from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
 from smreport.document.text import Advice, join, spans
 from smreport.estimates.multiplicity import ADJUSTMENTS
-from smreport.estimates.wald import Method
 from smreport.findings.hypotheses import HypothesisTests, Tested
 from smreport.formula.restrictions import Token
 
@@ -120,7 +119,7 @@ class HypothesesTable:
         """Name the statistic, with its degrees of freedom: "F(2, 28)"."""
         if math.isnan(test.p_value):
             return DASH
-        if test.method is Method.ANDERSON_RUBIN and not test.is_joint:
+        if test.method.is_anderson_rubin and not test.is_joint:
             return Cell("Anderson–Rubin")
         has_df_resid = math.isfinite(test.df_resid)
         if test.is_joint:

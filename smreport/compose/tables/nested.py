@@ -50,7 +50,10 @@ def _notes(shown: Sequence[NestedTest], total: int) -> Iterator[str]:
 
 def _kind_cell(test: NestedTest) -> Cell:
     """Name the kind of test, marked if it is corrected or cannot be trusted."""
-    return Cell(test.test.value, mark=ROUGH if _is_rough(test) else mark(test.method))
+    if test.test is Kind.WALD and test.method.is_withheld:  # it has no distribution
+        return Cell("Wald", mark=mark(test.method))
+    doubt = ROUGH if _is_rough(test) else ""
+    return Cell(test.test.value, mark=doubt + mark(test.method))
 
 
 def _df_cell(test: NestedTest, presentation: Presentation) -> Cell:

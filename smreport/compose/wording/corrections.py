@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from smreport.document.text import Keyed
-from smreport.estimates.wald import Method
+from smreport.estimates.wald import WHY_UNTESTED, Method
 
 CORRECTED = "¶"
 
@@ -19,14 +19,8 @@ _CORRECTIONS = {
     Method.POOLED_CORRECTION: "have Barnard and Rubin's (1999) degrees of freedom and, where "
     "needed, allow for few clusters or overdispersion in each imputed data set",
     Method.ANDERSON_RUBIN: "are Anderson and Rubin's (1949), which hold with weak instruments",
-}
-_REASONS = {
-    Method.ONE_CLUSTER: "the estimate rests on a single cluster",
-    Method.ONE_ROW: "the estimate rests on a single row",
-    Method.FEW_UNITS: "too few clusters or rows inform it",
-    Method.LONG_MEMORY: "the series is too short or too persistent for these HAC errors",
-    Method.WEAK_INSTRUMENTS: "the instruments are weak",
-    Method.SEARCHED: "the terms were chosen by a search of the same data",
+    Method.ANDERSON_RUBIN_CR2: "are Anderson and Rubin's (1949), which hold with weak instruments, "
+    "by the CR2 variance with Satterthwaite's degrees of freedom",
 }
 
 
@@ -35,22 +29,26 @@ def mark(method: Method) -> str:
     return "" if method is Method.OWN else CORRECTED
 
 
-def why_untested(method: Method) -> str:
-    """Return the reason that there is no test, to follow "because"."""
-    return _REASONS[method]
-
-
 def correction_sentence(method: Method, subject: str = "Tests and intervals") -> str:
     """Name one correction, or the reason for no test. `subject` is plural."""
     if method.is_withheld:
-        return f"{subject} are left out where {_REASONS[method]}, as none would be sound."
+        return f"{subject} are left out where {WHY_UNTESTED[method]}, as none would be sound."
     return f"{subject} {_CORRECTIONS[method]}."
+
+
+def correction_sentences(methods: Iterable[Method], subject: str) -> list[str]:
+    """Name each correction among these methods, and then each reason for no test."""
+    used = set(methods)
+    if Method.POOLED_CORRECTION in used:
+        used.discard(Method.BARNARD_RUBIN)  # the other's sentence covers it
+    corrections = [method for method in _CORRECTIONS if method in used]
+    reasons = [method for method in WHY_UNTESTED if method in used]
+    corrected = f"Some {subject.lower()}" if len(corrections) > 1 else subject
+    sentences = [correction_sentence(method, corrected) for method in corrections]
+    return sentences + [correction_sentence(method, subject) for method in reasons]
 
 
 def correction_notes(methods: Iterable[Method], subject: str = "Tests and intervals") -> list[str]:
     """Return the one note that explains the mark, if any of these tests has it."""
-    used = set(methods) - {Method.OWN}
-    if Method.POOLED_CORRECTION in used:
-        used.discard(Method.BARNARD_RUBIN)  # the other's sentence covers it
-    sentences = [correction_sentence(method, subject) for method in Method if method in used]
+    sentences = correction_sentences(methods, subject)
     return [Keyed(" ".join([CORRECTED, *sentences]))] if sentences else []

@@ -10,7 +10,7 @@ from smreport.document.text import Advice, Keyed
 from smreport.errors import counted, listed
 from smreport.estimates.references import aliased_only_by_references, stand_ins
 from smreport.metrics.catalogue import Measured
-from smreport.metrics.null_test import overall_method
+from smreport.metrics.null_test import OVERALL_TESTS, corrected_overall_test
 from smreport.model.fit import Fit
 from smreport.model.notes import Note, Topic
 
@@ -237,8 +237,10 @@ def on_metrics(fit: Fit, measured: Measured, labels: Labels) -> list[str]:
         note for note in fit.notes if isinstance(note, Note) and shown.intersection(note.metrics)
     ]
     notes = cautions(fit, labels) + worded(about_shown)
-    if shown & {"lr_p", "f_p"} and overall_method(fit).is_correction:
-        notes.append(correction_sentence(overall_method(fit), "Tests of all the slopes"))
+    if shown & OVERALL_TESTS and (test := corrected_overall_test(fit)):
+        notes.append(correction_sentence(test.method, "Tests of all the slopes"))
+        df_resid = round(test.df_resid, 1)
+        notes.append(f"The overall F has {test.df} and {df_resid:,.10g} degrees of freedom.")
     for reason, metrics in measured.undefined.items():
         verb = "is" if len(metrics) == 1 else "are"
         notes.append(f"{listed(metrics, len(metrics))} {verb} undefined: {reason}.")
