@@ -239,6 +239,11 @@ def _likelihood_is_reliable(reduced: Member, full: Member) -> bool:
     deviance = large.find(Deviance)
     if deviance and deviance.is_gaussian:
         return True  # F is exact
+    if large.find(Glm) and small.find(Glm) and _design(reduced).family == _design(full).family:
+        has_rows = large.observations.n >= thresholds.GLM_ROWS_PER_PARAMETER * large.k
+        return (
+            has_rows and _information_units(large) >= thresholds.GLM_EVENTS_PER_PARAMETER * large.k
+        )
     return _information_units(large) >= thresholds.EVENTS_PER_PARAMETER * large.k
 
 

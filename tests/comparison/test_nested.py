@@ -85,3 +85,10 @@ def test_predictors_of_the_zeros_are_tested_too():
     (test,) = smr.compare([plain, fitted("zip")]).tests.itertuples()
     assert test.statistic == pytest.approx(2 * (fitted("zip").llf - plain.llf))
     assert not test.reliable  # these counts are overdispersed
+
+
+@pytest.mark.parametrize(("rows", "reliable"), [(50, True), (16, False)])
+def test_a_small_logits_likelihood_ratio_needs_five_rows_for_each_parameter(rows, reliable):
+    data = simulated(rows, seed=1)
+    models = [glm(f"hit ~ x + z{more}", data, F.Binomial()) for more in ("", " + w")]
+    assert smr.compare(models).tests.reliable.item() == reliable
