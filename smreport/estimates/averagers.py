@@ -11,8 +11,13 @@ import numpy as np
 
 from smreport.model.predictor import STEP, Predictor, derivative
 from smreport.numerics.arrays import Array, floats
+from smreport.numerics.lattice import count_nodes, on_lattice
 
 type Columns = Mapping[int, Any]  # values for some of a design's columns, by their places
+
+# With both, gathering the rows on a lattice repays its cost.
+MANY_SETTINGS = 8
+ROWS_PER_NODE = 10
 
 
 class Average(NamedTuple):
@@ -20,6 +25,9 @@ class Average(NamedTuple):
 
     value: Array
     gradient: Array
+
+    def plus(self, other: Average) -> Average:
+        return Average(self.value + other.value, self.gradient + other.gradient)
 
     def less(self, other: Average) -> Average:
         return Average(self.value - other.value, self.gradient - other.gradient)
@@ -34,11 +42,19 @@ class Average(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """The rows to average over: their design, their offset, and weights that sum to one."""
+    """The rows to average over: their design, their offset, and their shares of the weight."""
 
     matrix: Array
     offset: Array | None
     shares: Array
+
+
+class _Lattice(NamedTuple):
+    """Values of a linear predictor, each with its share of the rows and of each column's mean."""
+
+    nodes: Array
+    shares: Array
+    totals: Array
 
 
 def coefficient_places(predictor: Predictor) -> list[dict[int, int]]:
@@ -73,8 +89,8 @@ class LinearAverager:
         is_used = gradient[0] != 0
         return Average(gradient[:, is_used] @ self._parameters[is_used] + offset, gradient)
 
-    def means(self, settings: Iterable[Columns]) -> list[Average]:
-        """Return the average for each setting of some columns."""
+    def means(self, settings: Iterable[Columns], count: int) -> list[Average]:
+        """Return the average for each of so many settings of some columns."""
         return [self._average({**self._column_means, **each}, self._offset) for each in settings]
 
     def derivatives(self, setting: Columns, rates: Iterable[Columns]) -> list[Average]:
@@ -142,17 +158,44 @@ class Averager:
                     )
         return gradient
 
-    def means(self, settings: Iterable[Columns]) -> list[Average]:
-        """Return the average prediction for each setting. All are of the same columns."""
-        rest = None
-        averages = []
+    def means(self, settings: Iterable[Columns], count: int) -> list[Average]:
+        """Return the average prediction for each of so many settings, all of the same columns."""
+        averages: list[Average] = []
         for setting in settings:
-            rest = rest or self._without(setting)
+            if not averages:
+                rest = self._without(setting)
+                lattice = self._lattice(rest[0]) if count >= MANY_SETTINGS else None
+            if lattice and not any(map(np.ndim, setting.values())):
+                averages.append(self._on_lattice(lattice, setting))
+                continue
             linear = self._with(rest, setting)
             gradient = self._through_design(self._slopes(linear), setting)
             value = np.atleast_1d(self._shares @ self._mean.combine(*linear))
             averages.append(Average(value, gradient))
         return averages
+
+    def _lattice(self, rest: Array) -> _Lattice | None:
+        """Gather the rows at a few values of η, if they are many and the link has no units.
+
+        A setting that moves every row's η alike then costs the same however many rows there are.
+        """
+        link = self._mean.link
+        if link is None or link.is_power or not len(rest) > ROWS_PER_NODE * count_nodes(rest):
+            return None
+        nodes, weights = on_lattice(rest, self._shares)
+        totals = np.column_stack([weights @ column for column in self._matrix.T])
+        return _Lattice(nodes, weights.sum(axis=1), totals)
+
+    def _on_lattice(self, lattice: _Lattice, setting: Columns) -> Average:
+        linear = self._with([lattice.nodes], setting)
+        (slopes,) = self._mean.slopes(linear)
+        by_column = slopes @ lattice.totals
+        for column, value in setting.items():
+            by_column[column] = value * (slopes @ lattice.shares)
+        (parameter_of,) = self._parameter_of
+        gradient = np.zeros(self._gradient_shape)
+        gradient[0, list(parameter_of.values())] = by_column[list(parameter_of)]
+        return Average(np.atleast_1d(lattice.shares @ self._mean.combine(*linear)), gradient)
 
     def derivatives(self, setting: Columns, rates: Iterable[Columns]) -> list[Average]:
         """Return the average derivative in each variable, finding the mean's own just once.

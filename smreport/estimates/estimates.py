@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import batched
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from smreport.numerics.arrays import Array, Index, Mask, floats
 
 # The share of a gradient that may lie in an aliased direction, as rounding error.
 ESTIMABLE = 1e-6
+BATCH = 500  # estimates at a time, so that a large grid never has its whole covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +72,13 @@ class Estimates:
     @cached_property
     def std_errors(self) -> Array:
         """The standard errors, which are NaN for a value that was set rather than estimated."""
-        if self.places is None:
+        if self.places is not None:
+            variances = self.fit.parameters.covariance.diagonal()[self.places]
+        elif len(self.values) <= BATCH:
             variances = self.covariance.diagonal()
         else:
-            variances = self.fit.parameters.covariance.diagonal()[self.places]
+            batches = batched(range(len(self.values)), BATCH, strict=False)
+            variances = np.concatenate([self.take(rows).covariance.diagonal() for rows in batches])
         return floats(np.sqrt(np.where((variances > 0) & ~self.aliased, variances, np.nan)))
 
     @cached_property

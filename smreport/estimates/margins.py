@@ -1,13 +1,16 @@
 """Average predictions with variables set to values, and the effects that are their contrasts."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property, reduce
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from smreport.errors import UnsupportedModelError
 from smreport.estimates.averagers import (
+    MANY_SETTINGS,
     Average,
     Averager,
     Columns,
@@ -16,14 +19,17 @@ from smreport.estimates.averagers import (
     coefficient_places,
 )
 from smreport.estimates.estimates import Estimates
-from smreport.estimates.fitted_rows import fitted_data, mean_and_sd, row_weights
+from smreport.estimates.fitted_rows import fitted_data, mean_and_sd, row_counts, row_weights
+from smreport.estimates.identification import with_dropped_columns_traced
 from smreport.formula.settings import BalancedGrid, ObservedRows, Setting
 from smreport.formula.terms import Column
 from smreport.formula.variables import Variable, variables, variables_with_effects
 from smreport.model.capabilities import Absent, require
 from smreport.model.fit import Fit
 from smreport.model.parameters import Meaning
-from smreport.numerics.arrays import floats
+from smreport.numerics.arrays import floats, pick
+
+ROWS_PER_STRATUM = 10_000  # on average, for stratifying to save time
 
 
 class Contrast(NamedTuple):
@@ -53,7 +59,6 @@ class Margins:
     def __init__(
         self, fit: Fit, request: str, *, on_link: bool = False, balanced: bool = False
     ) -> None:
-        self.fit = fit
         self.on_link = on_link
         self.balanced = balanced
         self.outcomes: Sequence[str] = ()
@@ -61,6 +66,7 @@ class Margins:
             require(fit.predictions, request)
             self.outcomes = require(fit.predictor, request)().outcomes
         self.fitted = fitted_data(fit, request)
+        self.fit = with_dropped_columns_traced(fit, self.fitted)
 
     @cached_property
     def _design(self) -> ObservedRows:
@@ -83,7 +89,18 @@ class Margins:
         if not self.balanced or self.on_link:  # there the columns that are not set cancel
             return Sample(matrix, offset, shares)
         centre = floats([self._design.columns(range(matrix.shape[1]), {})])
-        return Sample(centre, None if offset is None else floats([shares @ offset]), np.ones(1))
+        if offset is not None and self.fit.predictor:
+            counts = row_counts(self.fit)
+            if "exposure" in self.fit.predictor().shifts:  # the mean exposure, not that of its log
+                offset = np.log([np.average(np.exp(offset), weights=counts)])
+            else:
+                offset = floats([np.average(offset, weights=counts)])
+        return Sample(centre, offset, np.ones(1))
+
+    @cached_property
+    def _is_linear(self) -> bool:
+        link = self.fit.predictor().mean.link if self.fit.predictor else None
+        return self.on_link or (link is not None and link.name == "identity")
 
     @cached_property
     def _averager(self) -> Averager | LinearAverager:
@@ -93,8 +110,7 @@ class Margins:
             place_of = dict(enumerate(parameters.main.places.tolist()))
             return LinearAverager(parameters.values, place_of, self._sample())
         predictor = self.fit.predictor()
-        link = predictor.mean.link
-        if not self.on_link and (link is None or link.name != "identity"):
+        if not self._is_linear:
             return Averager(predictor, parameters.values, self._sample())
         for linear, place_of in zip(
             predictor.mean.linears, coefficient_places(predictor), strict=True
@@ -102,16 +118,65 @@ class Margins:
             if linear.takes_offset and place_of:
                 return LinearAverager(parameters.values, place_of, self._sample())
         reason = Absent("it has a linear predictor for each outcome")
-        raise UnsupportedModelError(reason.refusal('scale="link"'))
+        raise UnsupportedModelError(reason.refusal('scale="link"') + " Leave out scale=.")
 
     def _columns(self, setting: Setting, moved: Iterable[Variable]) -> Columns:
         """Return the columns that some variables enter, under a setting."""
         places = sorted({place for variable in moved for place in variable.columns})
         return dict(zip(places, self._design.columns(places, setting), strict=True))
 
-    def means(self, settings: Iterable[Setting]) -> list[Average]:
-        """Return the average prediction under each setting. All are of the same variables."""
-        return self._averager.means(self._columns(setting, setting) for setting in settings)
+    def means(
+        self, settings: Sequence[Setting], moved: Collection[Variable] | None = None
+    ) -> list[Average]:
+        """Return the average prediction under each setting. All are of the same variables.
+
+        Only the columns of those that are `moved` change, if these are given.
+        """
+        moved = list(settings[0]) if moved is None else moved
+        by_stratum = []
+        for levels, averager in self._strata(settings, moved):
+            columns = (self._columns({**levels, **setting}, moved) for setting in settings)
+            by_stratum.append(averager.means(columns, len(settings)))
+        return [reduce(Average.plus, parts) for parts in zip(*by_stratum, strict=True)]
+
+    def _strata(
+        self, settings: Sequence[Setting], moved: Collection[Variable]
+    ) -> Iterator[tuple[Setting, Averager | LinearAverager]]:
+        """Split many rows by the factors that a curve's variables interact with, if that helps.
+
+        Within each stratum, a setting moves every row's linear predictor alike, which is quick.
+        """
+        factors = self._interacting_factors(settings, moved)
+        if not factors:
+            yield {}, self._averager
+            return
+        assert self.fit.predictor
+        matrix, offset, shares = self._sample()
+        for places in product(*(range(len(factor.levels)) for factor in factors)):
+            pairs = list(zip(factors, places, strict=True))
+            rows = np.ones(len(matrix), bool)
+            for factor, place in pairs:
+                rows &= factor.level_of_row == place
+            if rows.any():
+                sample = Sample(matrix[rows], pick(offset, rows), shares[rows])
+                averager = Averager(self.fit.predictor(), self.fit.parameters.values, sample)
+                yield {factor: factor.levels[place] for factor, place in pairs}, averager
+
+    def _interacting_factors(
+        self, settings: Sequence[Setting], moved: Collection[Variable]
+    ) -> list[Variable]:
+        """List the factors to stratify by: none unless they are few, and all else is set."""
+        if self.balanced or self._is_linear or len(settings) < MANY_SETTINGS:
+            return []
+        columns = [self.fitted.terms.columns[p] for variable in moved for p in variable.columns]
+        codes = {factor.code for column in columns for factor in column.factors}
+        codes -= {code for variable in moved for code in variable.codes}
+        factors = variables(self.fitted, codes)
+        strata = math.prod(len(factor.levels) for factor in factors)
+        if not 0 < strata * ROWS_PER_STRATUM <= len(self.fitted.matrix):
+            return []
+        trial = {**{factor: factor.reference for factor in factors}, **settings[0]}
+        return [] if any(map(np.ndim, self._columns(trial, moved).values())) else factors
 
     def effects(
         self, contrasts: Sequence[Contrast], cell: Setting, *, as_log_ratios: bool = False
@@ -139,7 +204,7 @@ class Margins:
         derivatives = self._averager.derivatives(held, rates)
         if not of_log:
             return derivatives
-        (mean,) = self._averager.means([held])
+        (mean,) = self._averager.means([held], 1)
         return [derivative.over(mean) for derivative in derivatives]
 
     def _ends(self, contrast: Contrast, cell: Setting) -> tuple[Any, Any]:
@@ -162,8 +227,7 @@ class Margins:
             values = list(self._ends(change, cell))
             pairs = [(0, 1)]
         moved = [variable] if self.on_link else [variable, *cell]
-        settings = (self._columns({**cell, variable: value}, moved) for value in values)
-        means = self._averager.means(settings)
+        means = self.means([{**cell, variable: value} for value in values], moved)
         if of_log:
             means = [mean.log() for mean in means]
         return [means[after].less(means[before]) for after, before in pairs]

@@ -79,6 +79,11 @@ class Sandwich:
         """Mark the estimates that are spread over too many clusters to need a closer look."""
         if self._has_few_clusters_for_its_columns:
             return np.zeros(len(estimates.values), bool)
+        rank = self._basis.rank
+        if len(estimates.values) > rank:  # no cluster's share of any can exceed its leverage
+            leverages = self._shares(np.eye(rank)).sum(axis=1)
+            if thresholds.AMPLE_UNITS * leverages.max() <= 1:
+                return np.ones(len(estimates.values), bool)
         shares = self._shares(self.contrasts(estimates))
         totals = np.ones(len(shares)) @ shares
         return np.asarray(

@@ -12,6 +12,7 @@ from smreport.errors import OptionError, UnsupportedModelError, listed
 from smreport.estimates.estimates import Estimates, stacked
 from smreport.estimates.fitted_rows import mean_and_sd
 from smreport.estimates.homogeneity import differences
+from smreport.estimates.identification import is_absorbed, is_dropped
 from smreport.estimates.inference import Inference, infer, wald_test
 from smreport.estimates.margins import Contrast, Margins
 from smreport.estimates.multiplicity import adjusted
@@ -26,6 +27,7 @@ from smreport.findings.grid import (
     GridRequest,
     Origin,
     cells_of,
+    check_size,
     curve_points,
     events_in,
     extrapolations,
@@ -64,6 +66,9 @@ class Result(NamedTuple):
     is_fixed: bool  # the model has no term that could make it other than null
 
 
+_UNIDENTIFIED = Result._make([*[math.nan] * 6, Method.OWN, False, False])
+
+
 class ContrastEffect(NamedTuple):
     """One contrast in one cell. `counts` are at its value and its baseline, or of the cell."""
 
@@ -99,6 +104,7 @@ class ContrastEffects:
     effects: Sequence[ContrastEffect]
     interactions: Sequence[Interaction]
     extrapolations: Sequence[Extrapolation]
+    absorbed: Sequence[Variable]  # by fixed effects or strata, so that their effects are relative
 
     @property
     def variables(self) -> list[Variable]:
@@ -130,6 +136,7 @@ def contrast_effects(fit: Fit, request: EffectsRequest) -> ContrastEffects:
         for cell in cells
     ]
 
+    absorbed = [variable for variable in plan.contrasts if is_absorbed(fit, variable)]
     effects: list[ContrastEffect] = []
     interactions: list[Interaction] = []
     for variable, changes in plan.contrasts.items():
@@ -137,24 +144,21 @@ def contrast_effects(fit: Fit, request: EffectsRequest) -> ContrastEffects:
         averages = [in_cell[contrast] for in_cell in by_cell for contrast in changes]
         diverging = [margins.diverges(contrast, cell) for contrast, cell in rows]
         by_outcome = margins.estimates(averages, diverging=diverging)
-        if not fit.predictor and np.isnan(by_outcome[0].jacobian).any():
+        is_open = variable in absorbed and variable.interacts_beyond(cells[0])
+        lacks_rows = not fit.predictor and np.isnan(by_outcome[0].jacobian).any()
+        if is_open or (lacks_rows and is_dropped(fit, variable)):
+            effects += [ContrastEffect(*row, None, _UNIDENTIFIED, ()) for row in rows]
+        elif lacks_rows:
             raise rows_needed(margins, variable, plan.held)
-        counts = [_counts(margins, contrast, cell) for contrast, cell in rows]
-        for estimates in by_outcome:
-            inference = infer(estimates, request.level)
-            if request.p_adjust == "tukey" and changes[0].is_between_values:
-                compared = {end for change in changes for end in (change.value, change.baseline)}
-                inference = tukey(inference, len(compared), request.level)
-            results = _results(estimates, inference, scale)
-            outcome = estimates.meaning.outcome
-            for (contrast, cell), result, count in zip(rows, results, counts, strict=True):
-                effects.append(ContrastEffect(contrast, cell, outcome, result, count))
-        interactions += _interactions(variable, by_outcome, plan.held, scale, request.level)
+        else:
+            effects += _effects(margins, rows, by_outcome, scale, request)
+        if not lacks_rows:
+            interactions += _interactions(variable, by_outcome, plan.held, scale, request.level)
 
     if request.p_adjust not in (None, "tukey"):
         effects = _with_adjusted_p_values(effects, str(request.p_adjust))
     beyond = extrapolations([*plan.compared, *plan.held])
-    return ContrastEffects(fit, request, scale, plan.held, effects, interactions, beyond)
+    return ContrastEffects(fit, request, scale, plan.held, effects, interactions, beyond, absorbed)
 
 
 def traced_effects(results: ContrastEffects) -> ContrastEffects:
@@ -254,6 +258,7 @@ class _Plan:
             reference = variable.reference if variable.reference in values else values[0]
         self.compared.append(axis._replace(values=list(dict.fromkeys([*values, reference]))))
         if self.request.pairwise:
+            check_size(math.comb(len(values), 2))
             pairs = list(combinations(values, 2))
         else:
             pairs = [(reference, value) for value in values if value != reference]
@@ -263,6 +268,25 @@ class _Plan:
                 "compare. Give at least two."
             )
         return [Contrast(variable, later, earlier) for earlier, later in pairs]
+
+
+def _effects(
+    margins: Margins,
+    rows: Sequence[tuple[Contrast, Setting]],
+    by_outcome: Sequence[Estimates],
+    scale: EffectScale,
+    request: EffectsRequest,
+) -> Iterator[ContrastEffect]:
+    """Yield one variable's effects with their tests. Tukey's family is its pairs in one cell."""
+    counts = [_counts(margins, contrast, cell) for contrast, cell in rows]
+    compared = {end for contrast, _ in rows for end in (contrast.value, contrast.baseline)}
+    for estimates in by_outcome:
+        inference = infer(estimates, request.level)
+        if request.p_adjust == "tukey":
+            inference = tukey(inference, len(compared), request.level)
+        results = _results(estimates, inference, scale)
+        for (contrast, cell), result, count in zip(rows, results, counts, strict=True):
+            yield ContrastEffect(contrast, cell, estimates.meaning.outcome, result, count)
 
 
 def _counts(margins: Margins, contrast: Contrast, cell: Setting) -> list[Count]:

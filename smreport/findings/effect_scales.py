@@ -84,7 +84,7 @@ def effect_scale(fit: Fit, choice: ScaleChoice | None) -> EffectScale:
     """Return the chosen scale: by default ratios if the link gives them, or differences."""
     main = fit.parameters.main
     meaning = main.meaning if main else Meaning()
-    are_effects = coefficients_are_effects(fit, meaning)
+    are_effects = coefficients_are_effects(fit.representative, meaning)
     is_additive = are_effects and not meaning.ratio
     predicts = bool(fit.predictor and fit.predictions)
     if choice is None:

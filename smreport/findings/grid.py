@@ -101,6 +101,9 @@ class Grid:
                 f"This kind of fit does not keep the values of {variable.name}. Give those that "
                 f"you want, as in at={{{variable.name!r}: [0, 1]}}."
             )
+        ends = [float(variable.values.min()), float(variable.values.max())]
+        if np.isin(variable.values, ends).all():  # as sex coded 1 and 2 is
+            return Axis(variable, ends, Origin.LEVELS)
         if for_numbers is Origin.SPREAD:
             return Axis(variable, [mean - sd, mean, mean + sd], for_numbers)
         return Axis(variable, _across(variable, self.request.points), for_numbers)
@@ -140,14 +143,18 @@ def curve_points(others: Sequence[Axis]) -> int:
     return min(CURVE_POINTS, MOST_CELLS // math.prod(len(axis.values) for axis in others))
 
 
-def cells_of(axes: Sequence[Axis], estimates_each: int = 1) -> list[Setting]:
-    """Return every combination of the axes' values. The last axis changes fastest."""
-    size = estimates_each * math.prod(len(axis.values) for axis in axes)
-    if size > MOST_CELLS:
+def check_size(cells: int) -> None:
+    """Refuse a grid too large to read."""
+    if cells > MOST_CELLS:
         raise OptionError(
-            f"That is a grid of {size:,} cells, and the most is {MOST_CELLS:,}. Name fewer "
+            f"That is a grid of {cells:,} cells, and the most is {MOST_CELLS:,}. Name fewer "
             "variables, or give fewer values of them in at=."
         )
+
+
+def cells_of(axes: Sequence[Axis], estimates_each: int = 1) -> list[Setting]:
+    """Return every combination of the axes' values. The last axis changes fastest."""
+    check_size(estimates_each * math.prod(len(axis.values) for axis in axes))
     variables = [axis.variable for axis in axes]
     combinations = product(*(axis.values for axis in axes))
     return [dict(zip(variables, values, strict=True)) for values in combinations]

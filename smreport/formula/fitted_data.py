@@ -12,7 +12,16 @@ import pandas as pd
 from smreport.errors import DataError, listed
 from smreport.formula.code import parse, variable_name
 from smreport.formula.rows import Rows
-from smreport.formula.terms import Data, Expression, Factor, Parts, Terms, as_numbers, multiply
+from smreport.formula.terms import (
+    BASIS_FUNCTIONS,
+    Data,
+    Expression,
+    Factor,
+    Parts,
+    Terms,
+    as_numbers,
+    multiply,
+)
 from smreport.numerics.arrays import Array, Index, Matrix, floats, is_binary
 
 DESIGN_TOLERANCE = 1e-6  # relative; it allows for a design kept in single precision
@@ -127,7 +136,8 @@ class FittedData:
         if tree is None:
             return None
         freezer = _SummaryFreezer(expression, self.data(code))
-        frozen = freezer.visit(deepcopy(tree))  # `parse` caches its trees
+        # The whole factor is no summary, and may be slow to compute. `parse` caches its trees.
+        frozen = freezer.generic_visit(deepcopy(tree))
         return ast.unparse(frozen) if freezer.has_replaced else expression.python
 
     def changed(self, code: str, changes: Mapping[str, Any]) -> Parts:
@@ -146,7 +156,20 @@ class FittedData:
             name: _with_values(data[name], self.positions, values)
             for name, values in changes.items()
         }
-        return self.terms.evaluate(code, {**data, **changed}, self.positions, self.python(code))
+        return self._defined(code, {**data, **changed}, self.positions, changes)
+
+    def _defined(self, code: str, data: Data, rows: Index, changes: Mapping[str, Any]) -> Parts:
+        """Compute a factor from changed data, and refuse values at which it is not defined."""
+        python = self.python(code)
+        try:
+            parts = self.terms.evaluate(code, data, rows, python)
+        except DataError as error:
+            raise _undefined(code, changes) from error
+        if not all(np.isfinite(values).all() for values in parts.values()):
+            inputs = [pd.Series(column).iloc[rows] for column in data.values()]
+            if all(column.notna().all() for column in inputs):
+                raise _undefined(code, changes)
+        return parts
 
     def _at_one_point(self, code: str, point: Mapping[str, Any]) -> Parts:
         """Compute a factor at one value of each variable, beside a fitted row that checks it."""
@@ -155,7 +178,7 @@ class FittedData:
         for name, column in self.data(code).items():
             pair = pd.Series(column).iloc[twice].reset_index(drop=True)
             data[name] = _with_values(pair, np.array([1]), point[name])
-        pairs = self.terms.evaluate(code, data, np.arange(2), self.python(code))
+        pairs = self._defined(code, data, np.arange(2), point)
         for part in self.factors[code]:
             as_fitted = self.parts(code)[part][0]
             if abs(pairs[part][0] - as_fitted) > DESIGN_TOLERANCE * max(abs(as_fitted), 1):
@@ -178,7 +201,7 @@ class FittedData:
         A lag or a group's mean does not: it changes when only other rows do.
         """
         python = self.python(code)
-        if self.is_plain(code):
+        if self.is_plain(code) or _is_basis_of(code, name):
             return True
         column = pd.Series(self.variable(name))
         x = pd.Series(as_numbers(column, name), column.index, name=name)
@@ -213,6 +236,29 @@ class FittedData:
         by_level = floats(sum(multiplier * coding[part] for multiplier, part in pairs))
         distinct, places = np.unique(by_level, return_index=True)
         return np.asarray(places[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, by_row)])
+
+
+def _undefined(code: str, changes: Mapping[str, Any]) -> DataError:
+    places = []
+    for name, value in changes.items():
+        if _is_by_row(value):
+            places.append(f"every changed value of {name}")
+        else:
+            places.append(
+                f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}"
+            )
+    return DataError(
+        f"The model's term {code} cannot be computed at {listed(places)}. Give values within the "
+        "range of the data in at=. For an effect, pairwise=True then compares them."
+    )
+
+
+def _is_basis_of(code: str, name: str) -> bool:
+    """Say whether a factor is a spline of just this variable, whose knots the formula keeps."""
+    match parse(code):
+        case ast.Call(func=ast.Name(id=function), args=[argument, *_]):
+            return function in BASIS_FUNCTIONS and variable_name(argument) == name
+    return False
 
 
 def _is_by_row(value: Any) -> bool:

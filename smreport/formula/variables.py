@@ -40,6 +40,12 @@ class Variable:
         """The places of the design's columns that it enters."""
         return sorted({place for code in self.codes for place in self.fitted.columns[code]})
 
+    def interacts_beyond(self, held: Collection[Variable]) -> bool:
+        """Say whether it shares a column with any variable but these."""
+        settled = {code for variable in (self, *held) for code in variable.codes}
+        columns = [self.fitted.terms.columns[place] for place in self.columns]
+        return any(factor.code not in settled for column in columns for factor in column.factors)
+
     def label(self, name: str, factor: Factor) -> Column:
         """Name an effect, and place it where the formula first mentions the variable."""
         position = min(self.fitted.terms.columns[place].position for place in self.columns)

@@ -63,7 +63,7 @@ exposure <- list(
   # With an offset, avg_comparisons in version 0.32 disagrees with predict(). This agrees.
   count_difference = from_margins(avg_predictions(fit, variables = "period",
                                                   hypothesis = "b2 - b1 = 0")),
-  balanced = from_emmeans(emmeans(fit, ~ type, offset = mean(log(ships$service))), type = "response"),
+  balanced = from_emmeans(emmeans(fit, ~ type), type = "response"),
   ratios = from_emmeans(contrast(emmeans(fit, ~ type), "trt.vs.ctrl", adjust = "none"),
                         type = "response"))
 

@@ -15,7 +15,7 @@ from smreport.compose.wording.presentation import Frame, Presentation
 from smreport.compose.wording.ratios import ratio_name
 from smreport.compose.wording.wald_tests import df_text, model_notes
 from smreport.document.parts import BLANK, DASH, Cell, Row, TablePart
-from smreport.document.text import join, spans
+from smreport.document.text import Advice, join, spans
 from smreport.estimates.margins import Contrast
 from smreport.estimates.multiplicity import ADJUSTMENTS
 from smreport.findings.contrasts import ContrastEffect, ContrastEffects, Interaction, Result
@@ -97,6 +97,7 @@ class EffectsTable:
         ]
         notes = list(self._explanations()) if frame.auto_notes else []
         notes += grid.extrapolation_notes(results.extrapolations, self.presentation)
+        notes += self._absorption_notes()
         on_fit = cautions if frame.auto_notes else failures
         notes += on_fit(results.fit, self.presentation.labels)
         methods = [line.result.method for line in lines]
@@ -158,7 +159,7 @@ class EffectsTable:
         lines = [_Line(self._stubs(effect), effect.result, effect.counts) for effect in effects]
         lines[0] = lines[0]._replace(interactions=interactions)
         for interaction in interactions:
-            if interaction.difference:
+            if interaction.difference and not lines[0].result.is_fixed:
                 stubs = [
                     later if later == earlier else _comparison([later, earlier], self.results.scale)
                     for earlier, later in zip(lines[0].stubs, lines[1].stubs, strict=True)
@@ -215,7 +216,7 @@ class EffectsTable:
             )
         yield from grid.grid_notes(results.held, self.presentation)
         if any(effect.result.is_fixed for effect in results.effects):
-            yield "A fixed effect size is set by the model, which has no term for it."
+            yield "The model has no term for an effect that is marked as fixed."
         if self._has_counts:
             yield "Events/N are as observed, with no adjustment."
         yield from self._adjustment_notes()
@@ -224,15 +225,27 @@ class EffectsTable:
     def _depends_on_other_variables(self) -> bool:
         """Say whether it matters what the variables that are not set are held at."""
         results = self.results
-        if not results.scale.on_link:
-            return True
-        for variable in results.variables:
-            settled = {*variable.codes}
-            settled.update(code for axis in results.held for code in axis.variable.codes)
-            columns = [variable.fitted.terms.columns[place] for place in variable.columns]
-            if any(factor.code not in settled for column in columns for factor in column.factors):
-                return True
-        return False
+        held = [axis.variable for axis in results.held]
+        interacts = any(variable.interacts_beyond(held) for variable in results.variables)
+        return interacts or not results.scale.on_link
+
+    def _absorption_notes(self) -> Iterator[str]:
+        held = [axis.variable for axis in self.results.held]
+        for variable in self.results.absorbed:
+            opening = spans(
+                "Beside the fixed effects or strata, ",
+                self._label(variable),
+                " has no term of its own",
+            )
+            if variable.interacts_beyond(held):
+                yield spans(opening, ", so only differences between its effects are identified.")
+                yield Advice(f"For {variable.name}, name what it interacts with in by= or at=.")
+            else:
+                yield spans(
+                    opening,
+                    ", so its effects are relative to that where the variables that it interacts "
+                    "with are at zero or their reference.",
+                )
 
     def _scale_notes(self) -> Iterator[str]:
         results = self.results
@@ -247,8 +260,10 @@ class EffectsTable:
             yield "Differences are in the linear predictor."
         elif scale.of_logs:
             yield "Ratios are of average predictions; tests and intervals are from their logs."
+        if scale.on_link and results.fit.observations.outcome == "categorical":
+            yield "A greater value means that higher categories are more likely."
         if scale.on_link and main and main.meaning.title:
-            yield f"They are for the {main.meaning.title.lower()} equation only."
+            yield f"Effects are for the {main.meaning.title.lower()} equation only."
         contrasts = {effect.contrast for effect in results.effects}
         is_curved = not scale.on_link or any(
             each.is_slope and each.variable.is_from_data for each in contrasts

@@ -19,6 +19,7 @@ from smreport.model.capabilities import Variances
 from smreport.model.fit import Fit
 
 NOT_IDENTIFIED = "not identified"
+_WIDEST = 100  # standard errors in an interval
 _FIGURES = 4  # of a number that a variable is set to, unless it takes more to tell two apart
 
 
@@ -86,7 +87,9 @@ def estimate_cells(
     """Return the cells of an estimate, its standard error and its interval, from those numbers."""
     numbers = presentation.numbers
     estimate, std_error, lower, upper = values
-    decimals = numbers.for_estimate(estimate, std_error, (lower, upper), null)
+    # An interval from the link's scale can be far wider than the standard error suggests.
+    spread = std_error if upper - lower < _WIDEST * std_error else upper - lower
+    decimals = numbers.for_estimate(estimate, spread, (lower, upper), null)
     interval = DASH
     if not math.isnan(lower):
         limits = numbers.text(lower, decimals), numbers.text(upper, decimals)
@@ -110,7 +113,7 @@ def averaging_notes(fit: Fit, *, balanced: bool, of_response: bool) -> Iterator[
         return
     for shift in fit.predictor().shifts:
         if balanced:
-            yield f"The {shift} is at its mean on the link's scale."
+            yield f"The {shift} is at its mean."
         else:
             yield f"Each observation keeps its own {shift}."
     if fit.find(Variances):
