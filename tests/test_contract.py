@@ -17,6 +17,7 @@ from smreport.adapters.registry import adapter_for
 from smreport.estimates.estimates import coefficients
 from smreport.model.capabilities import require
 
+TIME_SERIES = ("autoreg", "arima", "airline")
 every_model = pytest.mark.parametrize("name", MODELS)
 every_class = pytest.mark.parametrize("name", MODELS | OTHERS)
 
@@ -95,8 +96,34 @@ def test_no_verb_changes_the_result(name):
     ):
         assert (output is None) == name.startswith("lasso") or name in ("mice", "mi")
         text += words(output) if output else ""
+    if effects := attempt(partial(smr.effects, result)):
+        means = attempt(partial(smr.means, result, effects.to_frame().variable[0]))
+        text += words(effects) + (words(means) if means else "")
     assert not re.search(r"\bnan\b", text)
     assert state(result) == before
+
+
+@pytest.mark.parametrize("name", [n for n in MODELS | OTHERS if n not in TIME_SERIES])
+def test_an_effect_on_the_links_scale_is_its_coefficient(name):
+    if name == "multinomial":  # it has a linear predictor for each outcome
+        assert attempt(partial(smr.effects, fitted(name), scale="link")) is None
+        return
+    main = read(fitted(name)).parameters.main
+    table = smr.table(fitted(name)).to_frame().drop_duplicates("term").set_index("term")
+    term = main.columns[-1].name
+    variable = main.columns[-1].factors[0].code
+    (effect,) = smr.effects(fitted(name), variable, scale="link").to_frame().itertuples()
+    estimate = np.log(effect.estimate) if main.meaning.ratio else effect.estimate
+    expected = table.loc[term, ["estimate", "p_value"]].tolist()
+    assert [estimate, effect.p_value] == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", [n for n in MODELS if n not in ("mixed", "reml")])
+def test_the_overall_mean_is_that_of_the_fits_own_predictions(name):
+    result = fitted(name)
+    predicted = quiet(result.model.predict, np.asarray(result.params))
+    expected = np.average(predicted, axis=0, weights=read(result).observations.weights)
+    assert smr.means(result).to_frame().estimate.to_numpy() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", [n for n in MODELS | OTHERS if not n.startswith("lasso")])
