@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 from statistics import harmonic_mean
 
 import numpy as np
 
 from smreport.estimates.dispersion import dispersion_test, ignored_dispersion
-from smreport.estimates.estimates import Estimates
+from smreport.estimates.estimates import Estimates, coefficients
 from smreport.estimates.instruments import AndersonRubin, first_stage
 from smreport.estimates.pooled_tests import pooled_test
 from smreport.estimates.sandwich import sandwiches
@@ -59,12 +60,24 @@ def _weakly_instrumented(fit: Fit) -> list[int]:
     system = fit.find(Instruments)
     if system is None:
         return []
+    places = [fit.parameters.place_of(term) for term in compress(system.terms, system.endogenous)]
+    if len(places) == 1 and fit.inference == "corrected":
+        return places
+    return [] if fit.once(_has_strong_instruments) else places
+
+
+def _has_strong_instruments(fit: Fit) -> bool:
+    """Say whether the first-stage F reaches its threshold, even allowing for few clusters."""
+    system = fit.find(Instruments)
+    assert system
     strengths = list(first_stage(system).values())
-    is_weak = min(strengths) < thresholds.FIRST_STAGE_F
-    if not (is_weak or (fit.inference == "corrected" and len(strengths) == 1)):
-        return []
-    endogenous = np.flatnonzero(system.endogenous).tolist()
-    return [fit.parameters.place_of(system.terms[place]) for place in endogenous]
+    if len(strengths) == 1 and fit.dependence.clusters:
+        (term,) = compress(system.terms, system.endogenous)
+        main = coefficients(fit)[0]
+        endogenous = main.take([list(main.labels).index(term)])
+        if not all(sandwich.is_ample(endogenous) for sandwich in fit.once(sandwiches)):
+            strengths.append(fit.once(AndersonRubin.of).first_stage_f)
+    return all(strength >= thresholds.FIRST_STAGE_F for strength in strengths)
 
 
 def _for_weak_instruments(hypothesis: Estimates) -> Reference | None:
@@ -76,9 +89,7 @@ def _for_weak_instruments(hypothesis: Estimates) -> Reference | None:
         if method.is_withheld:
             return Reference.withheld(1, method)
         return Reference(hypothesis.covariance, math.nan, method)
-    system = hypothesis.fit.find(Instruments)
-    assert system
-    if min(first_stage(system).values()) >= thresholds.FIRST_STAGE_F:
+    if hypothesis.fit.once(_has_strong_instruments):
         return None
     return Reference.withheld(len(hypothesis.values), Method.WEAK_INSTRUMENTS)
 

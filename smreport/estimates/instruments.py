@@ -158,6 +158,14 @@ class AndersonRubin:
         coordinates = floats([at_estimate, slope]) @ self._regression.axes
         return coordinates, floats([constant, linear, square])
 
+    @property
+    def first_stage_f(self) -> float:
+        """The F of the instruments on the predictor, with the covariance that this test uses."""
+        if self.reference.method.is_withheld:
+            return math.nan
+        coordinates, covariances = self._moments
+        return wald(coordinates[1], self.reference._replace(covariance=covariances[2])).f
+
     def test(self, distance: float) -> WaldTest:
         coordinates, covariances = self._moments
         covariance = np.tensordot([1, distance, distance**2], covariances, 1)

@@ -17,6 +17,7 @@ import smreport as smr
 from smreport.adapters import read
 from smreport.estimates.estimates import coefficients
 from smreport.estimates.inference import wald_test
+from smreport.estimates.instruments import AndersonRubin
 
 FATALITIES = (
     from_r("AER", "Fatalities")
@@ -404,3 +405,19 @@ def test_tests_are_not_said_to_use_z_beside_a_corrected_f(options):
     result = ols("weight ~ Time * C(Diet)", CHICKS, **by(CHICKS.Chick))
     assert "Tests use z" in words(smr.table(result))
     assert "Uncorrected tests use z" in words(smr.table(result, **options))
+
+
+def test_with_few_clusters_instruments_are_judged_by_cr2():
+    rng = np.random.default_rng(0)
+    school = np.repeat(np.arange(12), 10)
+    z = np.where(school < 2, 1 + school / 10, 0)  # so two clusters carry the first stage
+    d = z + rng.normal(size=120) / 2 + np.where(school < 2, 0, rng.normal(size=12)[school])
+    data = pd.DataFrame({"z": z, "d": d, "y": rng.normal(size=120), "school": school})
+    result = lm.IV2SLS.from_formula("y ~ 1 + [d ~ z]", data).fit(
+        cov_type="clustered", clusters=data.school
+    )
+    first_stage = ols("d ~ z", data, **by(data.school))
+    error, _ = textbook_cr2(first_stage.model.exog, first_stage.resid.values, school, 1)
+    assert AndersonRubin.of(read(result)).first_stage_f == pytest.approx(
+        (first_stage.params["z"] / error) ** 2
+    )
