@@ -104,7 +104,7 @@ def inflated_density(
 ) -> Array:
     """Return the log density of a zero-inflated model."""
     from_counts = np.log(cdf(-zero)) + counts.log_density(y, *predictors)
-    return np.where(y > 0, from_counts, np.logaddexp(np.log(cdf(zero)), from_counts))
+    return floats(np.logaddexp(np.log(cdf(zero)), from_counts, out=from_counts, where=y == 0))
 
 
 def beta(
@@ -128,3 +128,14 @@ def ordered(cdf: Callable[[Array], Array], linear: Array, first: Array, *log_ste
     """
     thresholds = np.cumsum([first, *map(np.exp, log_steps)], axis=0)
     return np.diff(cdf(thresholds - linear), axis=0, prepend=0, append=1).T
+
+
+def ordered_density(
+    cdf: Callable[[Array], Array], y: Array, linear: Array, first: Array, *log_steps: Array
+) -> Array:
+    """Return the log probability of each row's own level. `first` and `log_steps` are constant."""
+    steps = [np.exp(log_step[0]) for log_step in log_steps]
+    thresholds = np.array([-np.inf, *np.cumsum([first[0], *steps]), np.inf])
+    level = y.astype(np.intp)
+    below, above = cdf(thresholds[[level, level + 1]] - linear)
+    return floats(np.log(above - below))

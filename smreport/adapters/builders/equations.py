@@ -59,6 +59,7 @@ class LikelihoodModel:
     null_k: int
     link: Link | None = None  # where the mean has just one linear predictor
     density: Callable[..., Array] | None = None  # its logarithm; None for categories
+    refit_density: Callable[..., Array] | None = None  # where statsmodels' own score is slow
     cdf: Callable[..., Array] | None = None  # of a continuous response
     counts: tuple[Counts, int] | None = None  # the law of the counts above that limit
     categories: Sequence[str] = ()
@@ -268,6 +269,7 @@ class _Builder:
             start=[(segment.design, source.params[span]) for segment, span in self.placed],
             positive=any(segment.meaning.floor == 0 for segment in self.model.segments),
             categories=len(self.model.categories),
+            log_density=self.model.refit_density,
         )
 
     @cached_property

@@ -10,6 +10,7 @@ from scipy import linalg, optimize
 
 from smreport.adapters.refit.quiet import quietly
 from smreport.adapters.refit.refitter import ModelRefitter
+from smreport.adapters.refit.row_likelihood import RowLikelihood
 from smreport.adapters.statsmodels.source import Source, has_converged
 from smreport.numerics.arrays import Array, Index, Mask, floats
 from smreport.numerics.basis import Basis
@@ -87,10 +88,12 @@ class LikelihoodRefitter(ModelRefitter):
     BFGS starts by taking the Hessian for I, so on those axes it needs only a few steps.
     `positive` says that the parameters with no design are dispersions, searched by their logs.
     `categories` is how many levels of the response a refit needs to have.
+    A `log_density` gives the likelihood and its score in place of statsmodels.
     """
 
     positive: bool = False
     categories: int = 0
+    log_density: Callable[..., Array] | None = None
     tolerance: ClassVar[float] = NEGLIGIBLE_DISTANCE
 
     @cached_property
@@ -124,14 +127,19 @@ class LikelihoodRefitter(ModelRefitter):
         params[self._logged] = LOWEST_ALPHA + np.exp(point[self._logged])
         return params
 
-    def _loss(self) -> Loss:
+    def _likelihood_and_score(self) -> Callable[[Array], tuple[float, Array]]:
+        if self.log_density:
+            return RowLikelihood.of(self, self.log_density).value_and_score
         model = self.build()
         model._transparams = False  # or a negative binomial would take α for its log
+        return lambda params: (float(model.loglike(params)), floats(model.score(params)))
+
+    def _loss(self) -> Loss:
+        likelihood_and_score = self._likelihood_and_score()
 
         def loss(point: Array) -> tuple[float, Array]:
             params = self._from_search(point)
-            log_likelihood = float(model.loglike(params))
-            score = floats(model.score(params))
+            log_likelihood, score = likelihood_and_score(params)
             score[self._logged] *= params[self._logged] - LOWEST_ALPHA  # the chain rule
             if not np.isfinite(log_likelihood + score.sum()):
                 return np.inf, np.zeros_like(point)

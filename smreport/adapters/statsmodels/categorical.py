@@ -61,6 +61,7 @@ def read_ordered(source: Source) -> Fit:
         ],
         read=read_ordered,
         mean=partial(means.ordered, distribution.cdf),
+        refit_density=partial(means.ordered_density, distribution.cdf),
         categories=categories,
         null_k=len(thresholds),
         null=None if has_offset else partial(_null_log_likelihood, source.y),

@@ -111,13 +111,15 @@ def read_inflated(source: Source) -> Fit:
     names = source.labels.setdefault("inflation", names)
     zeros = Segment(Meaning(f"Zero inflation{suffix}", "other", ratio), "exog_infl", names)
     has_poisson_limit = isinstance(mixture.model_main, NegativeBinomialP)
+    density = partial(means.inflated_density, inverse_link, counts.law)
     model = LikelihoodModel(
         estimator=f"Zero-inflated {counts.name}{suffix}",
         outcome="count",
         segments=[zeros, _COUNT_PART, *counts.alpha(in_mean=False)],
         read=read_inflated,
         mean=partial(means.zero_inflated, inverse_link),
-        density=partial(means.inflated_density, inverse_link, counts.law),
+        density=density,
+        refit_density=None if counts.alphas else density,
         counts=(counts.law, 0),
         null_k=2 + counts.alphas,
         uses=SHIFTS,
@@ -172,6 +174,7 @@ def read_hurdle(source: Source) -> Fit:
     name_hurdle_columns(source)
     with quietly():  # the optimiser's record is of the first part alone, so it cannot check this
         log_likelihood = float(source.model.loglike(source.params))
+    density = partial(means.hurdle_density, zeros.law, counts.law)
     model = LikelihoodModel(
         estimator=f"Hurdle {counts.name}",
         outcome="count",
@@ -183,7 +186,8 @@ def read_hurdle(source: Source) -> Fit:
         ],
         read=read_hurdle,
         mean=partial(means.hurdle, zeros.law, counts.law),
-        density=partial(means.hurdle_density, zeros.law, counts.law),
+        density=density,
+        refit_density=None if zeros.alphas or counts.alphas else density,
         counts=(counts.law, 0),
         null_k=2 + zeros.alphas + counts.alphas,
         options=counts.options | {"zerodist": zeros.hurdle_code, "dist": counts.hurdle_code},

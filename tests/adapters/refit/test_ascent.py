@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, PredefinedSplit
 from zoo import quiet, simulated
 
 import smreport as smr
@@ -32,3 +33,16 @@ def test_a_fit_that_stopped_short_is_not_at_the_maximum(standard_errors, expecte
     start = best.params + standard_errors * best.bse
     stopped = quiet(model.fit, start, method="bfgs", gtol=np.inf, disp=0)
     assert at_maximum(stopped._results) == expected
+
+
+@pytest.mark.parametrize("model", [sm.NegativeBinomial, sm.ZeroInflatedPoisson])
+def test_a_fold_that_separates_does_not_predict_the_separated_group(model):
+    """Only the first row of the group has a count, so without it the group's mean goes to zero."""
+    in_group = np.arange(len(D)) < 8
+    counts = np.where(in_group, 0, D["count"])
+    counts[0] = 2
+    design = np.column_stack([np.ones(len(D)), D.x, in_group])
+    result = quiet(model(counts, design).fit, method="bfgs", maxiter=200, disp=0)
+    folds = PredefinedSplit(np.arange(len(D)) % 8)
+    predictions = quiet(smr.cross_validate, result, folds=folds).predictions
+    assert np.flatnonzero(predictions.iloc[:, 0].isna()).tolist() == [0]
