@@ -31,6 +31,11 @@ _TEX_DELIMITERS: dict[str, Any] = {
     "comment_start_string": "((=",
     "comment_end_string": "=))",
 }
+_FIGURE_SETTINGS: dict[Any, Any] = {
+    "svg.hashsalt": "smreport",  # or an SVG's ids are random
+    "svg.fonttype": "path",
+    "text.hinting": "no_hinting",  # fitting letters to pixels takes a seventh of a report's time
+}
 
 
 def picture(figure: Figure, kind: str, dpi: int = 300, **options: Any) -> bytes:
@@ -38,7 +43,7 @@ def picture(figure: Figure, kind: str, dpi: int = 300, **options: Any) -> bytes:
     from matplotlib import rc_context
 
     buffer = io.BytesIO()
-    with rc_context({"svg.hashsalt": "smreport", "svg.fonttype": "path"}):  # or its ids are random
+    with rc_context(_FIGURE_SETTINGS):
         figure.draw().savefig(
             buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind], facecolor="white", **options
         )
