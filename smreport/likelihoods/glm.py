@@ -47,6 +47,19 @@ class Glm:
         residuals = slope * self.family.score(sample.observed, sample.predicted)
         return times(weights, sample.weights), residuals
 
+    @cached_property
+    def deviance(self) -> float:
+        return self.family.deviance(self.predictions)
+
+    @cached_property
+    def null_deviance(self) -> float:
+        return self.family.deviance(self.null)
+
+    @cached_property
+    def pearson(self) -> float:
+        """Return Pearson's χ²."""
+        return self.family.pearson(self.predictions)
+
     def at(self, linear: Array) -> Glm:
         """Return the same model at another linear predictor."""
         sample = self.predictions.predicting(self.link.inverse(linear))
@@ -85,9 +98,8 @@ class Glm:
 
     def _halve_step(self, following: Glm, change: Array) -> Glm:
         """Halve the change that led to `following` until the deviance is no higher than here."""
-        deviance = self.family.deviance(self.predictions)
         for _ in range(MOST_HALVINGS):
-            if self.family.deviance(following.predictions) <= deviance:
+            if following.deviance <= self.deviance:
                 break
             change = change / 2
             following = self.at(self.linear + change)

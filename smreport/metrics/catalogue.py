@@ -83,7 +83,7 @@ def key_of(name: Any) -> Any:
 
     Anything else comes back as it is, for the caller to accept or refuse.
     """
-    if not isinstance(name, str):
+    if not isinstance(name, str) or name in METRICS:
         return name
     return _KEYS_BY_SPELLING.get(_spelling(name), name)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -173,7 +173,7 @@ class _RegressionReader:
             likelihood=self.likelihood,
             design=self.design,
             refitter=self._refitter,
-            residuals=cache(self._residuals),
+            residuals=lambda: self._residuals,
             extras=(self.glm, self.deviance),
         )
 
@@ -238,6 +238,7 @@ class _RegressionReader:
             return replace(likelihood, kind="working")
         return likelihood
 
+    @cached_property
     def _residuals(self) -> GlmResiduals:
         dispersion = self.model.fixed_scale
         if self.likelihood.kind == "quasi" and dispersion == 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -92,12 +92,13 @@ class SingleEquation:
             rank=self.identification.rank,
             terms=lambda: self.source.terms,
             family=self.family,
-            has_constant=cache(self._has_constant),
+            has_constant=lambda: self._has_constant,
             places=np.arange(self.source.size)[None],
             offset=self.offset,
             **fields,
         )
 
+    @cached_property
     def _has_constant(self) -> bool:
         """Say whether the columns span a constant, as a full set of dummies does."""
         column = self.source.model.data.const_idx
@@ -126,7 +127,8 @@ class SingleEquation:
             "k": self.model_df + self.extra_k,
             "df_resid": self.df_resid,
             "flaws": Flaws(converged, separated, aliased),
-            "design": self.design(),
             "predictor": self.predictor,
         }
+        if "design" not in fields:
+            parts["design"] = self.design()
         return source.fit(uses=self.uses, **(parts | fields))

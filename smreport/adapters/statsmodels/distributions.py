@@ -193,12 +193,12 @@ def likelihood(glm: Glm, fixed_scale: float | None) -> Likelihood:
 
 def deviance(glm: Glm, fixed_scale: float | None) -> Deviance:
     """Return a GLM's deviances and Pearson's χ², each computed when it is first needed."""
-    family, sample = glm.family, glm.predictions
+    family = glm.family
     is_default_scale = fixed_scale == 1 and not family.has_scale
     return Deviance(
-        value=cache(lambda: family.deviance(sample)),
-        null=cache(lambda: family.deviance(glm.null)),
-        pearson=cache(lambda: family.pearson(sample)),
+        value=lambda: glm.deviance,
+        null=lambda: glm.null_deviance,
+        pearson=lambda: glm.pearson,
         is_gaussian=isinstance(family, families.Gaussian),
         dispersion=None if is_default_scale else fixed_scale,
     )

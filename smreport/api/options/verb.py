@@ -124,7 +124,7 @@ def refuse_idle(
     function: Callable[..., Any], options: Mapping[str, Any], names: Iterable[str], needed: str
 ) -> None:
     """Refuse any of these options that is set, as it does nothing without what is `needed`."""
-    parameters = inspect.signature(function).parameters
+    parameters = vars(function)["__signature__"].parameters
     for name in names:
         value = options[name]
         default = parameters[name].default
