@@ -294,3 +294,12 @@ def test_a_negative_gamma_mean_is_refused_and_the_remedy_works(verb):
     with pytest.raises(smr.UnsoundFitError, match=r"negative mean in 1 row.*Log\(\)"):
         verb(glm(formula, air, F.Gamma()))
     assert verb(glm(formula, air, F.Gamma(sm.families.links.Log()))).to_markdown()
+
+
+def test_a_score_of_exactly_zero_does_not_cost_a_factorisation(monkeypatch):
+    """With 1,000 terms some score rounds to zero, and factorising takes 25 times a table's time."""
+    monkeypatch.delattr("smreport.adapters.builders.audit.Basis")
+    design = np.array([[1.0, 0], [1, 0], [0, 1], [0, 1]])
+    result = sm.OLS(np.array([1.0, -1, 2, -2]), design).fit()
+    result.params[:] = 0  # the exact solution, with no rounding
+    assert smr.evaluate(result, "rmse")["rmse"] == pytest.approx(np.sqrt(2.5))

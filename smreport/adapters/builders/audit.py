@@ -56,7 +56,8 @@ def audit(source: Source, glm: Glm, matrix: Matrix, inverse: Array | None) -> Au
     if inverse is not None and _is_well_conditioned(source, inverse):
         score = cross(matrix, weighted_residuals)
         # A column of zeros has a score of exactly zero, however sound the inverse may look.
-        if score.all():
+        # So has an ordinary column now and then, which is no reason to factorise.
+        if score.all() or matrix[:, score == 0].any(axis=0).all():
             gain = float(score @ inverse @ score)
     basis = None
     identification = Identification(matrix.shape[1])
@@ -99,7 +100,7 @@ def _dispersion_and_rounding(glm: Glm, weights: Array | None) -> tuple[float, fl
     if not glm.family.has_scale:
         return 1.0, 0.0
     sample = glm.predictions
-    dispersion = glm.family.pearson(sample) / sample.count
+    dispersion = glm.pearson / sample.count
     if sample.sse <= NEARLY_EXACT * sample.sst + sample.rounding_floor:
         return dispersion, ROUNDING_OF_GAIN * float(weighted(glm.linear, weights) @ glm.linear)
     return dispersion, 0.0
