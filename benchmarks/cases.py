@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 import maketables
+import marginaleffects
 import numpy as np
 import pandas as pd
 import pyfixest
@@ -231,6 +232,57 @@ def with_fixed_effects(rows):
     return [pyfixest.feols(formula, frame, vcov={"CRV1": "unit"}) for formula in formulas]
 
 
+def trial(kind, rows):
+    """A fit with an interaction and a curve.
+
+    The data are integers, since under polars 2 marginaleffects 0.6 reads no floats or factors.
+    """
+    design, responses = sample(rows, 10)
+    frame = (10 * design).assign(y=responses[kind], treated=design.x0 > 0).astype(int)
+    formula = "y ~ treated * x1 + x2 + I(x2**2) + x3 + x4 + x5 + x6"
+    return fit_formula(kind, formula, frame)
+
+
+def fit_formula(kind, formula, frame):
+    if kind == "OLS":
+        return smf.ols(formula, frame).fit()
+    return smf.logit(formula, frame).fit(disp=0)
+
+
+def average_predictions(result):
+    return marginaleffects.avg_predictions(result, variables={"treated": [0, 1]}, by="treated")
+
+
+def effects_cases() -> Iterator[Case]:
+    for rows, target in ((1000, 10), (100_000, 30)):
+        yield Case(
+            f"effects: Logit, {rows:,} rows",
+            partial(trial, "Logit", rows),
+            lambda result: smr.effects(result, scale="difference").to_frame(),
+            {"avg_slopes": marginaleffects.avg_slopes},
+            target,
+        )
+        yield Case(
+            f"means: Logit, {rows:,} rows",
+            partial(trial, "Logit", rows),
+            lambda result: smr.means(result, "treated").to_frame(),
+            {"avg_predictions": average_predictions},
+            target,
+        )
+
+    def fit_again(kind, result):
+        return fit_formula(kind, result.model.formula, result.model.data.frame)
+
+    for kind in ("OLS", "Logit"):
+        yield Case(
+            f"means: {kind}, a curve of 100 points, 1,000,000 rows",
+            partial(trial, kind, 1_000_000),
+            lambda result: smr.means(result, at={"x2": np.linspace(-30, 30, 100)}).to_frame(),
+            {"the fit itself": partial(fit_again, kind)},
+            1,
+        )
+
+
 def all_cases(large: bool) -> Iterator[Case]:
     sizes = [500, 100_000, 1_000_000, *([10_000_000] if large else [])]
     for kind in ("OLS", "Logit", "Poisson GLM"):
@@ -297,6 +349,8 @@ def all_cases(large: bool) -> Iterator[Case]:
             {"get_margeff": lambda result: result.get_margeff().summary_frame()},
             3 if rows == 100_000 else None,
         )
+
+    yield from effects_cases()
 
     peers = {"get_influence": lambda result: result.get_influence().summary_frame()}
     fresh = partial(one, "OLS", 5000)
