@@ -44,6 +44,19 @@ def as_power(node: ast.expr) -> tuple[ast.expr, int] | None:
     return None
 
 
+def exponent_of(code: str, name: str) -> int | None:
+    """Return the exponent if a factor is a whole power of this variable, as I(x**2) is."""
+    node = parse(code)
+    match node:
+        case ast.Call(func=ast.Name(id="I"), args=[inner]):
+            node = inner
+    power = None if node is None else as_power(node)
+    if power is None:
+        return None
+    base, exponent = power
+    return exponent if variable_name(base) == name and exponent > 0 else None
+
+
 def variables_in(code: str, known: Container[str]) -> tuple[str, ...]:
     """Return the `known` names that the code uses.
 

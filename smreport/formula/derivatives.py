@@ -1,4 +1,4 @@
-"""Differentiates a formula's factor numerically in one of its variables."""
+"""Differentiates a formula's factor in one of its variables: numerically, unless it is a power."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from smreport.errors import UnsupportedModelError
+from smreport.formula.code import exponent_of
 from smreport.formula.fitted_data import FittedData
 from smreport.formula.terms import Parts
 from smreport.numerics.arrays import Array, floats
@@ -17,8 +18,8 @@ AGREEMENT = 0.01  # the share by which a derivative may differ between the two s
 
 def factor_derivative(fitted: FittedData, code: str, name: str, x: Array) -> Parts | None:
     """Differentiate a factor on the fitted rows, where `name` is `x`. None if it only jumps."""
-    if fitted.is_plain(code):
-        return {"": 1}
+    if exact := _power_rule(fitted, code, name, x):
+        return exact
     fine = _difference_quotient(fitted, code, name, x, {}, RELATIVE_STEP)
     if np.isnan(x).all():  # the fit keeps no rows to check it on
         return dict(zip(fitted.factors[code], fine, strict=True))
@@ -39,10 +40,18 @@ def derivative_at(
     fitted: FittedData, code: str, name: str, x: Array, changes: Mapping[str, Any]
 ) -> Parts:
     """Differentiate a smooth factor with some of its variables, perhaps `name` itself, changed."""
-    if fitted.is_plain(code):
-        return {"": 1}
+    if exact := _power_rule(fitted, code, name, changes.get(name, x)):
+        return exact
     quotient = _difference_quotient(fitted, code, name, x, changes, RELATIVE_STEP)
     return dict(zip(fitted.factors[code], quotient, strict=True))
+
+
+def _power_rule(fitted: FittedData, code: str, name: str, at: Any) -> Parts | None:
+    """Differentiate a variable or a power of it exactly, which spares the formula engine."""
+    if fitted.is_plain(code):
+        return {"": 1}
+    exponent = exponent_of(code, name)
+    return None if exponent is None else {"": exponent * at ** (exponent - 1)}
 
 
 def _difference_quotient(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from smreport.errors import DataError, listed
-from smreport.formula.code import parse, variable_name
+from smreport.formula.code import exponent_of, parse, variable_name
 from smreport.formula.rows import Rows
 from smreport.formula.terms import (
     BASIS_FUNCTIONS,
@@ -201,7 +201,7 @@ class FittedData:
         A lag or a group's mean does not: it changes when only other rows do.
         """
         python = self.python(code)
-        if self.is_plain(code) or _is_basis_of(code, name):
+        if self.is_plain(code) or _is_basis_of(code, name) or exponent_of(code, name):
             return True
         column = pd.Series(self.variable(name))
         x = pd.Series(as_numbers(column, name), column.index, name=name)
