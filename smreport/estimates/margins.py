@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smreport.errors import UnsupportedModelError
+from smreport.errors import OptionError, UnsupportedModelError
 from smreport.estimates.averagers import (
     MANY_SETTINGS,
     Average,
@@ -204,7 +204,7 @@ class Margins:
         derivatives = self._averager.derivatives(held, rates)
         if not of_log:
             return derivatives
-        (mean,) = self._averager.means([held], 1)
+        (mean,) = _positive(self._averager.means([held], 1))
         return [derivative.over(mean) for derivative in derivatives]
 
     def _ends(self, contrast: Contrast, cell: Setting) -> tuple[Any, Any]:
@@ -229,7 +229,7 @@ class Margins:
         moved = [variable] if self.on_link else [variable, *cell]
         means = self.means([{**cell, variable: value} for value in values], moved)
         if of_log:
-            means = [mean.log() for mean in means]
+            means = [mean.log() for mean in _positive(means)]
         return [means[after].less(means[before]) for after, before in pairs]
 
     def diverges(self, contrast: Contrast, cell: Setting) -> bool:
@@ -268,6 +268,16 @@ class Margins:
             )
             for place, meaning in enumerate(meanings or [Meaning()])
         ]
+
+
+def _positive(means: list[Average]) -> list[Average]:
+    """Return means that are to be compared by their ratio, which needs them all to be positive."""
+    if any((mean.value <= 0).any() for mean in means):
+        raise OptionError(
+            'scale="ratio" needs positive means, and this model predicts one that is not. Pass '
+            'scale="difference".'
+        )
+    return means
 
 
 def usual_contrasts(variable: Variable) -> list[Contrast]:

@@ -204,9 +204,10 @@ class FittedData:
         if self.is_plain(code) or _is_basis_of(code, name) or exponent_of(code, name):
             return True
         column = pd.Series(self.variable(name))
-        x = pd.Series(as_numbers(column, name), column.index, name=name)
-        unchanged = np.random.default_rng(0).random(len(x)) < 0.5
-        shuffled = x.where(unchanged, x.iloc[::-1].to_numpy())
+        places = np.arange(len(column))
+        unchanged = np.random.default_rng(0).random(len(column)) < 0.5
+        # It keeps its type, so that single precision rounds as it did in the fit.
+        shuffled = column.iloc[np.where(unchanged, places, places[::-1])].set_axis(column.index)
         rows = unchanged[self.positions]
         data = {**self.data(code), name: shuffled}
         after = self.terms.evaluate(code, data, self.positions[rows], python)

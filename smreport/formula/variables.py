@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from smreport.errors import unknown
+from smreport.errors import OptionError, listed, unknown
 from smreport.formula.code import parse, variable_name
 from smreport.formula.column_names import coded_variable
 from smreport.formula.derivatives import factor_derivative
@@ -39,6 +39,14 @@ class Variable:
     def columns(self) -> list[int]:
         """The places of the design's columns that it enters."""
         return sorted({place for code in self.codes for place in self.fitted.columns[code]})
+
+    @property
+    def codes_held(self) -> list[str]:
+        """The factors that are computed from it but use other rows, and so do not move with it."""
+        if not self.is_from_data:
+            return []
+        every = self.fitted.terms.factors_of_variable[self.name]
+        return [code for code in every if code not in self.codes]
 
     def interacts_beyond(self, held: Collection[Variable]) -> bool:
         """Say whether it shares a column with any variable but these."""
@@ -96,13 +104,13 @@ def variables(fitted: FittedData, only: Collection[str] | None = None) -> list[V
     A factor that depends on other rows, such as a lag, counts as a variable itself.
     """
     wanted = set(fitted.factors if only is None else only)
-    listed = []
+    chosen = []
     for name, codes in fitted.terms.factors_of_variable.items():
         if wanted.isdisjoint(codes) or _is_its_only_factor(fitted, name, codes):
             continue
         if variable := _from_data(fitted, name, codes):
-            listed.append(variable)
-    return _with_other_factors(fitted, listed, wanted)
+            chosen.append(variable)
+    return _with_other_factors(fitted, chosen, wanted)
 
 
 def variables_with_effects(
@@ -112,17 +120,17 @@ def variables_with_effects(
 
     A slope does not see a step, so the step would otherwise have no effect at all.
     """
-    listed = []
+    chosen = []
     for variable in variables(fitted, only):
         if variable.levels or variable.derivatives:
-            listed.append(variable)
+            chosen.append(variable)
     covered = set[str]()
-    for variable in listed:
+    for variable in chosen:
         covered.update(variable.codes if variable.levels else variable.derivatives)
     for code in fitted.factors:
         if code not in covered and (only is None or code in only):
-            listed.extend(_from_factor(fitted, code))
-    return sorted(listed, key=lambda variable: variable.columns[0])
+            chosen.extend(_from_factor(fitted, code))
+    return sorted(chosen, key=lambda variable: variable.columns[0])
 
 
 def variable_named(fitted: FittedData, name: str) -> Variable:
@@ -141,6 +149,11 @@ def variable_named(fitted: FittedData, name: str) -> Variable:
         as_factor = list(_from_factor(fitted, name))
         if len(as_factor) == 1:
             return as_factor[0]  # "np.log(x)", in units of the logarithm
+    if name in terms.factors_of_variable and candidates:
+        raise OptionError(
+            f"{name} cannot be set to a value, because smreport cannot compute {listed(codes)} from "
+            f"one. Name {listed(repr(each.name) for each in candidates)} in its place."
+        )
     raise unknown("variable", name, [variable.name for variable in variables(fitted)])
 
 
@@ -150,12 +163,12 @@ def _inputs(fitted: FittedData, codes: Sequence[str]) -> list[str]:
 
 
 def _with_other_factors(
-    fitted: FittedData, listed: Sequence[Variable], wanted: Collection[str]
+    fitted: FittedData, chosen: Sequence[Variable], wanted: Collection[str]
 ) -> list[Variable]:
     """Add a variable for each wanted factor that none of those listed acts through."""
-    covered = {code for variable in listed for code in variable.codes}
+    covered = {code for variable in chosen for code in variable.codes}
     others = [code for code in fitted.factors if code in wanted and code not in covered]
-    return [*listed, *(variable for code in others for variable in _from_factor(fitted, code))]
+    return [*chosen, *(variable for code in others for variable in _from_factor(fitted, code))]
 
 
 def _is_its_only_factor(fitted: FittedData, name: str, codes: Sequence[str]) -> bool:

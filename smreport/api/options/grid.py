@@ -1,7 +1,7 @@
 """The options that `effects` and `means` share, which say what each variable is set to."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from smreport.api.options.declarations import InferenceOption, PresentationOptions
 from smreport.api.options.rules import FLAG, LEVEL, Rule, all_items, each, is_text
@@ -22,7 +22,9 @@ NAMES = Rule(
 _AT = Rule(_is_values_by_name, 'a dict from variables to their values, such as {"age": [30, 60]}')
 
 
-class GridOptions(PresentationOptions, InferenceOption, total=False):
+class SettingOptions(TypedDict, total=False):
+    """These say what each variable is set to."""
+
     by: Annotated[
         str | Iterable[str] | None,
         Option(
@@ -45,6 +47,9 @@ class GridOptions(PresentationOptions, InferenceOption, total=False):
             "does. By default, predictions are averaged over the fitted rows.",
         ),
     ]
+
+
+class GridOptions(SettingOptions, InferenceOption, PresentationOptions, total=False):
     level: Annotated[float, Option(0.95, LEVEL, "The level of the intervals.")]
 
 

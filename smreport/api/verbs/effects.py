@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, TypedDict, Unpack
 
 import pandas as pd
 
@@ -70,7 +70,9 @@ _REFERENCE = Rule(
 )
 
 
-class EffectsOptions(GridOptions, total=False):
+class ContrastOptions(TypedDict, total=False):
+    """These say which values are compared, and how."""
+
     scale: Annotated[
         ScaleChoice | None,
         Option(
@@ -113,6 +115,10 @@ class EffectsOptions(GridOptions, total=False):
             "off.",
         ),
     ]
+
+
+class EffectsOptions(ContrastOptions, GridOptions, total=False):
+    """All the options of `effects`."""
 
 
 class Effects(Output):

@@ -98,6 +98,8 @@ class EffectsTable:
         notes = list(self._explanations()) if frame.auto_notes else []
         notes += grid.extrapolation_notes(results.extrapolations, self.presentation)
         notes += self._absorption_notes()
+        changed = [*results.variables, *(axis.variable for axis in results.held)]
+        notes += grid.held_term_notes(changed, self.presentation)
         on_fit = cautions if frame.auto_notes else failures
         notes += on_fit(results.fit, self.presentation.labels)
         methods = [line.result.method for line in lines]

@@ -128,6 +128,17 @@ def grid_notes(axes: Sequence[Axis], presentation: Presentation) -> Iterator[str
         yield spans("The values of ", names, " are the mean and one SD either side.")
 
 
+def held_term_notes(variables: Sequence[Variable], presentation: Presentation) -> Iterator[str]:
+    """Name the terms, such as lags, that stay as they were when their variable is changed."""
+    for variable in variables:
+        for code in variable.codes_held:
+            term = presentation.labels.variable(variable.fitted.first(code))
+            name = variable_label(variable, presentation)
+            yield spans(
+                "The term ", term, " does not change with ", name, ", as it uses other rows."
+            )
+
+
 def extrapolation_notes(
     extrapolations: Sequence[Extrapolation], presentation: Presentation
 ) -> Iterator[str]:

@@ -47,6 +47,7 @@ class MeansTable:
         ]
         notes = list(self._explanations()) if frame.auto_notes else []
         notes += grid.extrapolation_notes(results.extrapolations, self.presentation)
+        notes += grid.held_term_notes([axis.variable for axis in results.axes], self.presentation)
         on_fit = cautions if frame.auto_notes else failures
         notes += on_fit(results.fit, self.presentation.labels)
         notes += correction_notes((mean.method for mean in results.means), "Intervals")
@@ -84,7 +85,8 @@ class MeansTable:
         results = self.results
         fit = results.fit
         yield from model_notes(fit, self.presentation)
-        if fit.predicts_risks and fit.specification.event is None:
+        has_trials = fit.observations.trials is not None
+        if fit.predicts_risks and fit.specification.event is None and not has_trials:
             yield spans("Probabilities are of ", self.presentation.labels.response(fit), " = 1.")
         yield from grid.averaging_notes(fit, balanced=results.request.balanced, of_response=True)
         yield from grid.grid_notes(results.axes, self.presentation)

@@ -284,6 +284,21 @@ def test_a_curve_on_many_rows_agrees_with_plain_predictions(terms):
         )
 
 
+def test_a_variable_in_single_precision_moves_all_its_terms(engine):
+    result = ols("y ~ x + I(x ** 2)", D.astype({"x": "float32"}))
+    frame = smr.means(result, "x").to_frame()
+    assert frame.estimate.tolist() == near(result.predict(frame))
+
+
+def test_a_lag_stays_as_it_was_and_the_table_says_so():
+    result = ols("y ~ x + x.shift(1)", D)
+    effect = smr.effects(result, "x")
+    assert numbers(effect, "estimate") == near([[result.params.x]])
+    assert "x.shift(1) does not change with x" in words(effect)
+    with pytest.raises(smr.OptionError, match=r"Name 'x.shift\(1\)' in its place"):
+        smr.effects(ols("y ~ x.shift(1)", D), "x")
+
+
 def test_a_curve_has_round_values_within_the_data():
     assert smr.means(ols("mpg ~ hp", CARS), "hp").to_frame().hp.tolist() == list(range(60, 340, 20))
 
@@ -357,5 +372,7 @@ def test_what_a_model_cannot_give_is_refused():
         smr.effects(fitted("cox"), scale="difference")
     with pytest.raises(smr.UnsupportedModelError, match="only relative risks"):
         smr.means(fitted("cox"), "sex")
+    with pytest.raises(smr.OptionError, match="needs positive means"):
+        smr.effects(ols("x ~ hit", D), scale="ratio")
     with pytest.raises(smr.DataError, match="depends on the whole sample"):
         smr.means(ols("y ~ x + pd.cut(x, 3, labels=False)", D), "x")
