@@ -151,8 +151,8 @@ def variable_named(fitted: FittedData, name: str) -> Variable:
             return as_factor[0]  # "np.log(x)", in units of the logarithm
     if name in terms.factors_of_variable and candidates:
         raise OptionError(
-            f"{name} cannot be set to a value, because smreport cannot compute {listed(codes)} from "
-            f"one. Name {listed(repr(each.name) for each in candidates)} in its place."
+            f"{name} cannot be set to a value, because smreport cannot compute {listed(codes)} "
+            f"from one. Name {listed(repr(each.name) for each in candidates)} in its place."
         )
     raise unknown("variable", name, [variable.name for variable in variables(fitted)])
 

@@ -2,6 +2,7 @@
 
 import pickle
 from functools import cache
+from itertools import product
 
 import linearmodels as lm
 import numpy as np
@@ -10,6 +11,7 @@ import pyfixest as pf
 import pytest
 import statsmodels.formula.api as smf
 from reading import cells, row, words
+from scipy import special, stats
 from statsmodels.stats.multitest import multipletests
 from zoo import F, fitted, from_r, glm, ols, quiet, simulated, wages
 
@@ -139,6 +141,7 @@ def test_a_ratio_per_unit_under_a_log_link_is_the_coefficients():
     ratios = smr.effects(result, "x", scale="ratio", by="g")
     expected = np.exp([result.params.x, *result.conf_int().loc["x"]])
     assert numbers(ratios, "estimate", "lower", "upper") == near([expected] * 3)
+    assert smr.effects(result, "g", scale="ratio", by="x").interaction.p_value.isna().all()
 
 
 def test_a_logged_response_is_printed_as_a_percentage():
@@ -176,6 +179,8 @@ def test_each_moderator_is_tested_at_every_value_of_the_others():
     expected = result.wald_test_terms(scalar=True).table.loc[["x:g", "x:hit"], "pvalue"]
     assert tests.p_value.tolist() == near(expected.astype(float))
     assert tests.df.tolist() == [2, 1]
+    along_x = smr.effects(result, "g", by="x").interaction  # its third value adds nothing
+    assert along_x.loc[0, ["df", "p_value"]].tolist() == near([2, expected["x:g"]])
 
 
 def test_a_model_with_no_interaction_has_no_test_of_one():
@@ -197,9 +202,9 @@ def test_few_clusters_get_the_corrected_test():
 
 def test_levels_with_no_rows_are_left_out(engine):
     padded = D.assign(g=pd.Categorical(D.g, ["none", "a", "b", "c", "unused"]))
-    for verb in (smr.effects, smr.means):
-        expected = numbers(verb(ols("y ~ g * x", D), "g", balanced=True))
-        assert numbers(verb(ols("y ~ g * x", padded), "g", balanced=True)) == near(expected)
+    for verb, variable in product((smr.effects, smr.means), "gx"):
+        expected = numbers(verb(ols("y ~ g * x", D), variable, balanced=True))
+        assert numbers(verb(ols("y ~ g * x", padded), variable, balanced=True)) == near(expected)
 
 
 def test_an_empty_cell_is_not_identified_though_a_library_drops_another_column():
@@ -282,6 +287,34 @@ def test_a_curve_on_many_rows_agrees_with_plain_predictions(terms):
         assert [[point.std_error]] == near(
             numbers(smr.means(result, at={"x": point.x}), "std_error"), 1e-8
         )
+
+
+def test_a_curve_on_many_rows_keeps_each_rows_exposure():
+    data = simulated(40_000)
+    result = smf.poisson("count ~ x * g", data, exposure=data.w).fit(disp=0)
+    first = smr.means(result, at={"x": np.linspace(-2, 2, 9)}).to_frame().estimate[0]
+    assert first == near(result.predict(data.assign(x=-2), exposure=data.w).mean(), 1e-9)
+
+
+def test_a_categorys_probability_has_an_interval_from_its_logit():
+    share = np.mean(D.f == 1)
+    margin = stats.norm.ppf(0.975) / np.sqrt(len(D) * share * (1 - share))
+    expected = special.expit(special.logit(share) + np.array([-margin, margin]))
+    result = smf.mnlogit("f ~ 1", D).fit(disp=0)
+    assert numbers(smr.means(result), "lower", "upper")[0] == near(expected)
+
+
+def test_a_variable_that_varies_within_fixed_effects_is_not_absorbed():
+    result = pf.feols("y ~ x + x:z | school", D, vcov="iid")
+    expected = result.coef()["x:z"] * D.x.mean()
+    assert numbers(smr.effects(result, "z"), "estimate") == near([[expected]])
+
+
+def test_rows_of_high_leverage_are_allowed_for_however_large_the_grid():
+    result = ols("y ~ rare", D.assign(rare=D.x * (D.index < 4)), cov_type="HC1")
+    along = smr.means(result, at={"rare": [0.2, 0.4, 0.6]})
+    alone = smr.means(result, at={"rare": 0.6})
+    assert numbers(along, "df")[-1] == near(numbers(alone, "df")[0]) and "HC2" in words(along)
 
 
 def test_a_variable_in_single_precision_moves_all_its_terms(engine):
