@@ -188,6 +188,30 @@ def test_a_model_with_no_interaction_has_no_test_of_one():
     assert effect.interaction.p_value.isna().all() and "no term for smoke × race" in words(effect)
 
 
+@pytest.mark.parametrize("variable", ["g", "z"])
+def test_rounding_error_is_not_tested_as_an_interaction(variable):
+    result = glm("count ~ (g + z) * x", D, F.Poisson())
+    tests = smr.effects(result, variable, by="x", scale="ratio", balanced=True).interaction
+    expected = result.wald_test_terms(scalar=True).table.loc[f"{variable}:x"]
+    assert tests.loc[0, ["df", "p_value"]].tolist() == near(
+        [expected.df_constraint, expected.pvalue]
+    )
+
+
+@pytest.mark.parametrize(("variable", "by"), [("disea", "idp"), ("idp", "disea")])
+def test_a_ratio_that_two_equations_keep_constant_has_no_test(variable, by):
+    tests = smr.effects(fitted("zinb"), variable, by=by, scale="ratio").interaction
+    assert tests.p_value.isna().all()
+
+
+def test_the_test_of_interaction_does_not_depend_on_a_variables_origin():
+    formula = "y ~ g * (year + I(year ** 2))"
+    centred = ols(formula, D.assign(year=D.school))
+    _, expected, df = centred.compare_f_test(ols("y ~ g + school + I(school ** 2)", D))
+    tests = smr.effects(ols(formula, D.assign(year=2000 + D.school)), "g", by="year").interaction
+    assert tests.loc[0, ["df", "p_value"]].tolist() == near([df, expected], 1e-2)
+
+
 def test_few_clusters_get_the_corrected_test():
     chicks = from_r("datasets", "ChickWeight")
     options = {"cov_type": "cluster", "cov_kwds": {"groups": chicks.Chick}}
