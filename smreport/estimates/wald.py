@@ -2,6 +2,7 @@
 
 import math
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class Method(Enum):
     SEPARATION = auto()
     SEARCHED = auto()
 
-    @property
+    @cached_property
     def is_withheld(self) -> bool:
         return self.value >= Method.ONE_CLUSTER.value
 

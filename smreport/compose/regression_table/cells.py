@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from smreport.compose.wording.corrections import mark
 from smreport.compose.wording.notes import SEPARATED
@@ -30,10 +31,13 @@ class CellWriter:
     is_beside: bool
     stars: tuple[float, ...]
 
+    @cached_property
+    def _shows_tests(self) -> bool:
+        return bool(self.stars or {"statistic", "p_value", "interval"} & set(self.statistics))
+
     def marked_method(self, entry: Entry) -> Method:
         """Return the method to mark an estimate with. A correction of no number here has none."""
-        shows_tests = self.stars or {"statistic", "p_value", "interval"} & set(self.statistics)
-        return entry.method if shows_tests or entry.method.is_withheld else Method.OWN
+        return entry.method if self._shows_tests or entry.method.is_withheld else Method.OWN
 
     def cells(self, entry: Entry, *, is_tested: bool) -> list[Cell]:
         """Return the estimate's cell, and then each statistic's."""
