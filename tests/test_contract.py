@@ -65,7 +65,9 @@ def test_each_metric_is_a_number_or_has_a_reason(name):
     notes = " ".join(everything.notes)
     for key, value in everything.items():
         assert isinstance(value, float)
-        assert math.isfinite(value) or smr.METRICS[key].label in notes, key
+        metric = smr.METRICS[key]
+        labels = [metric.label, metric.relabel[1]] if metric.relabel else [metric.label]
+        assert math.isfinite(value) or any(label in notes for label in labels), key
     usual = smr.evaluate(fitted(name))
     assert dict(usual) == pytest.approx({key: everything[key] for key in usual}, nan_ok=True)
     assert all(math.isfinite(usual[key]) for key in usual if not key.startswith(("f_", "lr_")))

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import re
+import threading
 from collections.abc import Callable
 from functools import cache
 from os import PathLike
@@ -31,6 +32,7 @@ _TEX_DELIMITERS: dict[str, Any] = {
     "comment_start_string": "((=",
     "comment_end_string": "=))",
 }
+_DRAWING = threading.Lock()  # matplotlib's settings are shared by every thread
 _FIGURE_SETTINGS: dict[Any, Any] = {
     "svg.hashsalt": "smreport",  # or an SVG's ids are random
     "svg.fonttype": "path",
@@ -43,7 +45,7 @@ def picture(figure: Figure, kind: str, dpi: int = 300, **options: Any) -> bytes:
     from matplotlib import rc_context
 
     buffer = io.BytesIO()
-    with rc_context(_FIGURE_SETTINGS):
+    with _DRAWING, rc_context(_FIGURE_SETTINGS):
         figure.draw().savefig(
             buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind], facecolor="white", **options
         )

@@ -17,6 +17,7 @@ from smreport.findings.gaps import Gap
 from smreport.model.capabilities import Imputed
 from smreport.model.fit import Fit
 from smreport.model.notes import on_estimates
+from smreport.model.standard_errors import ErrorKind
 
 _GAPS = {
     Gap.UNIDENTIFIED: "Not identified by the data, as with an empty level or collinear columns",
@@ -71,7 +72,7 @@ def model_notes(fit: Fit, presentation: Presentation) -> Iterator[str]:
             errors += f" by {listed(labels.name(str(name)) for name in names)}"
         counts = " × ".join(numbers.format("{:,}", count) for count in fit.errors.clusters)
         errors += f" ({counts} clusters)"
-    if errors:
+    if errors and fit.errors.kind is not ErrorKind.NONE:
         yield f"Standard errors are {errors}."
 
 
