@@ -125,3 +125,9 @@ def test_the_conditional_first_stage_f_loses_a_df_for_each_other_predictor():
         left = lm.IV2SLS.from_formula(f"{target} ~ 1 + [{other} ~ x + z + w]", data).fit().resids
         expected.append(ols("left ~ x + z + w", data.assign(left=left)).fvalue * 3 / 2)
     assert smr.evaluate(result)["first_stage_f"] == pytest.approx(min(expected))
+
+
+def test_the_note_on_joint_tests_needs_one_in_the_table():
+    result = ols("y ~ x + g", DATA)
+    assert "Type II" in str(smr.table(result, joint=True))
+    assert "Type II" not in str(smr.table(result, joint=True, keep="x"))

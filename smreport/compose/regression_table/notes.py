@@ -133,10 +133,13 @@ def _lower_order_notes(aligned: AlignedEstimates, key: str) -> Iterator[str]:
 
 def _joint_notes(aligned: AlignedEstimates) -> Iterator[str]:
     """Yield the notes on the joint tests, and on the rows that they might be confused with."""
-    yield (
-        "A joint p-value is from the Type II Wald test of a term: after all the others, except "
-        "any that contain it."
-    )
+    lines = [line for equation in aligned.equations for line in equation.lines]
+    tests = [entry.joint for line in lines for entry in line.estimates.values()]
+    if any(test.p_value >= 0 for test in tests):
+        yield (
+            "A joint p-value is from the Type II Wald test of a term: after all the others, "
+            "except any that contain it."
+        )
     yield from attributed({key: _lower_order_notes(aligned, key) for key in aligned.fits})
 
 
