@@ -14,6 +14,7 @@ from scipy.sparse.linalg import cg
 from smreport.formula.terms import Column, Factor
 from smreport.model.dependence import is_nested
 from smreport.numerics.arrays import Array, Index, Matrix, floats
+from smreport.numerics.clusters import summing_matrix
 
 MOST_RANKED = 2500  # levels beyond the largest factor's, whose cross-products are held whole
 ZERO_EIGENVALUE = 1e-7  # of cross-products of dummies, which are on the scale of counts
@@ -45,10 +46,7 @@ class Absorption:
     @cached_property
     def _dummies(self) -> list[Any]:
         """Return each factor's sparse matrix of dummies, largest first."""
-        n = len(self.codes[0])
-        ones = np.ones(n)
-        row_starts = np.arange(n + 1)
-        return [sparse.csr_array((ones, codes, row_starts)) for codes in self._largest_first]
+        return [summing_matrix(codes).T for codes in self._largest_first]
 
     @cached_property
     def rank(self) -> int:

@@ -21,10 +21,11 @@ NEGLIGIBLE_SHARE = 1e-6  # of an estimate's variance
 LARGEST_CROSS_TABLE = 1500  # clusters × restrictions; the lighter clusters' covariances are tiny
 
 
-def summing_matrix(codes: Index) -> Any:
-    """Return the sparse matrix that adds up the rows of each cluster."""
+def summing_matrix(codes: Index, groups: int | None = None) -> Any:
+    """Return the sparse matrix that adds up the rows of each group; its transpose is dummies."""
     rows = len(codes)
-    return sparse.csc_array((np.ones(rows), codes, np.arange(rows + 1)))
+    shape = None if groups is None else (groups, rows)
+    return sparse.csc_array((np.ones(rows), codes, np.arange(rows + 1)), shape=shape)
 
 
 def rows_by_size(codes: Index) -> Iterator[Index]:

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from smreport.numerics.arrays import Array, Index, floats
+from smreport.numerics.clusters import summing_matrix
 
 ROUNDING_OF_RANGE = 1e-11
 ROUNDING_OF_MAGNITUDE = 1e-13
@@ -36,8 +36,7 @@ class Ties:
     @cached_property
     def _membership(self) -> Any:
         """Return the sparse 0/1 matrix of places by rows."""
-        n = len(self.places)
-        return sparse.csc_array((np.ones(n), self.places, np.arange(n + 1)), shape=(self.size, n))
+        return summing_matrix(self.places, self.size)
 
     def totals(self, weights: Array | None) -> Array:
         """Return the total weight at each place, column by column for a matrix of weights."""
