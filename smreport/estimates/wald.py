@@ -37,7 +37,7 @@ class Method(Enum):
 
     @cached_property
     def is_withheld(self) -> bool:
-        return self.value >= Method.ONE_CLUSTER.value
+        return self in WHY_UNTESTED
 
     @property
     def is_correction(self) -> bool:
