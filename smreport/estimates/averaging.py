@@ -62,7 +62,7 @@ def estimated(equations: Iterable[Estimates]) -> Estimated:
     return Estimated(coefficients, floats([values]), floats([errors]), present)
 
 
-def stacked(models: Sequence[Estimated]) -> Estimated:
+def lined_up(models: Sequence[Estimated]) -> Estimated:
     """Line up single models that share a coding, in the order of the largest."""
     by_name: dict[str, Coefficient] = {}
     for model in sorted(models, key=lambda model: -len(model.coefficients)):

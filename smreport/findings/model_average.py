@@ -15,7 +15,7 @@ from smreport.estimates.averaging import (
     average,
     equations_to_average,
     estimated,
-    stacked,
+    lined_up,
 )
 from smreport.estimates.common_coding import CommonCoding
 from smreport.estimates.estimates import Estimates
@@ -70,7 +70,7 @@ def model_average(ranking: Ranking) -> Averaged:
     standings = ranking.standings[ranking.criterion]
     weights = np.array([standings[member.name].weight for member in members])
     codings = defaultdict[str, CommonCoding](CommonCoding)
-    coefficients = stacked([_in_common_coding(member, codings) for member in members])
+    coefficients = lined_up([_in_common_coding(member, codings) for member in members])
     return average([(coefficients, weights)], members[0].as_fitted)
 
 

@@ -151,7 +151,8 @@ class ClusteredContrasts:
     def _between(self, chosen: Index) -> float:
         """Sum tr(P²) + (tr P)² over pairs of different clusters, which the fit makes dependent.
 
-        For clusters g and h, P is −B_g B_h′, where B has a cluster's pull on each coefficient.
+        For clusters g and h, P is −B_g B_h′, where B is a cluster's adjusted loadings times
+        its rows of the design.
         """
         clusters = self._clusters
         is_chosen = np.zeros(len(clusters.unseen_leverage), bool)
@@ -160,12 +161,14 @@ class ClusteredContrasts:
         by_cluster = summing_matrix(np.searchsorted(np.sort(chosen), clusters.codes[rows]))
         adjusted = self._loadings[rows] * clusters.inflation[rows, None]
         design = clusters.rows[rows]
-        pulls = np.stack([by_cluster @ (design * a[:, None]) for a in adjusted.T], axis=1)
-        with_itself = pulls @ pulls.mT
+        projections = np.stack([by_cluster @ (design * a[:, None]) for a in adjusted.T], axis=1)
+        with_itself = projections @ projections.mT
         same = np.sum(with_itself**2) + np.sum(np.linalg.trace(with_itself) ** 2)
 
-        # The sum over all pairs needs only the pulls' cross-products, which R of a QR keeps.
-        fewer = np.linalg.qr(pulls.reshape(len(pulls), -1), mode="r").reshape(-1, *pulls.shape[1:])
+        # The sum over all pairs needs only the cross-products of B, which R of a QR keeps.
+        fewer = np.linalg.qr(projections.reshape(len(projections), -1), mode="r").reshape(
+            -1, *projections.shape[1:]
+        )
         pairs = np.tensordot(fewer, fewer, (2, 2))  # cluster, contrast, cluster, contrast
         every = np.einsum("gsht,gths->", pairs, pairs) + np.sum(np.einsum("gshs->gh", pairs) ** 2)
         return float(every - same)

@@ -17,7 +17,7 @@ from smreport.estimates.averaging import (
     Estimated,
     average,
     equations_to_average,
-    stacked,
+    lined_up,
 )
 from smreport.estimates.dispersion import overdispersion
 from smreport.likelihoods.families import NegativeBinomial
@@ -270,7 +270,7 @@ class Search:
         if len(self.subsets) > MOST_REFITS:
             raise too_large(f"refit over {MOST_REFITS:,} models for their robust standard errors")
         refits = self._refits or Refits(self.refitter, self.space).run(self.subsets, self.executor)
-        return stacked([refit.coefficients for refit in refits])
+        return lined_up([refit.coefficients for refit in refits])
 
     @cached_property
     def averaged(self) -> Averaged:
